@@ -1,0 +1,1 @@
+"""Users' files to typed settings and cases, with a line number for every mistake."""

@@ -1,0 +1,1 @@
+"""A dataset file to cases."""

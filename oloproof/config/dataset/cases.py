@@ -1,0 +1,191 @@
+"""Rows to cases: mapping, checks and ids."""
+
+from collections import Counter
+from collections.abc import Iterator
+from copy import deepcopy
+from typing import Any
+
+from oloproof.config.dataset.source import ROLES, Source, fold
+from oloproof.config.dataset.structured import Rows, json_rows, jsonl_rows, yaml_rows
+from oloproof.config.dataset.table import place, table_rows
+from oloproof.core.canonical import compact, digest
+from oloproof.core.records import Case
+from oloproof.core.values import ABSENT, MAX_DEPTH, brief, kind_of, lookup, too_deep
+from oloproof.errors import ConfigError, Problem, closest
+
+_MOST_PROBLEMS = 20
+_NO_METADATA = digest({})
+_READERS = {
+    ".json": json_rows,
+    ".yaml": yaml_rows,
+    ".yml": yaml_rows,
+    ".csv": table_rows,
+    ".tsv": table_rows,
+}
+
+
+class _BadRow(Exception):
+    """A message and a hint, to which the reader adds the line."""
+
+
+class CaseReader:
+    """Iterates over the good cases, each with its JSON. At the end it raises for any bad ones."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._names = {role: source.names(role) for role in ROLES}
+        self._heads = {
+            fold(head): head
+            for names in self._names.values()
+            for name in names
+            for head in (name, name.partition(".")[0])
+        }
+        self._spellings: dict[tuple[str, ...], dict[str, str]] = {}
+        self._lines: dict[str, int] = {}
+        self._occurrences: Counter[str] = Counter()
+        self._found: set[str] = set()
+        self.unused: dict[str, None] = {}  # Fields that play no part, in the order met.
+
+    def __iter__(self) -> Iterator[tuple[Case, str]]:
+        problems: list[Problem] = []
+        told = set()
+        rows: Rows = _READERS.get(self._source.path.suffix.lower(), jsonl_rows)(self._source)
+        try:
+            for line, row in rows:
+                try:
+                    if isinstance(row, ConfigError):
+                        problems += row.problems
+                    else:
+                        yield self._read(line, row)
+                except _BadRow as bad:
+                    if bad.args not in told:  # A mistake that every row shares is told once.
+                        told.add(bad.args)
+                        problems += self._source.error(line, *bad.args).problems
+                if len(problems) >= _MOST_PROBLEMS:
+                    raise self._source.error(line, "reading stopped here", "Mend these first.")
+            if not problems:
+                self._check_whole()
+        except ConfigError as error:
+            problems += error.problems
+        if problems:
+            raise ConfigError(*problems)
+
+    def _read(self, line: int, row: Any) -> tuple[Case, str]:
+        if not isinstance(row, dict):
+            hint = 'Write {"input": …, "expected": …}, one for each case.'
+            raise _BadRow(f"a case must be an object, not {kind_of(row)}", hint)
+        if renamed := self._respelt(tuple(row)):
+            row = {renamed.get(key, key): value for key, value in row.items()}
+        try:
+            case = self._case(row)
+            encoded = compact(case)
+        except ValueError:
+            raise _BadRow("NaN and Infinity are not JSON", "Write null or text.") from None
+        except RecursionError:
+            encoded = ""
+        nested = encoded.count("[") + encoded.count("{") > MAX_DEPTH
+        if not encoded or (nested and too_deep(row)):
+            raise _BadRow(f"values nest over {MAX_DEPTH} deep", "Flatten them.")
+        if case.id in self._lines:
+            message = f"the id {brief(case.id)} is already used on line {self._lines[case.id]}"
+            raise _BadRow(message, "Give each case its own id.")
+        self._lines[case.id] = line
+        return case, encoded
+
+    def _respelt(self, keys: tuple[str, ...]) -> dict[str, str]:
+        """The keys that differ from a role's name only in case or spacing, and that name."""
+        if keys in self._spellings:
+            return self._spellings[keys]
+        heads = self._heads
+        renamed = {
+            key: heads[fold(key)]
+            for key in keys
+            if fold(key) in heads and heads[fold(key)] not in keys
+        }
+        absent = [h for h in heads.values() if h not in keys and h not in renamed.values()]
+        for key in keys:
+            if fold(key) not in heads:
+                if (meant := closest(key, absent)) and _is_slip(fold(key), fold(meant)):
+                    hint = f"Did you mean '{meant}'? If not, rename it or map the fields by name."
+                    raise _BadRow(f"unknown field '{key}'", hint)
+                if len(self.unused) < _MOST_PROBLEMS:
+                    self.unused[key] = None
+        if len(self._spellings) < 1000:
+            self._spellings[keys] = renamed
+        return renamed
+
+    def _case(self, row: dict[str, Any]) -> Case:
+        given, expected = self._pick(row, "input"), self._pick(row, "expected")
+        metadata = self._pick(row, "metadata")
+        if metadata is ABSENT or metadata is None:
+            metadata = {}
+        elif not isinstance(metadata, dict):
+            if "metadata" not in self._source.mapping:
+                hint = 'Write "metadata": {"KEY": …}, or name the column metadata.KEY.'
+                raise _BadRow(f"metadata must be an object, not {kind_of(metadata)}", hint)
+            value, metadata = metadata, {}
+            place(metadata, self._names["metadata"][0].split("."), value)
+        input_digest = digest(given)
+        return Case(
+            self._label(row, "id") or self._derived_id(input_digest),
+            given,
+            None if expected is ABSENT else expected,
+            metadata,
+            self._label(row, "group_id"),
+            input_digest,
+            "" if expected is ABSENT else digest(expected),
+            digest(metadata) if metadata else _NO_METADATA,
+        )
+
+    def _pick(self, row: dict[str, Any], role: str) -> Any:
+        if not isinstance(self._source.mapping.get(role), list):
+            return self._field(row, role, self._names[role][0])
+        gathered: dict[str, Any] = {}
+        for name in sorted(self._names[role], key=lambda name: -name.count(".")):
+            if (value := self._field(row, role, name)) is not ABSENT:
+                place(gathered, name.split("."), deepcopy(value) if "." in name else value)
+        return gathered or ABSENT
+
+    def _field(self, row: dict[str, Any], role: str, name: str) -> Any:
+        value = row.get(name, ABSENT)
+        if value is ABSENT and "." in name:
+            value = lookup(row, name.split("."))
+        if value is not ABSENT:
+            self._found.add(name)
+        elif role == "input":
+            hint = (
+                f"It has: {', '.join([*row][:12]) or 'nothing'}. To read other fields, "
+                "name them in oloproof.yaml: dataset: {path: …, input: FIELD, expected: FIELD}."
+            )
+            raise _BadRow(f"the case has no '{name}'", hint)
+        return value
+
+    def _label(self, row: dict[str, Any], role: str) -> str | None:
+        parts = []
+        for name in self._names[role]:
+            value = self._field(row, role, name)
+            if type(value) in (str, int):
+                parts.append(str(value).strip())
+            elif value is not ABSENT and value is not None:
+                message = f"{role} must be text or a whole number, not {brief(value)}"
+                raise _BadRow(message, "Put it in quotes.")
+        return "/".join(parts) or None
+
+    def _derived_id(self, input_digest: str) -> str:
+        stem = f"case_{input_digest[:12]}"
+        self._occurrences[stem] += 1
+        return stem if self._occurrences[stem] == 1 else f"{stem}_{self._occurrences[stem]}"
+
+    def _check_whole(self) -> None:
+        if not self._lines:
+            raise self._source.error(1, "the dataset has no cases", "Add at least one.")
+        for role in self._source.mapping:
+            for name in self._names[role]:
+                if name not in self._found:
+                    hint = f"The config maps `{role}` to it. Unused: {', '.join(self.unused) or 'none'}."
+                    raise self._source.error(1, f"no case has a value for '{name}'", hint)
+
+
+def _is_slip(key: str, meant: str) -> bool:
+    """`expectd` is a slip; `idx`, `group` and `expected_output` may well be fields of their own."""
+    return len(meant) > 3 and abs(len(key) - len(meant)) <= 2

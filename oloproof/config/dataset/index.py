@@ -1,0 +1,69 @@
+"""The dataset as blocks in the store. While its bytes stay the same it is not read again."""
+
+from collections.abc import Callable, Iterable
+from hashlib import file_digest
+from typing import NamedTuple
+from zlib import crc32
+
+from oloproof.config.dataset.source import Source
+from oloproof.store.cache import ActionCache
+from oloproof.store.evidence import Evidence
+
+_MOST_CASES = 4096
+_MOST_CHARACTERS = 2_000_000
+
+
+class Block(NamedTuple):
+    digest: str
+    cases: int
+
+
+class Dataset(NamedTuple):
+    blocks: tuple[Block, ...]
+    grouped: bool
+    has_expected: bool
+    unused_fields: list[str]
+
+    @property
+    def cases(self) -> int:
+        return sum(block.cases for block in self.blocks)
+
+
+def index_dataset(source: Source, evidence: Evidence, cache: ActionCache) -> Dataset:
+    key = _key(source)
+    if stored := cache.get(key):
+        dataset = Dataset(tuple(Block(*block) for block in stored[0]), *stored[1:])
+        digests = [block.digest for block in dataset.blocks]
+        if len(evidence.holds("blocks", digests)) == len(digests):
+            return dataset
+    dataset = read_dataset(source, evidence.add_block)
+    if _key(source) == key:  # It may have been edited while it was read.
+        cache.put([(key, dataset)])
+    return dataset
+
+
+def read_dataset(source: Source, keep: Callable[[Iterable[str]], str] = lambda _: "") -> Dataset:
+    """Blocks end where an id says so, and so an added or edited row disturbs only its own."""
+    from oloproof.config.dataset.cases import CaseReader
+
+    reader = CaseReader(source)
+    blocks, rows, size = [], [], 0
+    grouped = has_expected = False
+    for case, encoded in reader:
+        rows.append(encoded)
+        size += len(encoded)
+        grouped = grouped or case.group_id is not None
+        has_expected = has_expected or bool(case.expected_digest)
+        boundary = crc32(case.id.encode(errors="replace")) & 511 == 0
+        if boundary or len(rows) == _MOST_CASES or size > _MOST_CHARACTERS:
+            blocks.append(Block(keep(rows), len(rows)))
+            rows, size = [], 0
+    if rows:
+        blocks.append(Block(keep(rows), len(rows)))
+    return Dataset(tuple(blocks), grouped, has_expected, [*reader.unused])
+
+
+def _key(source: Source) -> object:
+    with source.open() as file:
+        content = file_digest(file.buffer, "sha256").hexdigest()  # type: ignore[arg-type]
+    return ["dataset", content, source.path.suffix.lower(), source.encoding, source.mapping]

@@ -1,0 +1,106 @@
+"""Rows from JSONL, JSON and YAML files, each with its line."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from oloproof.config.dataset.source import MAX_ROW_CHARACTERS, Source
+from oloproof.config.text import shown
+from oloproof.core.values import MAX_DEPTH
+from oloproof.errors import ConfigError
+
+Rows = Iterator[tuple[int, Any]]
+"""A row that cannot be read comes as its ConfigError, so that the rows after it are checked too."""
+
+_SPACE = re.compile(r"\s*")
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result = dict(pairs)
+    if len(result) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key '{key}' is given twice")
+    return result
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object)
+
+
+def jsonl_rows(source: Source) -> Rows:
+    with source.open() as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_CHARACTERS + 1), ""), 1):
+            if len(line) > MAX_ROW_CHARACTERS:
+                raise source.too_long(number)
+            # Files that were joined end to end have a BOM on later lines too.
+            if not (text := line.strip().removeprefix("\ufeff")):
+                continue
+            if text in ("[", "{"):
+                hint = "Put each case on one line, or make the file a list and name it .json."
+                raise source.error(number, "a value is spread over several lines", hint, text)
+            try:
+                yield number, _DECODER.decode(text)
+            except (ValueError, RecursionError) as error:
+                yield number, _not_json(source, number, error, text)
+
+
+def json_rows(source: Source) -> Rows:
+    with source.open() as file:
+        text = file.read()
+    position = _skip(text, 0)
+    if position == len(text):
+        return
+    if not text.startswith("[", position):
+        hint = "Write [{…}, {…}]; or, with one case on each line, name the file .jsonl."
+        raise source.error(1, "a .json dataset must be a list of cases", hint)
+    position, line, counted = _skip(text, position + 1), 1, 0
+    try:
+        while not text.startswith("]", position):
+            line, counted = line + text.count("\n", counted, position), position
+            row, end = _DECODER.raw_decode(text, position)
+            if end - position > MAX_ROW_CHARACTERS:
+                raise source.too_long(line)
+            yield line, row
+            position = _skip(text, end)
+            if text.startswith(",", position):
+                position = _skip(text, position + 1)
+            elif not text.startswith("]", position):
+                raise json.JSONDecodeError("Expecting ',' or ']'", text, position)
+        if (position := _skip(text, position + 1)) < len(text):
+            raise json.JSONDecodeError("Extra data", text, position)
+    except (ValueError, RecursionError) as error:
+        line = getattr(error, "lineno", line)
+        raise _not_json(source, line, error, text.split("\n")[line - 1]) from None
+
+
+def yaml_rows(source: Source) -> Rows:
+    from oloproof.config.yaml_reader import YamlReader
+
+    with source.open() as file:
+        reader = YamlReader(shown(source.path), file.read())
+    if reader.problems:
+        raise ConfigError(*reader.problems)
+    if not isinstance(reader.data, list | None):
+        raise source.error(1, "a YAML dataset must be a list of cases", "Start each with a dash.")
+    labels = source.names("id") + source.names("group_id")
+    for index, row in enumerate(reader.data or ()):
+        for name in labels:
+            if (index, name) in reader.typed:
+                row[name] = reader.typed[index, name]
+        if row is not None:
+            yield reader.lines[index,], row
+
+
+def _skip(text: str, position: int) -> int:
+    match = _SPACE.match(text, position)
+    return match.end() if match else position
+
+
+def _not_json(source: Source, line: int, error: Exception, text: str) -> ConfigError:
+    if isinstance(error, RecursionError):
+        return source.error(line, f"values nest over {MAX_DEPTH} deep", "Flatten them.")
+    if not isinstance(error, json.JSONDecodeError):
+        return source.error(line, str(error).split(";")[0], "Mend the row.", text)
+    hint = "JSON takes straight double quotes, and no comments or trailing commas."
+    return source.error(line, f"not JSON at column {error.colno}: {error.msg}", hint, text)

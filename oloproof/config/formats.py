@@ -1,0 +1,51 @@
+"""What the schemas' `format` names mean. Each check raises ExpressionError with the reason."""
+
+import re
+from collections.abc import Callable
+
+from oloproof.expr import Expression, ExpressionError, Template
+from oloproof.expr.expression import ROOTS
+from oloproof.expr.functions import compile_pattern
+
+
+def _template(source: object) -> None:
+    for expression in Template(source).expressions:
+        expression.check(
+            ("input", "metadata", "id", "call_id"),
+            "A system sees the case's input, metadata and id, and never the answer.",
+        )
+
+
+def _prompt(text: str) -> None:
+    _template(text)
+    if ("call_id",) in Template(text).paths:
+        raise ExpressionError("`call_id` is for an `http` system, and cannot be read in a prompt.")
+
+
+def _encoding(name: str) -> None:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ExpressionError(f"unknown encoding '{name}'. Try utf-8, utf-16 or cp1252.") from None
+
+
+def _pattern(regex: str, advice: str) -> Callable[[str], None]:
+    def check(text: str) -> None:
+        if not re.fullmatch(regex, text):
+            raise ExpressionError(f"'{text}' will not do. {advice}")
+
+    return check
+
+
+TEXT_FORMATS: dict[str, Callable[[str], object]] = {
+    "expression": lambda text: Expression(text).check(ROOTS),
+    "where": lambda text: Expression(text).check_as_where(),
+    "prompt": _prompt,
+    "python-regex": compile_pattern,
+    "encoding": _encoding,
+    "name": _pattern(r"\w([\w .:+@-]*[\w+])?", "Use letters, digits, spaces and _ - . : + @."),
+    "entry-point": _pattern(r"[\w.-]+:[\w.]+", "Write module:function, as in app.bot:answer."),
+    "slice": _pattern(r"metadata\..+", "Write metadata.KEY, as in metadata.language."),
+    "variable": _pattern(r"[A-Za-z_]\w*", "Give the name of a variable, not its value."),
+}
+DATA_FORMATS: dict[str, Callable[[object], object]] = {"template": _template}

@@ -1,0 +1,72 @@
+"""A JSON Schema that a user wrote, in place or in a file."""
+
+from typing import Any
+
+from oloproof.config.document import Section
+from oloproof.config.text import shown
+from oloproof.config.workspace import Workspace
+from oloproof.errors import ConfigError
+
+
+def load_json_schema(section: Section, key: str, workspace: Workspace) -> Any:
+    in_file = isinstance(section[key], str)
+    source = workspace.read(section, key) if in_file else section[key]
+
+    def check() -> Any:
+        schema = _parse(shown(workspace.root / section[key]), source) if in_file else source
+        if mistake := _mistake(schema):
+            raise section.error(key, f"the schema is wrong: {mistake}", "Mend the schema.")
+        return schema
+
+    return workspace.cache.remember(["json schema", source], check)
+
+
+def validator_for(schema: Any) -> Any:
+    from jsonschema import Draft202012Validator, validators
+    from referencing import Registry
+
+    # With a registry of its own, jsonschema never fetches a `$ref` from the network.
+    kind = validators.validator_for(schema, default=Draft202012Validator)
+    return kind(schema, registry=Registry())
+
+
+def _parse(name: str, text: str) -> Any:
+    import json
+
+    from oloproof.config.yaml_reader import YamlReader
+
+    try:
+        return json.loads(text, parse_constant=str)
+    except (ValueError, RecursionError):
+        reader = YamlReader(name, text)
+    if reader.problems:
+        raise ConfigError(*reader.problems)
+    return reader.data
+
+
+def _mistake(schema: Any) -> str:
+    from jsonschema import SchemaError
+    from referencing import Registry, Resource
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+    if not isinstance(schema, dict) or not isinstance(schema.get("$schema", ""), str):
+        return "it must be a map of keywords"
+    try:
+        validator_for(schema).check_schema(schema)
+    except SchemaError as error:
+        return f"at {error.json_path}, {error.message[:200]}"
+    except RecursionError:
+        return "it nests too deep"
+    root = Resource.from_contents(schema, default_specification=DRAFT202012)
+    pending = [(Registry().resolver_with_root(root), root)]
+    while pending:
+        resolver, resource = pending.pop()
+        if isinstance(resource.contents, dict) and "$ref" in resource.contents:
+            try:
+                resolver.lookup(resource.contents["$ref"])
+            except Unresolvable:
+                reference = resource.contents["$ref"]
+                return f"the $ref '{reference}' is not inside it, and none is ever fetched"
+        pending += [(resolver.in_subresource(each), each) for each in resource.subresources()]
+    return ""

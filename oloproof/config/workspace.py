@@ -1,0 +1,118 @@
+"""Where and with what user code runs: its folder, its interpreter and its environment."""
+
+import io
+import os
+import re
+import shutil
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from oloproof.config.document import Section
+from oloproof.config.text import read_text
+from oloproof.core.secrets import Secrets
+from oloproof.errors import suggest
+from oloproof.store.cache import ActionCache
+
+_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
+
+
+@dataclass(frozen=True, eq=False)
+class Workspace:
+    root: Path
+    repository: Path  # The root itself, outside git.
+    python: str
+    python_path: tuple[str, ...]
+    env_file: Path
+    environ: dict[str, str] = field(repr=False)
+    secrets: Secrets
+    cache: ActionCache
+    ignored_paths: tuple[str, ...] = ()
+    ignored_variables: tuple[str, ...] = ()
+    texts: dict[Path, str] = field(default_factory=dict)  # Prompts and rubrics, as compiled.
+    original: Path | None = None  # The working tree, when `repository` is a copy of a commit.
+
+    def existing(self, section: Section, key: str) -> Path:
+        path = self.root / section[key]
+        if not os.path.isfile(path):
+            nearby = sorted(os.listdir(path.parent)) if os.path.isdir(path.parent) else []
+            hint = f"Paths start from the config's folder. {suggest(path.name, nearby)}"
+            raise section.error(key, f"there is no file '{section[key]}'", hint.strip())
+        return Path(path)
+
+    def read(self, section: Section, key: str) -> str:
+        path = self.existing(section, key)
+        self.texts[path] = read_text(path)
+        return self.texts[path]
+
+    def expand(self, section: Section, key: str, *, secrets: bool = False) -> str:
+        """The value with `${VAR}` filled in. A secret stays `${VAR}` unless `secrets` is set."""
+
+        def fill(match: re.Match[str]) -> str:
+            name, default = match.groups()
+            if self.secrets.covers(name) and not secrets:
+                return f"${{{name}}}"
+            value = self.environ.get(name) or default
+            if value is None:
+                hint = f"Set it, put it in {self.env_file.name}, or write ${{{name}:-default}}."
+                raise section.error(key, f"the variable {name} is not set", hint)
+            return value
+
+        return _VARIABLE.sub(fill, str(section[key]))
+
+
+def load_workspace(top: Section, cache: ActionCache) -> Workspace:
+    root = top.document.path.parent
+    repository = next((f for f in (root, *root.parents) if (f / ".git").exists()), root)
+    env_file = root / top["env_file"]
+    if "env_file" in top and env_file.is_dir():
+        raise top.error("env_file", f"'{top['env_file']}' is a folder", "Name a file.")
+    environ = (read_dotenv(env_file, True) if env_file.is_file() else {}) | dict(os.environ)
+    system = top.child("system")
+    return Workspace(
+        root,
+        repository,
+        _interpreter(top, root, repository),
+        tuple(top["python_path"]),
+        env_file,
+        environ,
+        Secrets(environ, _key_variables(top.written)),
+        cache,
+        _exclusions(system, "inputs") + _exclusions(system, "code_paths"),
+        _exclusions(system, "env"),
+    )
+
+
+def read_dotenv(path: Path, interpolate: bool) -> dict[str, str]:
+    from dotenv import dotenv_values
+
+    values = dotenv_values(stream=io.StringIO(read_text(path)), interpolate=interpolate)
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _exclusions(system: Section, key: str) -> tuple[str, ...]:
+    patterns = (system[key] or ()) if system.sound(key) else ()
+    return tuple(pattern[1:] for pattern in patterns if pattern.startswith("!"))
+
+
+def _key_variables(value: object) -> list[str]:
+    if isinstance(value, list):
+        return [name for item in value for name in _key_variables(item)]
+    if not isinstance(value, dict):
+        return []
+    own = [value["api_key_env"]] if isinstance(value.get("api_key_env"), str) else []
+    return own + _key_variables(list(value.values()))
+
+
+def _interpreter(top: Section, root: Path, repository: Path) -> str:
+    if name := top["python"]:
+        path = root / os.path.expanduser(name)
+        found = shutil.which(path / "bin/python") or shutil.which(path) or shutil.which(name)
+        if found is None:
+            hint = "Give an interpreter or a virtualenv, such as .venv/bin/python."
+            raise top.error("python", f"there is no interpreter at '{name}'", hint)
+        return os.path.abspath(found)
+    folders = [folder for folder in (root, *root.parents) if folder.is_relative_to(repository)]
+    active = [Path(os.environ["VIRTUAL_ENV"])] if os.environ.get("VIRTUAL_ENV") else []
+    candidates = (venv / "bin/python" for venv in (*active, *(f / ".venv" for f in folders)))
+    return next((str(python) for python in candidates if python.exists()), sys.executable)

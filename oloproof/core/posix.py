@@ -1,0 +1,120 @@
+"""Every call that only POSIX systems have."""
+
+import fcntl
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import FrameType
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class OutOfTime(BaseException):
+    """Not an Exception, so that no library between the timer and its owner swallows it."""
+
+
+def _out_of_time(number: int, frame: FrameType | None) -> None:
+    raise OutOfTime
+
+
+def within_cpu_time(seconds: float, function: Callable[..., T], *arguments: Any) -> T:
+    """Call `function`, or raise OutOfTime. Only a signal can stop a backtracking regex."""
+    _handle_timer()
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        return function(*arguments)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+
+
+_timer_handled = False
+
+
+def _handle_timer() -> None:
+    global _timer_handled
+    if not _timer_handled:
+        signal.signal(signal.SIGVTALRM, _out_of_time)
+        _timer_handled = True
+
+
+@contextmanager
+def exclusive(path: Path, before_waiting: Callable[[], None]) -> Iterator[None]:
+    """Hold a lock that the kernel releases however this process ends."""
+    with path.open("ab") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            before_waiting()
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+# Reads +PID and -PID until its pipe closes, which happens when oloproof ends in any way at all.
+_REAPER = """
+import os, sys
+groups = set()
+for line in sys.stdin:
+    (groups.add if line[0] == "+" else groups.discard)(int(line[1:]))
+for group in groups:
+    try:
+        os.killpg(group, 9)
+    except OSError:
+        pass
+"""
+
+
+class ProcessGroups:
+    """Starts children in groups of their own, and sees that none outlives this process."""
+
+    def __init__(self) -> None:
+        self._reaper: subprocess.Popen[bytes] | None = None
+
+    def start(self, command: list[str], **options: Any) -> subprocess.Popen[bytes]:
+        if self._reaper is None:
+            self._reaper = subprocess.Popen(
+                [sys.executable, "-I", "-S", "-c", _REAPER],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                bufsize=0,
+                start_new_session=True,
+            )
+        process = subprocess.Popen(command, start_new_session=True, **options)
+        self._tell(f"+{process.pid}\n")
+        return process
+
+    def kill(self, process: subprocess.Popen[bytes]) -> int:
+        """End `process` and all that it started. Returns its exit status."""
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+        self._tell(f"-{process.pid}\n")
+        return process.wait()
+
+    def close(self) -> None:
+        if self._reaper is not None:
+            self._reaper.communicate()
+
+    def _tell(self, line: str) -> None:
+        assert self._reaper is not None and self._reaper.stdin is not None
+        with suppress(BrokenPipeError):
+            self._reaper.stdin.write(line.encode())
+
+
+def describe_exit(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    return f"was killed by signal {-status} ({signal.strsignal(-status)})"

@@ -1,0 +1,131 @@
+"""What is built and stored. Records made for each case are named tuples, which are cheap."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+Parts = dict[str, str]
+"""Named key parts. A target's key is their hash, and its explanation is their difference."""
+
+
+class Status(StrEnum):
+    OK = "OK"
+    ERROR = "ERROR"
+    TIMEOUT = "TIMEOUT"
+    NOT_APPLICABLE = "NOT_APPLICABLE"
+    NOT_BUILT = "NOT_BUILT"
+
+
+class Case(NamedTuple):
+    id: str
+    input: Any
+    expected: Any
+    metadata: dict[str, Any]
+    group_id: str | None
+    input_digest: str
+    expected_digest: str  # Empty when the case has no `expected`; null is a value.
+    metadata_digest: str
+
+    def scope(self) -> dict[str, Any]:
+        """The names that expressions and templates can read."""
+        names = {"id": self.id, "input": self.input, "metadata": self.metadata}
+        if self.expected_digest:
+            names["expected"] = self.expected
+        return names
+
+
+class Usage(NamedTuple):
+    """One model call, as it was reported. Prices are applied later, so they are in no key."""
+
+    model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+
+class Read(NamedTuple):
+    """One entry of a trace: something that user code read, and its digest at the time."""
+
+    kind: str
+    name: str
+    digest: str
+
+
+class Prefix(NamedTuple):
+    """The part of a worker's trace that existed when a result was finished."""
+
+    trace: str
+    length: int
+
+
+class Failure(NamedTuple):
+    cause: str  # Failures with one cause are reported once.
+    detail: str = ""
+    hint: str = ""
+    timed_out: bool = False
+    retryable: bool = False
+    retry_after: float | None = None
+    throttled: bool = False  # The service asked for fewer calls.
+    fatal: bool = False  # Every other call would fail the same way.
+    down: bool = False  # The service is not answering.
+    group: str = ""  # Stands in for `cause` when grouping, if that differs from case to case.
+
+
+class Outcome(NamedTuple):
+    """What one call gave: a system's output, or an evaluator's verdict or score."""
+
+    value: Any = None
+    failure: Failure | None = None
+    note: str = ""
+    artifacts: dict[str, Any] | None = None
+    latency_ms: float | None = None
+    usage: tuple[Usage, ...] = ()
+    prefix: Prefix | None = None
+
+    @property
+    def status(self) -> Status:
+        if self.failure is None:
+            return Status.OK
+        return Status.TIMEOUT if self.failure.timed_out else Status.ERROR
+
+
+class Result(NamedTuple):
+    """A stored outcome without its bulk, which `Evidence.payload` has."""
+
+    id: int
+    status: str
+    prefix: Prefix | None
+    value: bool | float | None  # A judge's verdict or score.
+    output_digest: str
+    artifacts_digest: str
+    latency_ms: float | None
+    usage: tuple[Usage, ...]
+
+
+class Payload(NamedTuple):
+    output: Any = None
+    artifacts: dict[str, Any] | None = None
+    note: str = ""  # A judge's reason, or a failure's cause.
+    detail: str = ""  # A traceback, or the raw reply that could not be read.
+    masked: bool = False  # A secret was taken out of the output or the artifacts.
+
+
+class Cell(NamedTuple):
+    """One target's place in a run: all that a metric needs from it."""
+
+    status: str
+    result: int | None = None
+    value: bool | float | None = None
+    latency_ms: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+
+class Chunk(NamedTuple):
+    """The results for one block of cases. Each list has a cell for every case and replicate."""
+
+    block: str
+    executions: list[Cell]
+    judgments: dict[str, list[Cell]]

@@ -1,0 +1,50 @@
+"""A policy: the rules that a run or a comparison must meet."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class State(StrEnum):
+    PASS = "PASS"
+    FAIL = "FAIL"
+    INSUFFICIENT_EVIDENCE = "INSUFFICIENT_EVIDENCE"
+    MANUAL_REVIEW = "MANUAL_REVIEW"
+
+
+class RuleKind(StrEnum):
+    INTERVAL_THRESHOLD = "interval_threshold"
+    OBSERVED_COUNT = "observed_count"
+    OBSERVED_LOSSES = "observed_losses"
+    SUPERIORITY = "superiority"
+    NON_INFERIORITY = "non_inferiority"
+    EQUIVALENCE = "equivalence"
+
+    @property
+    def compares(self) -> bool:
+        return self not in (RuleKind.INTERVAL_THRESHOLD, RuleKind.OBSERVED_COUNT)
+
+
+class Rule(NamedTuple):
+    id: str
+    metric: str
+    kind: RuleKind
+    min: float | None = None
+    max: float | None = None
+    max_failures: int = 0
+    margin: float = 0
+    max_lost: int = 0
+    direction: str = "min"
+    where: str | None = None
+    max_missing_fraction: float | None = None
+    requires_manual_review: bool = False
+    advisory: bool = False
+
+
+class Policy(NamedTuple):
+    name: str
+    rules: tuple[Rule, ...]
+    confidence_level: float
+    block_on: frozenset[str]
+    warn_on: frozenset[str]
+    require_validated_evaluators: bool
+    difference_method: str

@@ -1,0 +1,147 @@
+"""The record of one run."""
+
+from __future__ import annotations
+
+import os
+import time
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from oloproof.core.records import Cell
+
+SYSTEM = "(system)"
+"""The system's name among a suite's steps. The others are criteria, which cannot be spelt so."""
+
+_CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+
+
+class RunStatus(StrEnum):
+    RUNNING = "RUNNING"
+    BUILT = "BUILT"
+    DECIDED = "DECIDED"
+    RUN_ERROR = "RUN_ERROR"
+    CANCELLED = "CANCELLED"
+
+
+class MetricKind(StrEnum):
+    RATE = "rate"
+    MEAN = "mean"
+    QUANTILE = "quantile"
+
+
+class Metric(NamedTuple):
+    name: str
+    kind: str = MetricKind.RATE
+    low: float = 0
+    high: float | None = 1
+    identity: str = ""  # Two runs' metrics can be compared only where this agrees.
+    model_judged: bool = False
+    quantile: float | None = None
+    source: str | None = None
+
+
+class ErrorGroup(NamedTuple):
+    step: str
+    cause: str
+    hint: str
+    cases: int
+    example: str
+
+
+@dataclass(slots=True)
+class Spend:
+    """What some targets used. `cost_usd` leaves out the `unpriced` ones."""
+
+    targets: int = 0
+    seconds: float = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float = 0
+    priced: int = 0
+    unpriced: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def count(self, cell: Cell) -> None:
+        self.targets += 1
+        self.seconds += (cell.latency_ms or 0) / 1000
+        if cell.cost_usd is not None:
+            self.cost_usd += cell.cost_usd
+            self.priced += 1
+        if cell.input_tokens is not None or cell.output_tokens is not None:
+            self.input_tokens += cell.input_tokens or 0
+            self.output_tokens += cell.output_tokens or 0
+            self.unpriced += cell.cost_usd is None
+
+    def __add__(self, other: Spend) -> Spend:
+        return Spend(*(a + b for a, b in zip(self.row(), other.row(), strict=True)))
+
+    def row(self) -> list[Any]:
+        return [getattr(self, name) for name in self.__slots__]
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    project: str
+    config: str
+    system: str
+    system_version: str | None
+    suite_digest: str
+    started_at: str
+    cases: int
+    replicates: int
+    grouped: bool
+    metrics: tuple[Metric, ...]
+    first_result: int  # Results from this id on were stored by this run or a later one.
+    status: str = RunStatus.RUNNING
+    complete: bool = False
+    stopped_by: str = ""
+    seconds: float = 0
+    chunks: tuple[str, ...] = ()
+    identities: dict[str, str] = field(default_factory=dict)  # By step, as are the next three.
+    traces: dict[str, dict[str, int]] = field(default_factory=dict)
+    spent: dict[str, Spend] = field(default_factory=dict)
+    saved: dict[str, Spend] = field(default_factory=dict)
+    errors: tuple[ErrorGroup, ...] = ()
+    warnings: tuple[str, ...] = ()
+    slices: tuple[str, ...] = ()
+    min_slice_support: int = 0
+    remote: bool = False  # The system is a service, whose answers oloproof cannot trace.
+    commit: str | None = None
+    release_action: str | None = None
+    exit_code: int | None = None
+
+    @property
+    def completeness(self) -> str:
+        return "COMPLETE" if self.complete else "PARTIAL"
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Run:
+        typed = {
+            "metrics": tuple(Metric(*metric) for metric in data["metrics"]),
+            "errors": tuple(ErrorGroup(*group) for group in data["errors"]),
+            **{key: tuple(data[key]) for key in ("chunks", "warnings", "slices")},
+            **{
+                key: {step: Spend(**spend) for step, spend in data[key].items()}
+                for key in ("spent", "saved")
+            },
+        }
+        return cls(**data | typed)
+
+
+def new_id(prefix: str) -> str:
+    """`prefix`, an underscore and a ULID."""
+    number = (time.time_ns() // 1_000_000) << 80 | int.from_bytes(os.urandom(10))
+    return f"{prefix}_" + "".join(_CROCKFORD[number >> shift & 31] for shift in range(125, -1, -5))
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -1,0 +1,83 @@
+"""JSON values: paths into them, strict equality, and how they read as text."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, Final
+
+MAX_DEPTH = 100
+ABSENT: Final = object()
+
+
+def split_path(path: str | None) -> tuple[str, ...]:
+    return tuple(path.split(".")) if path else ()
+
+
+def lookup(value: Any, path: Sequence[str]) -> Any:
+    """The value at `path`, or ABSENT. `*` maps over a list, and is absent if any item's part is."""
+    for position, step in enumerate(path):
+        if isinstance(value, dict):
+            value = value.get(step, ABSENT)
+        elif not isinstance(value, list):
+            return ABSENT
+        elif step == "*":
+            items = [lookup(item, path[position + 1 :]) for item in value]
+            return ABSENT if any(item is ABSENT for item in items) else items
+        elif step.removeprefix("-").isdecimal() and -len(value) <= int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return ABSENT
+    return value
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def equal(left: Any, right: Any) -> bool:
+    """JSON equality: 1 equals 1.0, but neither "1" nor true."""
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(equal, left, right))
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(equal(v, right[k]) for k, v in left.items())
+    return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
+
+
+def too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        containers = [item for item in level if isinstance(item, dict | list)]
+        if not containers:
+            return False
+        level = [v for c in containers for v in (c.values() if isinstance(c, dict) else c)]
+    return True
+
+
+def leaves(value: Any) -> Iterator[str]:
+    """Every scalar inside `value`, as text. Nulls and keys are left out."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item)
+    elif value is not None:
+        yield as_text(value)
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def brief(value: Any, limit: int = 80) -> str:
+    """A value for a message: JSON, so that text shows its quotes, and cut to `limit`."""
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def kind_of(value: Any) -> str:
+    if value is None:
+        return "null"
+    if isinstance(value, bool):
+        return "true or false"
+    return {str: "text", list: "a list", dict: "an object"}.get(type(value), "a number")
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,100 @@
+"""The exception tree. Each error knows its exit code, and its text says what to do next."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import NamedTuple
+
+
+class Exit(IntEnum):
+    OK = 0
+    FAIL = 1
+    USAGE = 2
+    INSUFFICIENT_EVIDENCE = 3
+    MANUAL_REVIEW = 4
+    UNFINISHED = 5
+
+
+class OloproofError(Exception):
+    exit_code = Exit.UNFINISHED
+
+
+class StoreWriteError(OloproofError):
+    """The evidence could not be written."""
+
+
+class UsageError(OloproofError):
+    """Bad config, data or arguments, found before any call."""
+
+    exit_code = Exit.USAGE
+
+
+class DamagedStoreError(UsageError):
+    """The evidence file cannot be read."""
+
+
+class Problem(NamedTuple):
+    """One mistake in a user's file."""
+
+    file: str
+    line: int
+    message: str
+    hint: str = ""
+    source: str = ""
+
+    def __str__(self) -> str:
+        lines = [f"{self.file}:{self.line}: {self.message}"]
+        if source := self.source.strip():
+            lines.append(f"    {self.line} | {source[:160]}{'…' * (len(source) > 160)}")
+        if self.hint:
+            lines.append(f"    {self.hint}")
+        return "\n".join(lines)
+
+
+class ConfigError(UsageError):
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+class Problems:
+    """Gathers mistakes, so that a user reads them all at once."""
+
+    def __init__(self) -> None:
+        self.found: list[Problem] = []
+
+    @contextmanager
+    def collect(self) -> Iterator[None]:
+        try:
+            yield
+        except ConfigError as error:
+            self.found.extend(error.problems)
+
+    def raise_any(self) -> None:
+        if self.found:
+            files = list(dict.fromkeys(problem.file for problem in self.found))
+            unique = dict.fromkeys(self.found)
+            raise ConfigError(*sorted(unique, key=lambda p: (files.index(p.file), p.line)))
+
+
+def closest(word: str, choices: Iterable[str]) -> str | None:
+    from difflib import get_close_matches
+
+    folded = {choice.casefold(): choice for choice in choices}
+    matches = get_close_matches(word[:200].casefold(), folded, n=1, cutoff=0.7)
+    return folded[matches[0]] if matches else None
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A "did you mean", or the choices when none is near."""
+    names = list(choices)
+    if match := closest(word, names):
+        return f"Did you mean '{match}'?"
+    if not names:
+        return ""
+    return f"Choose from: {', '.join(names[:24])}{', …' * (len(names) > 24)}."

@@ -1,0 +1,18 @@
+"""The types of evaluator. A new one is a module, a row here and a branch in the schema."""
+
+from oloproof.evaluators.base import Evaluator
+from oloproof.evaluators.contains import Contains
+from oloproof.evaluators.exact_match import ExactMatch
+from oloproof.evaluators.expression import ExpressionCheck
+from oloproof.evaluators.json_schema import JsonSchema
+from oloproof.evaluators.python import PythonEvaluator
+from oloproof.evaluators.regex import Regex
+
+TYPES: dict[str, type[Evaluator]] = {
+    "contains": Contains,
+    "exact_match": ExactMatch,
+    "expression": ExpressionCheck,
+    "json_schema": JsonSchema,
+    "python": PythonEvaluator,
+    "regex": Regex,
+}

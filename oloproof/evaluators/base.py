@@ -1,0 +1,146 @@
+"""What every evaluator offers. A `Check` runs in place; a `Pooled` one is called like a system."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+from typing import Any, ClassVar, NamedTuple
+
+from oloproof.config.document import Section
+from oloproof.config.workspace import Workspace
+from oloproof.core.identity import parts_of
+from oloproof.core.posix import OutOfTime, within_cpu_time
+from oloproof.core.records import Case, Failure, Outcome, Parts
+from oloproof.core.values import ABSENT, brief, is_number, kind_of, lookup, split_path
+from oloproof.expr import Expression, ExpressionError
+from oloproof.expr.expression import CPU_SECONDS
+from oloproof.worker.runtime import Runtime
+
+# These choose which cases are judged and how errors count, and change no single verdict.
+_NO_EFFECT = ("criterion", "where", "on_execution_error", "timeout_s", "api_key_env")
+_MOST_TIMEOUTS = 3
+
+
+class Answer(NamedTuple):
+    case: Case
+    output: Any
+    artifacts: dict[str, Any]
+
+    def scope(self) -> dict[str, Any]:
+        return self.case.scope() | {"output": self.output, "artifacts": self.artifacts}
+
+
+Judge = Callable[[Answer], Awaitable[Outcome]]
+
+
+class Evaluator:
+    revision: ClassVar[int] = 1
+    """Raise it when a change to the type could alter a verdict: stored ones then go stale."""
+
+    model_judged: ClassVar[bool] = False
+
+    def __init__(self, section: Section, workspace: Workspace) -> None:
+        self.section = section
+        self.workspace = workspace
+        self.criterion: str = section["criterion"] or section["type"]
+        self.where = Expression(section["where"]) if section["where"] else None
+        self.errors_fail = section["on_execution_error"] == "fail"
+        self.reads: tuple[str, ...] = ("id", "input", "expected", "metadata", "output", "artifacts")
+        self.range: tuple[float, float] | None = None
+        if section["range"]:
+            self.range = self.span("range")
+
+    def identity(self) -> Parts:
+        return parts_of(self.settings() | {"revision": self.revision})
+
+    def settings(self) -> dict[str, Any]:
+        """All that can change a verdict, with a file's content in place of its name."""
+        return self.section.settings(leave_out=_NO_EFFECT)
+
+    def applies(self, case: Case) -> bool:
+        """False if the case lacks the `expected` that this needs. It never sees the output."""
+        return True
+
+    def span(self, key: str) -> tuple[float, float]:
+        low, high = self.section[key]
+        if low >= high:
+            raise self.section.error(key, f"{key} must go from low to high", "Write [low, high].")
+        return low, high
+
+    def graded(self, outcome: Outcome) -> Outcome:
+        """`outcome`, unless its value is not the verdict or the score that was promised."""
+        value = outcome.value
+        if outcome.failure is not None:
+            return outcome
+        if self.range is None:
+            if isinstance(value, bool):
+                return outcome
+            cause = f"it gave {kind_of(value)} instead of true or false"
+            hint = "Give a bool; or, for a score, set `range`."
+        else:
+            low, high = self.range
+            if isinstance(value, int | float) and low <= value <= high:
+                return outcome._replace(value=float(value))
+            gave = "a score outside" if is_number(value) else f"{kind_of(value)}, not a score in"
+            cause, hint = f"it gave {gave} [{low:g}, {high:g}]", "Keep every score within `range`."
+        return outcome._replace(value=None, failure=Failure(cause, brief(value, 2000), hint))
+
+
+class Unjudgeable(Exception):
+    """The cause, and a hint. The case is missing for this metric."""
+
+
+class Check(Evaluator, ABC):
+    """Costs nothing and waits for nothing."""
+
+    _timeouts = 0
+
+    @abstractmethod
+    def check(self, answer: Answer) -> Outcome:
+        """A verdict or a score, with a note on what differed."""
+
+    def judge(self, answer: Answer) -> Outcome:
+        hint = "Look for a pattern that backtracks, such as (a+)+."
+        if self._timeouts >= _MOST_TIMEOUTS:
+            return Outcome(failure=Failure("not tried, since it keeps timing out", hint=hint))
+        try:
+            return self.graded(within_cpu_time(CPU_SECONDS, self.check, answer))
+        except OutOfTime:
+            self._timeouts += 1
+            cause = f"timed out after {CPU_SECONDS} s"
+            return Outcome(failure=Failure(cause, hint=hint, timed_out=True))
+        except Unjudgeable as error:
+            return Outcome(failure=Failure(error.args[0], hint=error.args[1]))
+        except ExpressionError as error:
+            return Outcome(failure=Failure(str(error), group=str(error).partition(":")[0]))
+
+
+class FieldCheck(Check, ABC):
+    """Reads one field of the output, and perhaps one of `expected`."""
+
+    def __init__(self, section: Section, workspace: Workspace) -> None:
+        super().__init__(section, workspace)
+        self._field = split_path(section["field"])
+        written = "expected_field" in section or section["expected_field"]
+        self._expected_field = split_path(section["expected_field"]) if written else self._field
+
+    def actual(self, answer: Answer) -> Any:
+        value = lookup(answer.output, self._field)
+        if value is ABSENT:
+            cause = f"the output has no '{self.section['field']}'"
+            raise Unjudgeable(cause, "Check `field`, and what the system returns.")
+        return value
+
+    def expected(self, case: Case) -> Any:
+        return lookup(case.expected, self._expected_field) if case.expected_digest else ABSENT
+
+    @property
+    def subject(self) -> str:
+        return self.section["field"] or "the output"
+
+
+class Pooled(Evaluator, ABC):
+    """Runs in the judge pool."""
+
+    @abstractmethod
+    def connect(self, runtime: Runtime) -> AbstractAsyncContextManager[Judge]:
+        """Get ready to be called. Raises a UsageError if that cannot work."""

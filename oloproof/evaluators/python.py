@@ -1,0 +1,30 @@
+"""A user's function, run in a worker process of its own."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from oloproof.config.document import Section
+from oloproof.config.workspace import Workspace
+from oloproof.core.records import Outcome
+from oloproof.evaluators.base import Answer, Judge, Pooled
+from oloproof.worker.runtime import Runtime
+
+
+class PythonEvaluator(Pooled):
+    def __init__(self, section: Section, workspace: Workspace) -> None:
+        super().__init__(section, workspace)
+        self.reads = ("input", "expected", "metadata", "output", "artifacts")
+
+    @asynccontextmanager
+    async def connect(self, runtime: Runtime) -> AsyncIterator[Judge]:
+        from oloproof.worker.pool import Workers
+
+        workers = Workers(self.section, self.workspace, runtime, as_object=True)
+
+        async def judge(answer: Answer) -> Outcome:
+            scope = answer.scope()
+            # The id is not in the key, so the function must not be able to learn it.
+            return self.graded(await workers.call("", {key: scope.get(key) for key in self.reads}))
+
+        async with workers.running():
+            yield judge

@@ -1,0 +1,30 @@
+"""The syntax tree, and the errors of the language."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+Path = tuple[str, ...]
+
+
+class ExpressionError(Exception):
+    """The text does not parse, or its operations do not fit the data."""
+
+
+class AbsentPath(ExpressionError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{'.'.join(path)} is absent")
+
+
+class Node(NamedTuple):
+    """`value` is a literal, a path, a function's name or the operators, according to `kind`."""
+
+    kind: str
+    value: Any = None
+    children: tuple[Node, ...] = ()
+
+    def walk(self) -> Iterator[Node]:
+        yield self
+        for child in self.children:
+            yield from child.walk()

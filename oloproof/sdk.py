@@ -1,0 +1,123 @@
+"""What a system under test may import. It runs on the project's interpreter: stdlib only."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
+from typing import Any, TypeVar, overload
+
+CONVERSATION = "conversation/v1"
+DECLARED = "__oloproof_system__"
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class TransientError(Exception):
+    """A failure of something that the system depends on. Retried only when `retryable`."""
+
+    def __init__(
+        self, message: str, *, retryable: bool = False, retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        _require_amount("retry_after", retry_after)
+        self.retryable = retryable
+        self.retry_after = retry_after
+
+
+class CurrentCase:
+    """The case being built: its `id`, the system's `config`, and what the system records."""
+
+    def __init__(self, case_id: str, config: Mapping[str, Any]) -> None:
+        self.id = case_id
+        self.config = config
+        self._usage: list[tuple[str | None, int | None, int | None, float | None]] = []
+        self._artifacts: dict[str, Any] = {}
+
+    def usage(
+        self,
+        *,
+        input_tokens: int | None = None,
+        output_tokens: int | None = None,
+        cost_usd: float | None = None,
+        model: str | None = None,
+    ) -> None:
+        """Record one model call. Several calls in one case add up."""
+        _require_amount("input_tokens", input_tokens)
+        _require_amount("output_tokens", output_tokens)
+        _require_amount("cost_usd", cost_usd)
+        self._usage.append(
+            (
+                None if model is None else str(model),
+                None if input_tokens is None else int(input_tokens),
+                None if output_tokens is None else int(output_tokens),
+                None if cost_usd is None else float(cost_usd),
+            )
+        )
+
+    def artifact(self, kind: str, data: Any) -> None:
+        """Keep JSON data beside the output, for evaluators to read as `artifacts[kind]`."""
+        if not isinstance(kind, str) or not kind:
+            raise TypeError(f"artifact(kind, data) needs a name as its kind, not {kind!r}")
+        self._artifacts[kind] = data
+
+
+ACTIVE_CASE: ContextVar[CurrentCase] = ContextVar("oloproof case")
+
+
+def current_case() -> CurrentCase:
+    """The case that oloproof is building on this thread or task."""
+    case = ACTIVE_CASE.get(None)
+    if case is None:
+        raise RuntimeError(
+            "current_case() works only while oloproof is calling the system. In a thread of "
+            "your own, call it before the thread starts and pass the case in."
+        )
+    return case
+
+
+@overload
+def system(function: F, /) -> F: ...
+@overload
+def system(
+    *,
+    name: str | None = None,
+    version: str | None = None,
+    config: Mapping[str, Any] | None = None,
+    timeout_s: float | None = None,
+    records: Sequence[str] = (),
+) -> Callable[[F], F]: ...
+def system(
+    function: F | None = None,
+    /,
+    *,
+    name: str | None = None,
+    version: str | None = None,
+    config: Mapping[str, Any] | None = None,
+    timeout_s: float | None = None,
+    records: Sequence[str] = (),
+) -> F | Callable[[F], F]:
+    """Give a system defaults that oloproof.yaml may override. The function stays as it is."""
+    _require_amount("timeout_s", timeout_s)
+
+    def declare(target: F) -> F:
+        declared = {
+            "name": name,
+            "version": version,
+            "config": dict(config or {}),
+            "timeout_s": timeout_s,
+            "records": list(records),
+        }
+        setattr(target, DECLARED, declared)
+        return target
+
+    if function is not None and not callable(function):
+        raise TypeError(f"@system takes keywords only: write @system(name={function!r})")
+    return declare if function is None else declare(function)
+
+
+def _require_amount(name: str, value: Any) -> None:
+    if value is None:
+        return
+    if isinstance(value, bool) or not hasattr(value, "__float__") or not 0 <= value < math.inf:
+        raise ValueError(f"{name} must be a number, 0 or more, not {value!r}")

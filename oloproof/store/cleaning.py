@@ -1,0 +1,69 @@
+"""Dropping what no kept run needs."""
+
+from typing import NamedTuple
+
+from oloproof.core.canonical import compact
+from oloproof.store.evidence import Evidence
+
+
+class Cleaned(NamedTuple):
+    runs: int
+    results: int
+    bytes_freed: int
+
+
+def clean(evidence: Evidence, keep: int) -> Cleaned:
+    """Keep the newest `keep` runs. The caller holds the build lock."""
+    database = evidence.database
+    size = _size(evidence)
+    ids = evidence.runs.ids()
+    kept = [evidence.runs.load(run_id) for run_id in ids[:keep]]
+    chunks = {digest for run in kept for digest in run.chunks}
+    # A killed run lists no chunks, but what it finished has been paid for.
+    recent = min((run.first_result for run in kept), default=evidence.results.next_id())
+    evidence.next_generation()
+    blocks = set()
+    with database.transaction() as connection:
+        connection.execute("CREATE TEMP TABLE needed (id INTEGER PRIMARY KEY)")
+        for chunk in map(evidence.chunk, chunks):
+            blocks.add(chunk.block)
+            connection.executemany(
+                "INSERT OR IGNORE INTO needed VALUES (?)",
+                [
+                    (cell.result,)
+                    for cells in (chunk.executions, *chunk.judgments.values())
+                    for cell in cells
+                    if cell.result is not None
+                ],
+            )
+        results = connection.execute(
+            "DELETE FROM results WHERE id < ? AND id NOT IN needed", [recent]
+        ).rowcount
+        connection.execute("DROP TABLE needed")
+        for table, column, names in (
+            ("runs", "id", ids[:keep]),
+            ("chunks", "digest", chunks),
+            ("blocks", "digest", blocks),
+        ):
+            connection.execute(
+                f"DELETE FROM {table} WHERE {column} NOT IN (SELECT value FROM json_each(?))",
+                [compact([*names])],
+            )
+        connection.execute(
+            "DELETE FROM reads WHERE trace NOT IN (SELECT trace FROM results WHERE trace NOTNULL)"
+        )
+        connection.execute(
+            "DELETE FROM identities WHERE digest NOT IN (SELECT identity FROM results)"
+        )
+        connection.execute(
+            "DELETE FROM comparisons WHERE json_extract(body, '$.candidate') NOT IN "
+            "(SELECT id FROM runs) OR json_extract(body, '$.baseline') NOT IN (SELECT id FROM runs)"
+        )
+    database.query("VACUUM")
+    database.query("PRAGMA wal_checkpoint(TRUNCATE)")
+    return Cleaned(len(ids[keep:]), results, max(0, size - _size(evidence)))
+
+
+def _size(evidence: Evidence) -> int:
+    sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+    return int(evidence.database.query(sql)[0][0])

@@ -1,0 +1,140 @@
+"""The SQLite file: its format, its transactions, and the one place its errors are translated."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from oloproof.errors import DamagedStoreError, OloproofError, StoreWriteError, UsageError
+
+FORMAT = 1
+
+_TABLES = """
+CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE blocks (digest TEXT PRIMARY KEY, body TEXT NOT NULL);
+CREATE TABLE chunks (digest TEXT PRIMARY KEY, body TEXT NOT NULL);
+CREATE TABLE identities (digest TEXT PRIMARY KEY, body TEXT NOT NULL);
+CREATE TABLE reads (
+    trace TEXT, position INTEGER, body TEXT NOT NULL, PRIMARY KEY (trace, position)
+) WITHOUT ROWID;
+CREATE TABLE results (
+    id INTEGER PRIMARY KEY,
+    target TEXT NOT NULL,
+    key TEXT NOT NULL,
+    reusable INTEGER NOT NULL,
+    identity TEXT NOT NULL,
+    trace TEXT,
+    trace_length INTEGER,
+    status TEXT NOT NULL,
+    value,
+    output_digest TEXT NOT NULL,
+    artifacts_digest TEXT NOT NULL,
+    latency_ms REAL,
+    usage TEXT,
+    parts TEXT NOT NULL,
+    payload TEXT NOT NULL
+);
+CREATE INDEX results_by_key ON results (key) WHERE reusable;
+CREATE INDEX results_by_target ON results (target);
+CREATE TABLE runs (
+    position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, status TEXT NOT NULL, body TEXT NOT NULL
+);
+CREATE TABLE comparisons (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, body TEXT NOT NULL)
+"""
+
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_BATCH = 900
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            self._connection = sqlite3.connect(path, timeout=30, isolation_level=None)
+        except sqlite3.Error as error:
+            raise self._translate(error) from None
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def query(self, sql: str, *parameters: Any) -> list[Any]:
+        try:
+            return self._connection.execute(sql, parameters).fetchall()
+        except sqlite3.Error as error:
+            raise self._translate(error) from None
+
+    def query_among(self, sql: str, values: Sequence[Any], *before: Any) -> Iterator[Any]:
+        """Run `sql`, whose `IN ({})` takes `values`, a batch at a time."""
+        for start in range(0, len(values), _BATCH):
+            batch = values[start : start + _BATCH]
+            yield from self.query(sql.format(",".join("?" * len(batch))), *before, *batch)
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._connection:
+                self._connection.execute("BEGIN IMMEDIATE")
+                yield self._connection
+        except sqlite3.Error as error:
+            raise self._translate(error) from None
+
+    def decode(self, body: str) -> Any:
+        try:
+            return json.loads(body)
+        except (ValueError, TypeError):
+            raise self.damaged("a record is unreadable") from None
+
+    def damaged(self, reason: str) -> DamagedStoreError:
+        return DamagedStoreError(
+            f"{self.path} is damaged ({reason}), and has been left as it is. Restore it from a "
+            "copy, or move it aside to start again, which repeats every call."
+        )
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _prepare(self) -> None:
+        version, objects = self._format()
+        if version > FORMAT:
+            raise UsageError(
+                f"{self.path} has format {version}, and this oloproof reads up to {FORMAT}. "
+                "Upgrade oloproof; the file has not been changed."
+            )
+        if version == 0 and objects:
+            raise self.damaged("it is some other program's database")
+        if version == 0:
+            self.query("PRAGMA journal_mode = WAL")
+        self.query("PRAGMA synchronous = NORMAL")
+        self.query("PRAGMA cache_size = -32768")
+        self.query("PRAGMA wal_autocheckpoint = 10000")
+        if version == 0:
+            with self.transaction() as connection:
+                if self._format() == (0, 0):  # Another process may have been quicker.
+                    for statement in _TABLES.split(";"):
+                        connection.execute(statement)
+                    connection.executemany(
+                        "INSERT INTO meta VALUES (?, ?)", [("id", token()), ("generation", token())]
+                    )
+                    connection.execute(f"PRAGMA user_version = {FORMAT}")
+
+    def _format(self) -> Any:
+        sql = "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"
+        return self.query(sql)[0]
+
+    def _translate(self, error: sqlite3.Error) -> OloproofError:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
+            return self.damaged(str(error))
+        return StoreWriteError(
+            f"cannot write to {self.path}: {error}. What was stored before is kept. "
+            "Free some space or mend the file's permissions, and run again."
+        )
+
+
+def token() -> str:
+    """Random rather than counted, so that two copies of one store never agree by accident."""
+    return os.urandom(8).hex()

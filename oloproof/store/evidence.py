@@ -1,0 +1,77 @@
+"""The evidence: blocks of cases, results, traces, and the chunks that tie them into runs."""
+
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from oloproof.core.canonical import compact, digest_bytes
+from oloproof.core.records import Case, Cell, Chunk, Parts, Read
+from oloproof.store.database import Database, token
+from oloproof.store.results import Results
+from oloproof.store.runs import Runs
+
+
+class Evidence:
+    def __init__(self, path: Path) -> None:
+        self.database = Database(path)
+        self.results = Results(self.database)
+        self.runs = Runs(self.database)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def epoch(self) -> list[str]:
+        """The store's id and generation. A memo of what the store holds is keyed by these."""
+        return [value for (value,) in self.database.query("SELECT value FROM meta ORDER BY name")]
+
+    def next_generation(self) -> None:
+        with self.database.transaction() as connection:
+            connection.execute("UPDATE meta SET value = ? WHERE name = 'generation'", [token()])
+
+    def add_block(self, encoded_cases: Iterable[str]) -> str:
+        return self._add("blocks", f"[{','.join(encoded_cases)}]")
+
+    def block(self, digest: str) -> list[Case]:
+        return list(map(Case._make, self._get("blocks", digest)))
+
+    def add_chunk(self, chunk: Chunk) -> str:
+        """Its results are committed first, so that no chunk names one that was lost."""
+        self.results.commit()
+        return self._add("chunks", compact(chunk))
+
+    def chunk(self, digest: str) -> Chunk:
+        block, executions, judgments = self._get("chunks", digest)
+        return Chunk(
+            block,
+            list(map(Cell._make, executions)),
+            {name: list(map(Cell._make, cells)) for name, cells in judgments.items()},
+        )
+
+    def add_identity(self, parts: Parts) -> str:
+        return self._add("identities", compact(dict(sorted(parts.items()))))
+
+    def identity(self, digest: str) -> Parts:
+        return dict(self._get("identities", digest))
+
+    def holds(self, table: str, digests: Sequence[str]) -> Collection[str]:
+        sql = f"SELECT digest FROM {table} WHERE digest IN ({{}})"
+        return {digest for (digest,) in self.database.query_among(sql, digests)}
+
+    def trace(self, trace: str) -> list[Read]:
+        rows = self.database.query(
+            "SELECT body FROM reads WHERE trace = ? ORDER BY position", trace
+        )
+        return [Read(*read) for (body,) in rows for read in self.database.decode(body)]
+
+    def _add(self, table: str, body: str) -> str:
+        digest = digest_bytes(body.encode())
+        if not self.holds(table, [digest]):
+            with self.database.transaction() as connection:
+                connection.execute(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", [digest, body])
+        return digest
+
+    def _get(self, table: str, digest: str) -> Any:
+        rows = self.database.query(f"SELECT body FROM {table} WHERE digest = ?", digest)
+        if not rows or digest_bytes(str(rows[0][0]).encode()) != digest:
+            raise self.database.damaged(f"one of its {table} is lost or altered")
+        return self.database.decode(rows[0][0])

@@ -1,0 +1,84 @@
+"""Stored runs, and the names that users call them by."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from oloproof.core.canonical import compact
+from oloproof.core.runs import Run, RunStatus
+from oloproof.errors import UsageError
+from oloproof.store.database import Database
+
+
+class Runs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def save(self, run: Run) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(
+                "INSERT INTO runs (id, status, body) VALUES (?, ?, ?) "
+                "ON CONFLICT (id) DO UPDATE SET status = excluded.status, body = excluded.body",
+                [run.id, run.status, compact(run.to_json())],
+            )
+
+    def ids(self) -> list[str]:
+        """Newest first."""
+        rows = self._database.query("SELECT id FROM runs ORDER BY position DESC")
+        return [run_id for (run_id,) in rows]
+
+    def newest_first(self) -> Iterator[Run]:
+        return map(self.load, self.ids())
+
+    def load(self, run_id: str) -> Run:
+        rows = self._database.query("SELECT body FROM runs WHERE id = ?", run_id)
+        if not rows:
+            raise UsageError(f"{run_id} is no longer stored. `oloproof runs` lists those that are.")
+        try:
+            return Run.from_json(self._database.decode(rows[0][0]))
+        except (KeyError, TypeError):
+            raise self._database.damaged(f"{run_id} is unreadable") from None
+
+    def find(self, name: str) -> Run:
+        """By id, a unique start or end of one, `latest` or `latest~N`."""
+        ids = self.ids()
+        if not ids:
+            raise UsageError("there are no runs yet. Make one with `oloproof run`.")
+        if latest := re.fullmatch(r"latest(?:~([0-9]{1,9}))?", name):
+            matches = ids[int(latest[1] or 0) :][:1]
+        else:
+            matches = matching(name, ids)
+        return self.load(only(name, matches, "run"))
+
+    def bury_abandoned(self) -> None:
+        """Close the runs of processes that died. The caller holds the build lock."""
+        rows = self._database.query("SELECT id FROM runs WHERE status = ?", RunStatus.RUNNING)
+        for (run_id,) in rows:
+            self.save(abandoned(self.load(run_id)))
+
+
+def abandoned(run: Run) -> Run:
+    return replace(
+        run, status=RunStatus.RUN_ERROR, complete=False, stopped_by="its process was ended"
+    )
+
+
+def matching(name: str, ids: list[str]) -> list[str]:
+    wanted = name.strip().upper()
+    return [
+        stored
+        for stored, upper in zip(ids, map(str.upper, ids), strict=True)
+        if wanted
+        and (upper.startswith(wanted) or upper[4:].startswith(wanted) or upper.endswith(wanted))
+    ]
+
+
+def only(name: str, matches: list[str], noun: str) -> str:
+    if not matches:
+        raise UsageError(f"no {noun} is called '{name}'. `oloproof runs` lists them.")
+    if len(matches) > 1:
+        raise UsageError(
+            f"'{name}' fits {len(matches)} {noun}s, such as {matches[0]} and {matches[1]}. "
+            "Give more of the id."
+        )
+    return matches[0]

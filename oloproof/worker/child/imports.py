@@ -1,0 +1,63 @@
+"""Tells the trace which names were imported, and which of the user's modules were loaded."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib.machinery import SourceFileLoader
+from types import CodeType
+from typing import Any
+
+from oloproof.worker.child import fingerprints
+from oloproof.worker.child.files import FileWatcher
+from oloproof.worker.child.trace import Trace
+
+# These read their data in C or Rust, where no audit event is raised.
+_NATIVE_STORES = ("faiss", "chromadb", "lancedb", "duckdb", "hnswlib", "annoy", "pyarrow", "polars")
+
+
+class ImportWatcher:
+    """A finder that finds nothing: it is asked first, and so it hears of failed imports too."""
+
+    def __init__(self, trace: Trace, files: FileWatcher) -> None:
+        self._trace = trace
+        self._files = files
+        self._search_path = frozenset(sys.path)
+
+    def install(self) -> None:
+        sys.meta_path.insert(0, self)
+        cached = SourceFileLoader.get_code
+
+        def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
+            path = os.path.abspath(loader.path)
+            if fingerprints.is_inside(path, self._trace.libraries):
+                return cached(loader, name)
+            return self._compile(loader, path)
+
+        # On the class, so that modules loaded by their location are covered too.
+        SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
+
+    def find_spec(self, name: str, path: Sequence[str] | None = None, target: Any = None) -> None:
+        trace = self._trace
+        if not trace.listening:
+            return
+        if path is None:
+            trace.add("import", name)
+            if name in _NATIVE_STORES:
+                trace.add("native", name)
+            path = [folder for folder in sys.path if folder not in self._search_path]
+        for folder in path:
+            folder = os.path.abspath(folder)
+            if not fingerprints.is_inside(folder, trace.libraries):
+                trace.add("import", f"{trace.name(folder)}/{name.rpartition('.')[2]}")
+
+    def _compile(self, loader: SourceFileLoader, path: str) -> CodeType:
+        """From source: a .pyc can hide an edit of the same size within the same second."""
+        with self._trace.quiet():
+            source = loader.get_data(path)
+        self._trace.add("module", self._trace.name(path), fingerprints.of_bytes(source))
+        folders = self._files.folders
+        if path.endswith("/__init__.py") and not fingerprints.is_inside(path, folders):
+            folders.append(os.path.dirname(path))  # An editable package's data files count too.
+        return loader.source_to_code(source, path)

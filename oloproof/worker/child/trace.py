@@ -1,0 +1,99 @@
+"""The append-only record of what this process has read."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from oloproof.worker.child import fingerprints
+
+# A file's times are coarse, so one that was written this recently may change without showing it.
+_SETTLING_NS = 50_000_000
+
+
+class Trace:
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self.root: str = settings["root"]
+        self.repository: str = settings["repository"]
+        self.libraries: list[str] = settings["libraries"]
+        self.ignored: list[str] = settings["ignored"]
+        self._lock = threading.RLock()
+        self._local = threading.local()
+        self._forked = self._warned = False
+        self._recorded: set[tuple[str, str, str]] = set()
+        self._unsent: list[tuple[str, str, str]] = []
+        self._signatures: dict[tuple[str, str], Any] = {}
+        self._read: dict[str, str] = {}
+        self._written: set[str] = set()
+        os.register_at_fork(after_in_child=lambda: setattr(self, "_forked", True))
+
+    @property
+    def listening(self) -> bool:
+        return not self._forked and not getattr(self._local, "quiet", False)
+
+    @contextmanager
+    def quiet(self) -> Iterator[None]:
+        """What this thread reads meanwhile is oloproof's doing, not the user's."""
+        before = getattr(self._local, "quiet", False)
+        self._local.quiet = True
+        try:
+            yield
+        finally:
+            self._local.quiet = before
+
+    def name(self, path: str) -> str:
+        inside = fingerprints.is_inside(path, [self.repository])
+        return os.path.relpath(path, self.root) if inside else path
+
+    def add(self, kind: str, name: str, digest: str = "") -> None:
+        entry = (kind, name, digest)
+        if self._forked:
+            return
+        with self._lock:
+            if entry not in self._recorded:
+                self._recorded.add(entry)
+                self._unsent.append(entry)
+
+    def read(self, kind: str, path: str, name: str) -> None:
+        """Called before the read itself. The lock makes other readers wait for the entry."""
+        with self._lock, self.quiet():
+            if fingerprints.is_ignored(name, self.ignored):
+                self.add(kind, name, fingerprints.UNTRACKED)
+                return
+            signature = fingerprints.signature(path)
+            if kind == "database" or self._signatures.get((kind, path), ()) != signature:
+                settled = signature is None or time.time_ns() - signature[0] > _SETTLING_NS
+                self._signatures[kind, path] = signature if settled else ()
+                self.add(kind, name, self._digest(kind, path, name))
+            self._read[path] = name
+            if path in self._written:
+                self.add("written", name)
+
+    def wrote(self, path: str) -> None:
+        """A write matters only if the same path is read, or a new name enters a listed folder."""
+        changed = [path] if os.path.lexists(path) else [path, os.path.dirname(path)]
+        with self._lock:
+            for each in changed:
+                self._written.add(each)
+                if each in self._read:
+                    self.add("written", self._read[each])
+
+    def outside(self, path: str) -> None:
+        """Note the first file that user code read from beyond the project, for a warning."""
+        if not self._warned and path not in self._written and os.path.isfile(path):
+            self._warned = True
+            self.add("outside", path)
+
+    def drain(self) -> list[tuple[str, str, str]]:
+        with self._lock:
+            entries, self._unsent = self._unsent, []
+        return entries
+
+    def _digest(self, kind: str, path: str, name: str) -> str:
+        if kind == "folder":
+            return fingerprints.of_folder(path, name, self.ignored)
+        return fingerprints.of_database(path) if kind == "database" else fingerprints.of_file(path)

@@ -1,0 +1,61 @@
+"""What the project's interpreter would import from, learnt without importing any user code."""
+
+import os
+import subprocess
+from functools import lru_cache
+from typing import NamedTuple
+
+from oloproof.config.workspace import Workspace
+from oloproof.core.package import PACKAGE
+from oloproof.errors import UsageError
+
+OLDEST = (3, 9)
+
+_PROBE = """
+import os, sys
+facts = ["%d.%d" % sys.version_info[:2], os.path.dirname(os.__file__)] + sys.path
+sys.stdout.write("\\0" + "\\0".join(facts) + "\\0")
+"""
+
+
+class Interpreter(NamedTuple):
+    version: str
+    search_path: tuple[str, ...]
+    standard: tuple[str, ...]
+    sites: tuple[str, ...]
+
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        """Folders whose files are no inputs: a package counts by its version."""
+        return (*self.standard, *self.sites, str(PACKAGE))
+
+
+@lru_cache(maxsize=4)
+def probe(workspace: Workspace) -> Interpreter:
+    advice = "Set `python` in oloproof.yaml to the interpreter that your application uses."
+    try:
+        answer = subprocess.run(
+            [workspace.python, "-c", _PROBE],
+            cwd=workspace.root,
+            env=workspace.environ,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=60,
+        )
+        version, standard, *entries = os.fsdecode(answer.stdout).split("\0")[1:-1]
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        raise UsageError(f"{workspace.python} does not run as Python. {advice}") from None
+    if tuple(map(int, version.split("."))) < OLDEST:
+        raise UsageError(f"{workspace.python} is Python {version}; 3.9 is the oldest. {advice}")
+    folders = [
+        os.path.normpath(workspace.root / f) for f in (*workspace.python_path, *entries) if f
+    ]
+    sites = [f for f in folders if os.path.basename(f) in ("site-packages", "dist-packages")]
+    archive = f"python{version.replace('.', '')}.zip"
+    own = [f for f in folders if f.startswith(standard) or os.path.basename(f) == archive]
+    return Interpreter(
+        version,
+        tuple(dict.fromkeys(folders)),
+        tuple(folder for folder in own if folder not in sites),
+        tuple(sites),
+    )

@@ -1,0 +1,157 @@
+"""Calls one user function in worker processes, so that a hang or a crash costs one case."""
+
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import trio
+
+from oloproof.config.document import Section
+from oloproof.config.workspace import Workspace
+from oloproof.core.posix import describe_exit
+from oloproof.core.records import Failure, Outcome, Usage
+from oloproof.errors import ConfigError
+from oloproof.worker.interpreter import probe
+from oloproof.worker.process import Process, Reply
+from oloproof.worker.runtime import Runtime
+
+_IMPORT_SECONDS = 900
+_PING_SECONDS = 1
+_EXIT_SECONDS = 2
+
+
+class Workers:
+    """`section` has the `callable`, and perhaps its `config` and `timeout_s`."""
+
+    def __init__(
+        self, section: Section, workspace: Workspace, runtime: Runtime, as_object: bool
+    ) -> None:
+        self._section = section
+        self._workspace = workspace
+        self._runtime = runtime
+        self._as_object = as_object
+        self._timeout: float = section["timeout_s"]
+        self._processes: dict[str, Process] = {}
+        self._calls: Counter[Process] = Counter()
+        self._starting = trio.Lock()
+        self._alone = trio.Lock()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Imports the function first, so that a mistake there is found before any call."""
+        try:
+            await self._process("shared")
+            yield
+        finally:
+            with trio.CancelScope(shield=True):
+                for process in list(self._processes.values()):
+                    await process.finish(0 if process.unanswered else _EXIT_SECONDS)
+
+    async def call(self, case_id: str, argument: Any) -> Outcome:
+        request = {"case": case_id, "argument": argument}
+        try:
+            if outcome := await self._attempt("shared", request):
+                return outcome
+            async with self._alone:
+                outcome = await self._attempt("alone", request)
+        except ConfigError as error:
+            cause = f"{self._section['callable']} no longer imports"
+            return Outcome(failure=Failure(cause, str(error), "Mend it and run again.", fatal=True))
+        assert outcome is not None
+        return outcome
+
+    async def _attempt(self, role: str, request: dict[str, Any]) -> Outcome | None:
+        """None when the process was lost, and another call may be to blame."""
+        process = await self._process(role)
+        self._calls[process] += 1
+        try:
+            if reply := await process.ask(request, self._timeout):
+                return _outcome(reply)
+            if self._processes.get(role) is process:
+                del self._processes[role]
+            only_call = role == "alone" or process.unanswered == 1
+            if process.status is not None:
+                return await _crashed(process) if only_call else None
+            if only_call or await process.ask({}, _PING_SECONDS):
+                return self._timed_out()
+            process.kill()  # One call has blocked the event loop or the GIL, and so all the others.
+            return None
+        finally:
+            self._calls[process] -= 1
+            if not self._calls[process] and self._processes.get(role) is not process:
+                del self._calls[process]
+                process.kill()
+
+    async def _process(self, role: str) -> Process:
+        if (process := self._processes.get(role)) is None or process.status is not None:
+            async with self._starting:
+                if (process := self._processes.get(role)) is None or process.status is not None:
+                    process = self._processes[role] = await self._start()
+        return process
+
+    async def _start(self) -> Process:
+        workspace, section = self._workspace, self._section
+        interpreter = probe(workspace)
+        settings = {
+            "entry": section["callable"],
+            "config": section["config"] or {},
+            "as_object": self._as_object,
+            "root": str(workspace.root),
+            "repository": str(workspace.repository),
+            "search_path": interpreter.search_path,
+            "libraries": interpreter.libraries,
+            "ignored": workspace.ignored_paths,
+        }
+        process = Process(workspace, self._runtime)
+        reply = await process.ask(settings, _IMPORT_SECONDS)
+        if reply is None or "failure" in reply:
+            hung = reply is None and process.status is None
+            await process.finish(0)
+            raise self._import_error(process, reply, hung)
+        if "timeout_s" not in section and reply["value"].get("timeout_s"):
+            self._timeout = reply["value"]["timeout_s"]
+        return process
+
+    def _import_error(self, process: Process, reply: Reply | None, hung: bool) -> ConfigError:
+        workspace = self._workspace
+        if reply is not None:
+            cause, detail = reply["failure"]["cause"], reply["failure"].get("detail", "")
+        elif hung:
+            cause, detail = f"it took over {_IMPORT_SECONDS} s", ""
+        else:
+            cause, detail = f"its process {describe_exit(process.status or 0)}", ""
+        advice = "Mend that and run again."
+        if cause.startswith("ModuleNotFoundError"):
+            advice = (
+                f"oloproof looked in python_path [{', '.join(workspace.python_path)}], with "
+                f"{workspace.python}. Set `python_path` or `python` if either is wrong."
+            )
+        lines = [*(detail.rstrip().split("\n") if "\n" in detail.rstrip() else ()), advice]
+        message = f"cannot import {self._section['callable']}: {cause}"
+        mask = workspace.secrets.mask
+        return self._section.error("callable", mask(message), mask("\n    ".join(lines)))
+
+    def _timed_out(self) -> Outcome:
+        cause = f"timed out after {self._timeout:g} s"
+        hint = "Raise `timeout_s` if it needs longer."
+        return Outcome(failure=Failure(cause, hint=hint, timed_out=True))
+
+
+async def _crashed(process: Process) -> Outcome:
+    await process.quiet()
+    cause = f"the worker process {describe_exit(process.status or 0)}"
+    hint = "Look for os._exit, a crash in native code, or too little memory."
+    return Outcome(failure=Failure(cause, process.last_words, hint))
+
+
+def _outcome(reply: Reply) -> Outcome:
+    return Outcome(
+        reply.get("value"),
+        Failure(**reply["failure"]) if "failure" in reply else None,
+        "",
+        reply.get("artifacts"),
+        reply["ms"],
+        tuple(Usage(*call) for call in reply.get("usage", ())),
+        reply["prefix"],
+    )

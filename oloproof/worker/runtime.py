@@ -1,0 +1,19 @@
+"""What the executor lends to a system or an evaluator for the length of one build."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from oloproof.core.posix import ProcessGroups
+from oloproof.core.records import Prefix, Read
+
+if TYPE_CHECKING:
+    import trio
+
+
+class Runtime(NamedTuple):
+    nursery: trio.Nursery
+    groups: ProcessGroups
+    record: Callable[[Prefix, list[Read]], Prefix]  # Appends to a trace; gives its new end.
+    printed: Callable[[str], None]
