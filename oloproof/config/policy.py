@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from oloproof.config.document import Section, load_document, require_unique
 from oloproof.config.text import shown
@@ -73,8 +74,9 @@ def _rule(section: Section, metric: Metric | None) -> Rule:
             raise section.error(key, f"'{key}' means nothing in a rule of kind {kind}", hint)
     if _LIMITS[kind] and not any(key in section for key in _LIMITS[kind]):
         raise section.error(None, f"{kind} needs {' or '.join(_LIMITS[kind])}", "Add it.")
-    given = {key: section[key] for key in Rule._fields if section[key] is not None}
-    rule = Rule(**given | {"kind": kind})
+    given: dict[str, Any] = {key: section[key] for key in Rule._fields if section[key] is not None}
+    given["kind"] = kind
+    rule = Rule(**given)
     if rule.min is not None and rule.max is not None and rule.min > rule.max:
         raise section.error("max", "max is below min, so the rule cannot pass", "Swap them.")
     if "direction" in section and not kind.compares:
@@ -101,8 +103,7 @@ def _kind(section: Section) -> RuleKind:
 
 
 def _check_fit(section: Section, rule: Rule, metric: Metric) -> None:
-    counts = rule.kind in (RuleKind.OBSERVED_COUNT, RuleKind.OBSERVED_LOSSES)
-    if counts and metric.kind != MetricKind.RATE:
+    if rule.kind.counts and metric.kind != MetricKind.RATE:
         message = f"{rule.kind} counts failures, and '{metric.name}' is a {metric.kind}"
         raise section.error("metric", message, "Use a pass/fail metric, or another kind of rule.")
     if rule.kind.compares and metric.kind == MetricKind.QUANTILE:

@@ -81,7 +81,7 @@ def mistakes(data: Any, schema: Any) -> Iterator[Mistake]:
         for name, check in formats.items():
             checker.checks(name, raises=ExpressionError)(_only(kind, check))
     for error in Draft7Validator(schema, format_checker=checker).iter_errors(data):
-        yield from _explain(error)
+        yield from _explain(error, schema)
 
 
 def _only(kind: type, check: Callable[[Any], object]) -> Callable[[Any], bool]:
@@ -93,7 +93,7 @@ def _only(kind: type, check: Callable[[Any], object]) -> Callable[[Any], bool]:
     return conforms
 
 
-def _explain(error: ValidationError) -> Iterator[Mistake]:
+def _explain(error: ValidationError, root: Any) -> Iterator[Mistake]:
     at: Location = tuple(error.absolute_path)
     schema: Any = error.schema
     value: Any = error.instance
@@ -112,7 +112,7 @@ def _explain(error: ValidationError) -> Iterator[Mistake]:
     for key in schema["required"]:
         # Where unknown keys are refused, a misspelt one has been reported with its suggestion.
         if key not in value and not (key in meant.values() and "additionalProperties" in schema):
-            hint = known[key].get("description", "")
+            hint = "".join(s.get("description", "") for s in facets(root, known[key], None))
             yield Mistake(at, f"{_name(at)} needs '{key}'", hint, (*at, key))
 
 

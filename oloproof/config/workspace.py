@@ -10,8 +10,9 @@ from pathlib import Path
 
 from oloproof.config.document import Section
 from oloproof.config.text import read_text
+from oloproof.core.canonical import digest
 from oloproof.core.secrets import Secrets
-from oloproof.errors import suggest
+from oloproof.errors import ConfigError, suggest
 from oloproof.store.cache import ActionCache
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
@@ -29,7 +30,7 @@ class Workspace:
     cache: ActionCache
     ignored_paths: tuple[str, ...] = ()
     ignored_variables: tuple[str, ...] = ()
-    texts: dict[Path, str] = field(default_factory=dict)  # Prompts and rubrics, as compiled.
+    texts: dict[Path, str] = field(default_factory=dict)  # Digests of the prompts and rubrics read.
     original: Path | None = None  # The working tree, when `repository` is a copy of a commit.
 
     def existing(self, section: Section, key: str) -> Path:
@@ -42,26 +43,49 @@ class Workspace:
 
     def read(self, section: Section, key: str) -> str:
         path = self.existing(section, key)
-        self.texts[path] = read_text(path)
-        return self.texts[path]
+        text = read_text(path)
+        self.texts[path] = digest(text)
+        return text
+
+    def rewritten_texts(self) -> list[Path]:
+        """The prompts and rubrics that no longer hold what was compiled."""
+        changed = []
+        for path, before in self.texts.items():
+            try:
+                if digest(read_text(path)) != before:
+                    changed.append(path)
+            except ConfigError:
+                changed.append(path)
+        return changed
+
+    def relocated(self, path: Path) -> Path:
+        """Where a path of the working tree is to be found, when a commit's copy is being built."""
+        if self.original is None or not path.is_relative_to(self.original):
+            return path
+        return self.repository / path.relative_to(self.original)
 
     def expand(self, section: Section, key: str, *, secrets: bool = False) -> str:
         """The value with `${VAR}` filled in. A secret stays `${VAR}` unless `secrets` is set."""
+        try:
+            return self.substitute(str(section[key]), secrets=secrets)
+        except KeyError as error:
+            name = error.args[0]
+            hint = f"Set it, put it in {self.env_file.name}, or write ${{{name}:-default}}."
+            raise section.error(key, f"the variable {name} is not set", hint) from None
 
+    def substitute(self, text: str, *, secrets: bool = True) -> str:
         def fill(match: re.Match[str]) -> str:
             name, default = match.groups()
             if self.secrets.covers(name) and not secrets:
                 return f"${{{name}}}"
-            value = self.environ.get(name) or default
-            if value is None:
-                hint = f"Set it, put it in {self.env_file.name}, or write ${{{name}:-default}}."
-                raise section.error(key, f"the variable {name} is not set", hint)
+            if (value := self.environ.get(name) or default) is None:
+                raise KeyError(name)
             return value
 
-        return _VARIABLE.sub(fill, str(section[key]))
+        return _VARIABLE.sub(fill, text)
 
 
-def load_workspace(top: Section, cache: ActionCache) -> Workspace:
+def load_workspace(top: Section, cache: ActionCache, python: str | None = None) -> Workspace:
     root = top.document.path.parent
     repository = next((f for f in (root, *root.parents) if (f / ".git").exists()), root)
     env_file = root / top["env_file"]
@@ -72,7 +96,7 @@ def load_workspace(top: Section, cache: ActionCache) -> Workspace:
     return Workspace(
         root,
         repository,
-        _interpreter(top, root, repository),
+        python or _interpreter(top, root, repository),
         tuple(top["python_path"]),
         env_file,
         environ,
@@ -101,6 +125,9 @@ def _key_variables(value: object) -> list[str]:
     if not isinstance(value, dict):
         return []
     own = [value["api_key_env"]] if isinstance(value.get("api_key_env"), str) else []
+    for key, header in value.items():
+        if key.lower() == "authorization" and isinstance(header, str):
+            own += [name for name, _ in _VARIABLE.findall(header)]
     return own + _key_variables(list(value.values()))
 
 
@@ -111,7 +138,7 @@ def _interpreter(top: Section, root: Path, repository: Path) -> str:
         if found is None:
             hint = "Give an interpreter or a virtualenv, such as .venv/bin/python."
             raise top.error("python", f"there is no interpreter at '{name}'", hint)
-        return os.path.abspath(found)
+        return os.path.abspath(str(found))
     folders = [folder for folder in (root, *root.parents) if folder.is_relative_to(repository)]
     active = [Path(os.environ["VIRTUAL_ENV"])] if os.environ.get("VIRTUAL_ENV") else []
     candidates = (venv / "bin/python" for venv in (*active, *(f / ".venv" for f in folders)))

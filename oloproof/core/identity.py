@@ -20,5 +20,6 @@ def parts_of(settings: Mapping[str, Any]) -> Parts:
     for name, value in settings.items():
         text = canonical(value)
         plain = len(text) <= _LONGEST_SHOWN and not isinstance(value, dict | list)
-        parts[name] = text if plain and not is_secret_name(name) else hidden(value)
+        credential = is_secret_name(name) or ("://" in text and ("@" in text or "?" in text))
+        parts[name] = text if plain and not credential else hidden(value)
     return parts

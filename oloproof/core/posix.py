@@ -13,6 +13,8 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
 
 class OutOfTime(BaseException):
     """Not an Exception, so that no library between the timer and its owner swallows it."""

@@ -20,6 +20,10 @@ class RuleKind(StrEnum):
     EQUIVALENCE = "equivalence"
 
     @property
+    def counts(self) -> bool:
+        return self in (RuleKind.OBSERVED_COUNT, RuleKind.OBSERVED_LOSSES)
+
+    @property
     def compares(self) -> bool:
         return self not in (RuleKind.INTERVAL_THRESHOLD, RuleKind.OBSERVED_COUNT)
 

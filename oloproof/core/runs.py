@@ -111,8 +111,10 @@ class Run:
     warnings: tuple[str, ...] = ()
     slices: tuple[str, ...] = ()
     min_slice_support: int = 0
+    concurrency: tuple[int, int] = (1, 1)  # Of the system pool, and of the judge pool.
     remote: bool = False  # The system is a service, whose answers oloproof cannot trace.
-    commit: str | None = None
+    commit: str | None = None  # For a service or a baseline: the commit that it stands for.
+    baseline_ref: str | None = None  # Set if it was built from a git ref, as a baseline.
     release_action: str | None = None
     exit_code: int | None = None
 
@@ -125,10 +127,10 @@ class Run:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Run:
-        typed = {
+        typed: dict[str, Any] = {
             "metrics": tuple(Metric(*metric) for metric in data["metrics"]),
             "errors": tuple(ErrorGroup(*group) for group in data["errors"]),
-            **{key: tuple(data[key]) for key in ("chunks", "warnings", "slices")},
+            **{key: tuple(data[key]) for key in ("chunks", "warnings", "slices", "concurrency")},
             **{
                 key: {step: Spend(**spend) for step, spend in data[key].items()}
                 for key in ("spent", "saved")

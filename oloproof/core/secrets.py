@@ -29,6 +29,14 @@ class Secrets:
             self._markers.append((value, f"[secret:{name}]"))
             self._markers.sort(key=lambda pair: -len(pair[0]))
 
+    def adopt(self, other: "Secrets") -> None:
+        """Mask what `other` masks, too."""
+        self._markers = sorted({*self._markers, *other._markers}, key=lambda pair: -len(pair[0]))
+
+    def add_header(self, name: str, value: str) -> None:
+        if name.lower() == "authorization" or is_secret_name(name):
+            self.add(name, value.strip().rpartition(" ")[2])
+
     def mask(self, value: Any) -> Any:
         """`value`, with each secret in any of its texts replaced by a marker."""
         return _map_text(value, self._mask_text) if self._markers else value
@@ -53,6 +61,8 @@ def _map_text(value: Any, change: Callable[[str], str]) -> Any:
         return change(value)
     if isinstance(value, list):
         return [_map_text(item, change) for item in value]
+    if isinstance(value, tuple):
+        return type(value)(*(_map_text(item, change) for item in value))  # A named tuple.
     if isinstance(value, dict):
         return {change(key): _map_text(item, change) for key, item in value.items()}
     return value

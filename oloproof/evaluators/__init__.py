@@ -1,5 +1,6 @@
 """The types of evaluator. A new one is a module, a row here and a branch in the schema."""
 
+from oloproof.evaluators.absolute_error import AbsoluteError
 from oloproof.evaluators.base import Evaluator
 from oloproof.evaluators.contains import Contains
 from oloproof.evaluators.exact_match import ExactMatch
@@ -7,6 +8,7 @@ from oloproof.evaluators.expression import ExpressionCheck
 from oloproof.evaluators.json_schema import JsonSchema
 from oloproof.evaluators.python import PythonEvaluator
 from oloproof.evaluators.regex import Regex
+from oloproof.evaluators.rubric_judge import RubricJudge
 
 TYPES: dict[str, type[Evaluator]] = {
     "contains": Contains,
@@ -14,5 +16,7 @@ TYPES: dict[str, type[Evaluator]] = {
     "expression": ExpressionCheck,
     "json_schema": JsonSchema,
     "python": PythonEvaluator,
+    "predictive_absolute_error": AbsoluteError,
     "regex": Regex,
+    "rubric_judge": RubricJudge,
 }

@@ -56,9 +56,23 @@ class Evaluator:
         """All that can change a verdict, with a file's content in place of its name."""
         return self.section.settings(leave_out=_NO_EFFECT)
 
+    def covers(self, case: Case) -> bool:
+        """False if the case is excluded from its metric."""
+        try:
+            if self.where is not None and not self.where.selects(case.scope()):
+                return False
+        except ExpressionError as error:
+            raise self.section.error("where", f"on the case {brief(case.id)}: {error}") from None
+        return self.applies(case)
+
     def applies(self, case: Case) -> bool:
         """False if the case lacks the `expected` that this needs. It never sees the output."""
         return True
+
+    @property
+    def worst(self) -> bool | float:
+        """What a case gets when the system fails on it, under `on_execution_error: fail`."""
+        return False if self.range is None else self.range[0]
 
     def span(self, key: str) -> tuple[float, float]:
         low, high = self.section[key]
@@ -88,6 +102,9 @@ class Evaluator:
 class Unjudgeable(Exception):
     """The cause, and a hint. The case is missing for this metric."""
 
+    def outcome(self) -> Outcome:
+        return Outcome(failure=Failure(self.args[0], hint=self.args[1]))
+
 
 class Check(Evaluator, ABC):
     """Costs nothing and waits for nothing."""
@@ -109,7 +126,7 @@ class Check(Evaluator, ABC):
             cause = f"timed out after {CPU_SECONDS} s"
             return Outcome(failure=Failure(cause, hint=hint, timed_out=True))
         except Unjudgeable as error:
-            return Outcome(failure=Failure(error.args[0], hint=error.args[1]))
+            return error.outcome()
         except ExpressionError as error:
             return Outcome(failure=Failure(str(error), group=str(error).partition(":")[0]))
 

@@ -24,7 +24,8 @@ class PythonEvaluator(Pooled):
         async def judge(answer: Answer) -> Outcome:
             scope = answer.scope()
             # The id is not in the key, so the function must not be able to learn it.
-            return self.graded(await workers.call("", {key: scope.get(key) for key in self.reads}))
+            argument = {key: scope.get(key) for key in self.reads}
+            return self.graded(await runtime.retrier.call(lambda: workers.call("", argument)))
 
         async with workers.running():
             yield judge

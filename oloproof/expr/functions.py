@@ -1,12 +1,11 @@
 """The functions of the language. A null argument gives null."""
 
-import json
 import math
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from oloproof.core.values import brief, equal, is_number, kind_of, too_deep
+from oloproof.core.values import ABSENT, brief, equal, is_number, kind_of, parse_json
 from oloproof.expr.nodes import ExpressionError
 
 MAX_TEXT = 50_000_000
@@ -70,12 +69,7 @@ def _number(value: Any) -> int | float | None:
 def _json(value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    try:
-        parsed = json.loads(value)
-        json.dumps(parsed, allow_nan=False)
-    except (ValueError, RecursionError):
-        return None
-    return None if too_deep(parsed) else parsed
+    return None if (parsed := parse_json(value)) is ABSENT else parsed
 
 
 def _extract(text: str, pattern: str) -> str | None:

@@ -120,7 +120,7 @@ def _arithmetic(symbol: str, left: Any, right: Any) -> Any:
     if symbol == "+" and isinstance(left, str | list) and type(left) is type(right):
         if len(left) + len(right) > MAX_TEXT:
             raise ExpressionError(f"+ would give over {MAX_TEXT:,} items")
-        return left + right
+        return operator.add(left, right)
     _require_numbers(symbol, left, right)
     try:
         result = _ARITHMETIC[symbol](left, right)

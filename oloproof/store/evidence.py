@@ -6,6 +6,7 @@ from typing import Any
 
 from oloproof.core.canonical import compact, digest_bytes
 from oloproof.core.records import Case, Cell, Chunk, Parts, Read
+from oloproof.store.comparisons import Comparisons
 from oloproof.store.database import Database, token
 from oloproof.store.results import Results
 from oloproof.store.runs import Runs
@@ -16,6 +17,7 @@ class Evidence:
         self.database = Database(path)
         self.results = Results(self.database)
         self.runs = Runs(self.database)
+        self.comparisons = Comparisons(self.database)
 
     def close(self) -> None:
         self.database.close()

@@ -46,6 +46,8 @@ class Runs:
             raise UsageError("there are no runs yet. Make one with `oloproof run`.")
         if latest := re.fullmatch(r"latest(?:~([0-9]{1,9}))?", name):
             matches = ids[int(latest[1] or 0) :][:1]
+            if not matches:
+                raise UsageError(f"there is no {name}: the oldest run is latest~{len(ids) - 1}.")
         else:
             matches = matching(name, ids)
         return self.load(only(name, matches, "run"))

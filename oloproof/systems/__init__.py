@@ -3,10 +3,16 @@
 from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
 from oloproof.systems.base import System
+from oloproof.systems.chat import ChatSystem
+from oloproof.systems.command import CommandSystem
 from oloproof.systems.function import FunctionSystem
+from oloproof.systems.http import HttpSystem
 
 KINDS: dict[str, type[System]] = {
     "callable": FunctionSystem,
+    "command": CommandSystem,
+    "http": HttpSystem,
+    "chat": ChatSystem,
 }
 
 

@@ -3,12 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
-from typing import ClassVar
+from functools import cached_property
+from typing import Any, ClassVar
 
 from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
+from oloproof.core.canonical import digest
 from oloproof.core.identity import parts_of
-from oloproof.core.records import Case, Outcome, Parts
+from oloproof.core.records import Case, Failure, Outcome, Parts
+from oloproof.core.values import ABSENT, lookup
+from oloproof.expr import ExpressionError, Template
 from oloproof.worker.runtime import Runtime
 
 Call = Callable[[Case], Awaitable[Outcome]]
@@ -27,25 +31,55 @@ class System(ABC):
         self.workspace = workspace
         self.name: str = section["name"]
         self.version = workspace.expand(section, "version") if "version" in section else None
-        self.attempts = 4
+        self.templates: tuple[Template, ...] = ()
+        self.labels: dict[str, str] = {}  # What explanations call a key part, such as its file.
 
     def identity(self) -> Parts:
-        """All the settings that can change an answer."""
-        settings = self.section.settings(leave_out=_NO_EFFECT)
-        if self.version is not None:
-            settings["version"] = self.version
-        config = settings.pop("config", {})
-        return parts_of(settings | {f"config.{key}": value for key, value in config.items()})
+        """A block's settings are parts of their own, so that an explanation can name the one."""
+        flat: dict[str, Any] = {}
+        for name, value in self.settings().items():
+            inner = value.items() if isinstance(value, dict) else [(None, value)]
+            flat |= {name if key is None else f"{name}.{key}": each for key, each in inner}
+        return parts_of(flat)
+
+    def settings(self) -> dict[str, Any]:
+        """All that can change an answer."""
+        version = {} if self.version is None else {"version": self.version}
+        return self.section.settings(leave_out=_NO_EFFECT) | version
+
+    def variables(self) -> list[str]:
+        """Names and globs of the environment variables that it is known to read."""
+        return [name for name in self.section["env"] if not name.startswith("!")]
 
     def inputs(self) -> list[str]:
         """Globs of the files that it is known to read."""
+        return self.declared_inputs()
+
+    def declared_inputs(self) -> list[str]:
         patterns = [*self.section["inputs"], *self.section["code_paths"]]
         return [pattern for pattern in patterns if not pattern.startswith("!")]
 
+    def cautions(self, declared: bool) -> list[str]:
+        """What a user should know about when its answers go stale."""
+        return []
+
     def case_parts(self, case: Case) -> Parts:
         """What it reads of a case, beyond the id and the input."""
-        return {}
+        if not self._metadata_paths:
+            return {}
+        values = [lookup(case.metadata, path) for path in self._metadata_paths]
+        return {"metadata": digest([[] if value is ABSENT else [value] for value in values])}
+
+    @cached_property
+    def _metadata_paths(self) -> list[tuple[str, ...]]:
+        return [path[1:] for t in self.templates for path in t.paths if path[0] == "metadata"]
 
     @abstractmethod
     def connect(self, runtime: Runtime) -> AbstractAsyncContextManager[Call]:
         """Get ready to be called. Raises a UsageError if that cannot work."""
+
+
+def unrendered(error: ExpressionError) -> Outcome:
+    cause = f"the template cannot be filled: {error}"
+    hint = "Check the template against this case's input."
+    return Outcome(failure=Failure(cause, hint=hint, group=cause.partition(", but")[0]))

@@ -14,4 +14,4 @@ class FunctionSystem(System):
 
         workers = Workers(self.section, self.workspace, runtime, as_object=False)
         async with workers.running():
-            yield lambda case: workers.call(case.id, case.input)
+            yield lambda case: runtime.retrier.call(lambda: workers.call(case.id, case.input))

@@ -3,6 +3,7 @@
 import os
 import subprocess
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from oloproof.config.workspace import Workspace
@@ -53,9 +54,10 @@ def probe(workspace: Workspace) -> Interpreter:
     sites = [f for f in folders if os.path.basename(f) in ("site-packages", "dist-packages")]
     archive = f"python{version.replace('.', '')}.zip"
     own = [f for f in folders if f.startswith(standard) or os.path.basename(f) == archive]
+    moved = [f if f in own or f in sites else str(workspace.relocated(Path(f))) for f in folders]
     return Interpreter(
         version,
-        tuple(dict.fromkeys(folders)),
+        tuple(dict.fromkeys(moved)),
         tuple(folder for folder in own if folder not in sites),
         tuple(sites),
     )

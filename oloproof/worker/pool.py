@@ -99,6 +99,7 @@ class Workers:
             "as_object": self._as_object,
             "root": str(workspace.root),
             "repository": str(workspace.repository),
+            "original": workspace.original and str(workspace.original),
             "search_path": interpreter.search_path,
             "libraries": interpreter.libraries,
             "ignored": workspace.ignored_paths,

@@ -124,7 +124,7 @@ class Process:
         if "reads" in reply:
             self.prefix = self._runtime.record(self.prefix, [Read(*r) for r in reply["reads"]])
         self._unanswered.discard(reply["id"])
-        if answered := self._waiting.get(reply["id"]):
+        if (answered := self._waiting.get(reply["id"])) is not None:
             self._replies[reply["id"]] = reply | {"prefix": self.prefix}
             answered.set()
 

@@ -11,9 +11,12 @@ from oloproof.core.records import Prefix, Read
 if TYPE_CHECKING:
     import trio
 
+    from oloproof.providers.retry import Retrier
+
 
 class Runtime(NamedTuple):
     nursery: trio.Nursery
     groups: ProcessGroups
     record: Callable[[Prefix, list[Read]], Prefix]  # Appends to a trace; gives its new end.
     printed: Callable[[str], None]
+    retrier: Retrier

@@ -182,7 +182,8 @@ class CaseReader:
         for role in self._source.mapping:
             for name in self._names[role]:
                 if name not in self._found:
-                    hint = f"The config maps `{role}` to it. Unused: {', '.join(self.unused) or 'none'}."
+                    unused = ", ".join(self.unused) or "none"
+                    hint = f"The config maps `{role}` to it. Unused: {unused}."
                     raise self._source.error(1, f"no case has a value for '{name}'", hint)
 
 

@@ -65,5 +65,5 @@ def read_dataset(source: Source, keep: Callable[[Iterable[str]], str] = lambda _
 
 def _key(source: Source) -> object:
     with source.open() as file:
-        content = file_digest(file.buffer, "sha256").hexdigest()  # type: ignore[arg-type]
+        content = file_digest(file.buffer, "sha256").hexdigest()  # type: ignore[call-overload]
     return ["dataset", content, source.path.suffix.lower(), source.encoding, source.mapping]

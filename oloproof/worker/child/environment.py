@@ -28,7 +28,7 @@ class EnvironmentWatcher:
         def look_up(self: Any, name: Any) -> Any:
             # Python keeps one object for each single character, so those cannot be told apart.
             named = isinstance(name, (str, bytes)) and (
-                listed.get(name) is not name or len(name) < 2
+                len(name) < 2 or listed.get(name) is not name
             )
             if named and trace.listening:
                 trace.add("env", os.fsdecode(name))

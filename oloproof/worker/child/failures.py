@@ -32,7 +32,9 @@ def describe(error: BaseException) -> dict[str, Any]:
     failure: dict[str, Any] = {"cause": cause, "detail": detail, "group": f"{name} {place}"}
     if isinstance(error, TransientError):
         wait = None if error.retry_after is None else float(error.retry_after)
-        failure.update(retryable=bool(error.retryable), retry_after=wait)
+        failure.update(
+            retryable=bool(error.retryable), down=bool(error.retryable), retry_after=wait
+        )
     return failure
 
 

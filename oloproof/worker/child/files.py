@@ -100,6 +100,7 @@ class FileWatcher:
         path = _absolute(written)
         if not path or is_inside(path, trace.libraries):
             return None
+        path = trace.redirect(path)
         if is_inside(path, self.folders):
             name = trace.name(path)
         elif not os.path.isabs(written) or is_inside(written, [trace.root]):

@@ -10,7 +10,7 @@ from hashlib import sha256
 
 ABSENT = "absent"
 UNTRACKED = "untracked"
-UNLISTED = frozenset((".oloproof", ".git", "__pycache__"))
+UNLISTED = frozenset((".oloproof", "oloproof.labels.jsonl", ".git", "__pycache__"))
 
 
 def of_bytes(data: bytes) -> str:

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib.machinery import SourceFileLoader
+from importlib.util import spec_from_file_location
 from types import CodeType
 from typing import Any
 
@@ -18,7 +19,7 @@ _NATIVE_STORES = ("faiss", "chromadb", "lancedb", "duckdb", "hnswlib", "annoy", 
 
 
 class ImportWatcher:
-    """A finder that finds nothing: it is asked first, and so it hears of failed imports too."""
+    """A finder that is asked first, and so it hears of failed imports too."""
 
     def __init__(self, trace: Trace, files: FileWatcher) -> None:
         self._trace = trace
@@ -33,15 +34,29 @@ class ImportWatcher:
             path = os.path.abspath(loader.path)
             if fingerprints.is_inside(path, self._trace.libraries):
                 return cached(loader, name)
-            return self._compile(loader, path)
+            return self._compile(loader, self._trace.redirect(path))
 
         # On the class, so that modules loaded by their location are covered too.
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
 
-    def find_spec(self, name: str, path: Sequence[str] | None = None, target: Any = None) -> None:
+    def find_spec(self, name: str, path: Sequence[str] | None = None, target: Any = None) -> Any:
+        if self._trace.listening:
+            self._note(name, path)
+        return self._find_in_copy(name, path, target) if self._trace.original else None
+
+    def _find_in_copy(self, name: str, path: Sequence[str] | None, target: Any) -> Any:
+        """An editable install may have a finder of its own, which points at the working tree."""
+        others = (f for f in sys.meta_path if f is not self and hasattr(f, "find_spec"))
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        origin = self._trace.in_copy(spec.origin) if spec and spec.origin else None
+        if origin is None:
+            return spec
+        if not os.path.exists(origin):
+            raise ModuleNotFoundError(f"No module named {name!r} in the baseline", name=name)
+        return spec_from_file_location(name, origin)
+
+    def _note(self, name: str, path: Sequence[str] | None) -> None:
         trace = self._trace
-        if not trace.listening:
-            return
         if path is None:
             trace.add("import", name)
             if name in _NATIVE_STORES:
@@ -49,6 +64,7 @@ class ImportWatcher:
             path = [folder for folder in sys.path if folder not in self._search_path]
         for folder in path:
             folder = os.path.abspath(folder)
+            folder = trace.in_copy(folder) or folder
             if not fingerprints.is_inside(folder, trace.libraries):
                 trace.add("import", f"{trace.name(folder)}/{name.rpartition('.')[2]}")
 

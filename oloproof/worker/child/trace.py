@@ -19,6 +19,7 @@ class Trace:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.root: str = settings["root"]
         self.repository: str = settings["repository"]
+        self.original: str | None = settings["original"]  # Set if `repository` is a commit's copy.
         self.libraries: list[str] = settings["libraries"]
         self.ignored: list[str] = settings["ignored"]
         self._lock = threading.RLock()
@@ -48,6 +49,25 @@ class Trace:
     def name(self, path: str) -> str:
         inside = fingerprints.is_inside(path, [self.repository])
         return os.path.relpath(path, self.root) if inside else path
+
+    def in_copy(self, path: str) -> str | None:
+        """The copy's counterpart of a path in the working tree. None for any other path."""
+        if self.original is None or not fingerprints.is_inside(path, [self.original]):
+            return None
+        if fingerprints.is_inside(path, [*self.libraries, self.repository]):
+            return None
+        return self.repository + path[len(self.original) :]
+
+    def redirect(self, path: str) -> str:
+        """Git-ignored files are linked into the copy. Anything else would be today's version."""
+        copied = self.in_copy(path)
+        if copied is None or os.path.realpath(copied) == os.path.realpath(path):
+            return copied or path
+        self.add("escaped", self.name(copied))
+        raise RuntimeError(
+            f"the baseline read {path} from the working tree, not from its own commit. "
+            "Reach it by a relative path, or from __file__."
+        )
 
     def add(self, kind: str, name: str, digest: str = "") -> None:
         entry = (kind, name, digest)

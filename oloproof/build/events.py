@@ -1,0 +1,43 @@
+"""What a build says as it goes."""
+
+from oloproof.core.records import Cell
+from oloproof.core.runs import Run
+from oloproof.plan.plan import Plan
+from oloproof.plan.survey import Survey
+
+
+class Listener:
+    """Hears nothing. A view overrides what it shows."""
+
+    def wants_cases(self) -> bool:
+        """Whether to report each target. For cached ones that means reading them all."""
+        return False
+
+    def notice(self, text: str) -> None:
+        """Something that the user should know now, such as why nothing is happening."""
+
+    def planned(self, plan: Plan, survey: Survey) -> None: ...
+
+    def started(self, run: Run) -> None: ...
+
+    def printed(self, text: str) -> None:
+        """User code wrote this to stdout or stderr."""
+
+    def executed(self, case_id: str, replicate: int, cell: Cell, cached: bool) -> None: ...
+
+    def judged(
+        self, case_id: str, replicate: int, criterion: str, cell: Cell, cached: bool
+    ) -> None: ...
+
+    def case_done(self) -> None:
+        """One replicate of a case has its answer and all its verdicts."""
+
+    def built(self) -> None:
+        """No more targets will be reported, however the build ended."""
+
+    def analysing(self) -> None: ...
+
+    @property
+    def gone(self) -> bool:
+        """Whether its reader has left, as after `| head`."""
+        return False

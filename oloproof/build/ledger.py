@@ -1,0 +1,196 @@
+"""Turns outcomes into stored results, and finished blocks into the chunks of a run."""
+
+from dataclasses import replace
+from typing import Any
+
+from oloproof.build.events import Listener
+from oloproof.config.dataset.index import Block
+from oloproof.core.canonical import digest
+from oloproof.core.records import Cell, Chunk, Failure, Outcome, Payload, Result, Status
+from oloproof.core.runs import SYSTEM, ErrorGroup, Run, Spend
+from oloproof.evaluators.base import Answer, Evaluator
+from oloproof.plan.plan import Manifest, Plan
+from oloproof.plan.targets import Row, Target
+from oloproof.plan.traces import Reach, extend
+
+_EXCLUDED = Cell(Status.NOT_APPLICABLE)
+_NOT_BUILT = Cell(Status.NOT_BUILT)
+_NO_ARTIFACTS = digest({})
+_LONGEST_CAUSE = 300
+_LONGEST_DETAIL = 40_000
+_MOST_GROUPS = 200
+
+
+class Ledger:
+    def __init__(self, plan: Plan, listener: Listener) -> None:
+        self._plan = plan
+        self._listener = listener
+        self._results = plan.evidence.results
+        self._secrets = plan.suite.workspace.secrets
+        self._chunks: dict[str, str] = {}
+        self._manifests: dict[str, Manifest] = {}
+        self._errors: dict[tuple[str, str], ErrorGroup] = {}
+        self._spent = {step: Spend() for step in plan.steps}
+        self._saved = {step: Spend() for step in plan.steps}
+        self.traces: dict[str, Reach] = {step: {} for step in plan.steps}
+        self.touched: list[str] = []  # Declared inputs that changed under the build.
+
+    def store(self, target: Target, outcome: Outcome) -> None:
+        assert target.origin is not None
+        failure, is_case = outcome.failure, target.step.name == SYSTEM
+        given = Payload(outcome.value if is_case else None, outcome.artifacts, outcome.note)
+        payload = self._secrets.mask(given)
+        if payload != given:
+            payload = payload._replace(masked=True)
+        if failure is not None:
+            # Masked before it is cut, or the start of a secret could be left standing.
+            failure = self._secrets.mask(failure)
+            cause, detail = failure.cause[:_LONGEST_CAUSE], failure.detail[:_LONGEST_DETAIL]
+            payload = payload._replace(note=cause, detail=detail)
+            self._count_error(target, failure._replace(cause=cause))
+        answered = is_case and failure is None
+        target.built = True
+        target.result = Result(
+            self._results.next_id(),
+            outcome.status,
+            outcome.prefix,
+            None if is_case or failure else outcome.value,
+            digest(payload.output) if answered else "",
+            digest(payload.artifacts) if payload.artifacts else _NO_ARTIFACTS * answered,
+            outcome.latency_ms,
+            outcome.usage,
+        )
+        self._results.add(target.origin, target.result, payload)
+        if target.forced and failure is None:
+            self._results.retire(target.origin.key, self._plan.first_result)
+        if self._results.full:
+            self.commit()
+
+    def answer(self, execution: Target, evaluator: Evaluator) -> Answer:
+        """A local check sees a leaked secret as it was. A model never does."""
+        assert execution.result is not None
+        payload: Any = self._results.payload(execution.result.id)
+        if payload.masked and not evaluator.model_judged:
+            payload = self._secrets.reveal(payload)
+        return Answer(execution.case, payload.output, payload.artifacts or {})
+
+    def commit(self) -> None:
+        if not self.touched:
+            own = self._plan.traces[SYSTEM].rewritten
+            self.touched = [name for name in self._plan.declared.touched() if name not in own]
+        if self.touched:
+            self._results.distrust_uncommitted()
+        self._results.commit()
+
+    def reuse(self, block: Block, manifest: Manifest) -> None:
+        self._add(block, manifest.chunk, manifest.traces)
+        for step, spend in manifest.spend.items():
+            self._saved[step] += spend
+        if self._listener.wants_cases():
+            self._replay(block, self._plan.evidence.chunk(manifest.chunk))
+
+    def report(self, row: Row) -> None:
+        """Tell the listener of a finished row's judgments."""
+        case, replicate = row.execution.case.id, row.execution.replicate
+        for evaluator, target in zip(self._plan.suite.evaluators, row.judgments, strict=True):
+            if target is None or target.wanted:
+                cell = self._judgment(evaluator, target, row.execution)
+                cached = bool(target and target.result and not target.built)
+                self._listener.judged(case, replicate, evaluator.criterion, cell, cached)
+        self._listener.case_done()
+
+    def cell(self, result: Result | None) -> Cell:
+        if result is None:
+            return _NOT_BUILT
+        if not (usage := result.usage):
+            return Cell(result.status, result.id, result.value, result.latency_ms)
+        inputs = [call.input_tokens for call in usage if call.input_tokens is not None]
+        outputs = [call.output_tokens for call in usage if call.output_tokens is not None]
+        return Cell(
+            result.status,
+            result.id,
+            result.value,
+            result.latency_ms,
+            sum(inputs) if inputs else None,
+            sum(outputs) if outputs else None,
+            self._plan.suite.pricing.cost(usage),
+        )
+
+    def close(self, block: Block, rows: list[Row]) -> None:
+        """Make the block's chunk from whatever its targets have by now."""
+        plan = self._plan
+        executions = [self.cell(row.execution.result) for row in rows]
+        columns = [([row.execution for row in rows], executions)]
+        judgments = {}
+        for index, evaluator in enumerate(plan.suite.evaluators):
+            cells = [self._judgment(evaluator, row.judgments[index], row.execution) for row in rows]
+            judgments[evaluator.criterion] = cells
+            columns.append(([row.judgments[index] for row in rows], cells))  # type: ignore[misc]
+        traces: dict[str, Reach] = {}
+        spend: dict[str, Spend] = {}
+        sound = plan.selection.whole
+        for step, (targets, cells) in zip(plan.steps, columns, strict=True):
+            traces[step], spent, saved = {}, Spend(), Spend()
+            for target, cell in zip(targets, cells, strict=True):
+                if target is None or not target.wanted:
+                    continue
+                sound = sound and cell.status == Status.OK and target.result is not None
+                if target.result is not None:
+                    (spent if target.built else saved).count(cell)
+                    if target.result.prefix:
+                        extend(traces[step], *target.result.prefix)
+            self._spent[step] += spent
+            self._saved[step] += saved
+            spend[step] = spent + saved
+        self.commit()
+        chunk = plan.evidence.add_chunk(Chunk(block.digest, executions, judgments))
+        self._add(block, chunk, traces)
+        if sound and not self.touched:
+            self._manifests[block.digest] = Manifest(chunk, traces, spend)
+
+    def finish(self, run: Run) -> Run:
+        self.commit()
+        self._plan.remember(self._manifests)
+        blocks = [block.digest for block in self._plan.dataset.blocks]
+        return replace(
+            run,
+            chunks=tuple(self._chunks[block] for block in blocks if block in self._chunks),
+            traces=self.traces,
+            spent=self._spent,
+            saved=self._saved,
+            errors=tuple(sorted(self._errors.values(), key=lambda group: -group.cases)),
+        )
+
+    def _judgment(self, evaluator: Evaluator, target: Target | None, execution: Target) -> Cell:
+        if target is None:
+            return _EXCLUDED
+        if execution.result is None or execution.result.status == Status.OK:
+            return self.cell(target.result)
+        return (
+            Cell(Status.OK, value=evaluator.worst) if evaluator.errors_fail else Cell(Status.ERROR)
+        )
+
+    def _add(self, block: Block, chunk: str, traces: dict[str, Reach]) -> None:
+        self._chunks[block.digest] = chunk
+        for step, reach in traces.items():
+            for trace, length in reach.items():
+                extend(self.traces[step], trace, length)
+
+    def _replay(self, block: Block, chunk: Chunk) -> None:
+        cases, replicates = self._plan.evidence.block(block.digest), self._plan.suite.replicates
+        for index, cell in enumerate(chunk.executions):
+            case_id, replicate = cases[index // replicates].id, index % replicates + 1
+            self._listener.executed(case_id, replicate, cell, True)
+            for criterion, cells in chunk.judgments.items():
+                cached = cells[index].result is not None
+                self._listener.judged(case_id, replicate, criterion, cells[index], cached)
+            self._listener.case_done()
+
+    def _count_error(self, target: Target, failure: Failure) -> None:
+        step = target.step.name
+        key = (step, failure.group or failure.cause)
+        if key not in self._errors and len(self._errors) >= _MOST_GROUPS:
+            key, failure = (step, ""), Failure("other errors")
+        first = ErrorGroup(step, failure.cause, failure.hint, 0, target.case.id)
+        group = self._errors.get(key, first)
+        self._errors[key] = group._replace(cases=group.cases + 1)

@@ -1,0 +1,26 @@
+"""The command line: parse, call, render. Each command imports what it needs when it runs."""
+
+import click
+
+from oloproof import __version__
+from oloproof.cli import building, deciding, reading, starting
+from oloproof.cli.shell import Shell
+
+
+@click.group(
+    cls=Shell,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Start with `oloproof init`, then `oloproof run`.",
+)
+@click.version_option(__version__, prog_name="oloproof", message="%(prog)s %(version)s")
+def main() -> None:
+    """make for LLM tests: rebuild only what is stale, and decide on exact intervals.
+
+    \b
+    Exit codes: 0 allowed, 1 a rule failed, 2 bad config or usage,
+    3 too little evidence, 4 needs a review, 5 not finished.
+    """
+
+
+for command in (*starting.COMMANDS, *deciding.COMMANDS, *building.COMMANDS, *reading.COMMANDS):
+    main.add_command(command)

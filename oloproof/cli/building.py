@@ -1,0 +1,186 @@
+"""A build tool's commands: `build`, `explain` and `clean`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from oloproof.cli import options
+from oloproof.errors import Exit, UsageError
+
+if TYPE_CHECKING:
+    from oloproof.jobs.building import Request
+    from oloproof.jobs.project import Project
+
+_MOST_IN_A_TREE = 40
+_MOST_IN_A_DIAGRAM = 200
+
+
+@click.command(epilog="Example: oloproof build 'case:refund_*' --force")
+@click.argument("targets", nargs=-1)
+@options.config
+@options.where
+@options.force
+@click.option("-n", "--dry-run", is_flag=True, help="Say what would be built, and call nothing.")
+@options.jobs
+@click.option("--watch", is_flag=True, help="Build again whenever an input changes.")
+@options.as_events
+def build(
+    targets: tuple[str, ...],
+    config: Path | None,
+    where: str | None,
+    force: bool,
+    dry_run: bool,
+    jobs: int | None,
+    watch: bool,
+    as_json: bool,
+) -> int:
+    """Bring targets up to date, and decide nothing.
+
+    TARGETS are globs, such as case:refund_*, judge:helpful/* or metric:helpful. With none, all are
+    built. --force rebuilds the targets named, and not the cases that they need.
+    """
+    from oloproof.jobs.building import Request
+    from oloproof.jobs.project import Project
+
+    request = Request(targets, where, force)
+    with Project(config) as project:
+        if dry_run:
+            return _dry_run(project, request, jobs, as_json)
+        if watch:
+            return _watch(project, request, jobs, as_json)
+        return _build_once(project, request, jobs, as_json, set())
+
+
+def _dry_run(project: Project, request: Request, jobs: int | None, as_json: bool) -> int:
+    from oloproof.cli.output import print_json
+    from oloproof.jobs.building import make_plan
+    from oloproof.jobs.loading import load
+    from oloproof.report.explanation import Explanation, explanation_document, show_work
+    from oloproof.report.screen import Screen
+
+    loaded = load(project, [project.beside("release.yaml")], jobs)
+    explanation = Explanation(*make_plan(project, loaded, request))
+    if as_json:
+        print_json(explanation_document(explanation, None))
+    else:
+        show_work(Screen(sys.stdout), explanation)
+    return Exit.OK
+
+
+def _build_once(
+    project: Project, request: Request, jobs: int | None, as_json: bool, read: set[str]
+) -> int:
+    """The paths that the build rested on are added to `read`."""
+    from oloproof.cli.output import watcher
+    from oloproof.core.runs import RunStatus
+    from oloproof.jobs.building import build_targets
+    from oloproof.report.events import EventStream
+    from oloproof.report.screen import Screen
+    from oloproof.report.terminal import show_build
+
+    screen = Screen(sys.stderr if as_json else sys.stdout)
+    with EventStream(screen, sys.stdout) as events:
+        run, paths = build_targets(project, request, jobs, events if as_json else watcher())
+        code = Exit.OK if run.status == RunStatus.BUILT else Exit.UNFINISHED
+        show_build(screen, run)
+        events.finished(run, code)
+    if run.status != RunStatus.CANCELLED and not events.gone:
+        read.update(paths)
+    return code
+
+
+def _watch(project: Project, request: Request, jobs: int | None, as_json: bool) -> int:
+    from oloproof.cli.shell import complain
+    from oloproof.jobs.watching import Watcher, every_file
+
+    watcher = Watcher()
+    while True:
+        read: set[str] = set()
+        watcher.look()
+        try:
+            code = _build_once(project, request, jobs, as_json, read)
+        except UsageError as error:
+            code = complain(error)
+            read.update(every_file(project.root))
+        if not read:
+            return code
+        request = request._replace(force=False)
+        try:
+            watcher.wait(read, lambda: click.echo("Watching for changes. Ctrl-C ends.", err=True))
+        except KeyboardInterrupt:
+            return code
+
+
+@click.command(epilog="Example: oloproof explain case:refund_07")
+@click.argument("targets", nargs=-1)
+@options.config
+@options.policy
+@options.where
+@click.option(
+    "--format", "form", type=click.Choice(["text", "json", "dot", "mermaid"]), default="text"
+)
+@options.as_json
+def explain(
+    targets: tuple[str, ...],
+    config: Path | None,
+    policy: Path | None,
+    where: str | None,
+    form: str,
+    as_json: bool,
+) -> None:
+    """Show the graph, what is stale and why. Calls nothing.
+
+    Name a target to see the parts of its key, beside those of its last build.
+    """
+    from oloproof.cli.output import print_json
+    from oloproof.jobs.building import Request, make_plan
+    from oloproof.jobs.loading import load
+    from oloproof.jobs.project import Project
+    from oloproof.plan.graph import graph
+    from oloproof.report import diagrams
+    from oloproof.report.explanation import Explanation, explanation_document, show_explanation
+    from oloproof.report.screen import Screen
+
+    with Project(config) as project:
+        loaded = load(project, [policy or project.beside("release.yaml")])
+        plan, survey, causes, _ = planned = make_plan(project, loaded, Request(targets, where))
+        size = sum(survey.fresh[step] + survey.at_most(step) for step in plan.steps)
+        most = _MOST_IN_A_TREE if form == "text" else _MOST_IN_A_DIAGRAM
+        as_json = as_json or form == "json"
+        nodes = graph(plan, survey, causes, loaded.rules, grouped=size > most and not as_json)
+        if as_json:
+            print_json(explanation_document(Explanation(*planned), nodes))
+        elif form == "text":
+            show_explanation(Screen(sys.stdout), Explanation(*planned), [*nodes])
+        else:
+            click.echo("\n".join((diagrams.dot if form == "dot" else diagrams.mermaid)([*nodes])))
+
+
+@click.command(epilog="Example: oloproof clean --keep 5")
+@options.config
+@click.option(
+    "--keep", type=click.IntRange(0), default=20, show_default=True, help="How many runs to keep."
+)
+@options.as_json
+def clean(config: Path | None, keep: int, as_json: bool) -> None:
+    """Drop old runs, and the results that no kept run needs."""
+    from oloproof.cli.output import print_json, watcher
+    from oloproof.core.values import count
+    from oloproof.jobs.project import Project
+    from oloproof.store import cleaning
+
+    with Project(config) as project, project.locked(watcher().notice):
+        cleaned = cleaning.clean(project.evidence, keep)
+        project.cache.clear()
+    if as_json:
+        print_json(cleaned._asdict())
+    else:
+        dropped = f"{count(cleaned.runs, 'run')} and {count(cleaned.results, 'result')}"
+        click.echo(f"Dropped {dropped}, freeing {cleaned.bytes_freed / 1e6:.1f} MB.")
+
+
+COMMANDS = (build, explain, clean)

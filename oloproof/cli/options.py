@@ -1,0 +1,47 @@
+"""Options that several commands share."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _writable(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
+    """Found out now, rather than after the calls have been paid for."""
+    if path is not None and not path.exists():
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise click.BadParameter(f"cannot write in {folder}")
+    return path
+
+
+def output_file(name: str, description: str, required: bool = False) -> Callable[[F], F]:
+    kind = click.Path(dir_okay=False, writable=True, readable=False, path_type=Path)
+    return click.option(name, type=kind, callback=_writable, required=required, help=description)
+
+
+config = click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    help="The suite's file. By default oloproof.yaml, here or in a parent folder.",
+)
+policy = click.option(
+    "--policy",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="The rules. By default release.yaml beside the config, or compare.yaml to compare.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+as_events = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON event a line, and the tables on stderr."
+)
+force = click.option("--force", is_flag=True, help="Build again even what is fresh.")
+where = click.option("--where", metavar="EXPR", help="Only the cases for which this is true.")
+jobs = click.option(
+    "-j", "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Calls in flight in each pool."
+)
+junit = output_file("--junit", "Also write the decision as JUnit XML.")
+markdown = output_file("--markdown", "Also write it as Markdown, for a pull request.")

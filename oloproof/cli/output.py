@@ -1,0 +1,53 @@
+"""Where a command's results go."""
+
+import json
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from oloproof.errors import OloproofError
+from oloproof.policy.assessment import Assessment
+from oloproof.report.progress import Narrator
+from oloproof.report.screen import Screen
+
+
+def print_json(document: Any) -> None:
+    print(json.dumps(document, indent=2), flush=True)
+
+
+def watcher() -> Narrator:
+    """What follows a build on stderr: the live view, if that is a terminal."""
+    screen = Screen(sys.stderr)
+    if not screen.is_terminal:
+        return Narrator(screen)
+    from oloproof.report.live import LiveView
+
+    return LiveView(screen)
+
+
+def write_reports(assessment: Assessment, junit: Path | None, markdown: Path | None) -> None:
+    if junit is not None:
+        from oloproof.report.junit import junit as to_junit
+
+        write_file(junit, to_junit(assessment))
+    if markdown is not None:
+        from oloproof.report.markdown import markdown as to_markdown
+
+        write_file(markdown, to_markdown(assessment))
+
+
+def write_file(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+    except OSError as error:
+        raise OloproofError(f"cannot write {path}: {error.strerror}. Name another file.") from None
+
+
+def stream_json(document: dict[str, Any], key: str, items: Iterable[Any]) -> None:
+    """`document` with `items` as a list under `key`, never holding them all at once."""
+    print(json.dumps(document | {key: []}, indent=2).removesuffix("]\n}"), end="")
+    for number, item in enumerate(items):
+        print("," * bool(number), json.dumps(item), sep="\n    ", end="")
+    print("\n  ]\n}", flush=True)

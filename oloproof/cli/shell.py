@@ -1,0 +1,69 @@
+"""Where every error becomes a message and an exit code. None of them may look like a decision."""
+
+import io
+import os
+import signal
+import sys
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from oloproof.errors import ConfigError, Exit, OloproofError
+
+
+class Shell(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*self.commands]
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from oloproof.core.posix import STOP_SIGNALS
+
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        for number in STOP_SIGNALS:
+            if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, signal.default_int_handler)
+        try:
+            code = super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except OloproofError as error:
+            code = complain(error)
+        except (KeyboardInterrupt, click.Abort):
+            code = _say("Interrupted. All that finished is kept.")
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            code = Exit.UNFINISHED
+        except Exception as error:
+            if os.environ.get("OLOPROOF_TRACEBACK"):
+                sys.excepthook(type(error), error, error.__traceback__)
+            code = _say(_unforeseen(error))
+        ctx.exit(int(code or 0))
+
+
+def complain(error: OloproofError) -> Exit:
+    located = isinstance(error, ConfigError)
+    _say(str(error) if located else f"Error: {error}")
+    return error.exit_code
+
+
+def _unforeseen(error: Exception) -> str:
+    from oloproof.core.secrets import Secrets
+
+    text = Secrets(os.environ).mask(f"{type(error).__name__}: {error}")
+    if isinstance(error, OSError):
+        return f"Error: {text}. All that finished is kept; mend that and run again."
+    return (
+        f"Error: oloproof itself failed ({text}). All that finished is kept. "
+        "Run again with OLOPROOF_TRACEBACK=1, and report what it prints."
+    )
+
+
+def _say(text: str) -> Exit:
+    from oloproof.report.screen import printable
+
+    with suppress(OSError):
+        print(printable(text), file=sys.stderr, flush=True)
+    return Exit.UNFINISHED

@@ -1,0 +1,95 @@
+"""The commands for setting a project up: `init`, `check` and `schema`."""
+
+import shlex
+import sys
+from pathlib import Path
+
+import click
+
+from oloproof.cli import options
+from oloproof.errors import ConfigError, Exit
+
+
+@click.command(epilog="Example: oloproof init evals --ci github")
+@click.argument(
+    "folder", metavar="[DIR]", default=".", type=click.Path(file_okay=False, path_type=Path)
+)
+@click.option("--example", metavar="NAME|list", help="Start from a bundled example, or list them.")
+@click.option(
+    "--ci", type=click.Choice(["github"]), help="Also write a workflow that gates pull requests."
+)
+def init(folder: Path, example: str | None, ci: str | None) -> None:
+    """Write a project that runs at once. Overwrites nothing."""
+    from oloproof.jobs import scaffold
+    from oloproof.jobs.project import CONFIG
+
+    if example == "list":
+        for name, about in scaffold.examples().items():
+            click.echo(f"{name:<16} {about}")
+        return
+    files = scaffold.workflow_file(folder) if ci else {}
+    if example or not (ci and (folder / CONFIG).exists()):
+        files = scaffold.example_files(example or scaffold.STARTER, folder) | files
+    scaffold.write_new(files, folder)
+    for path, content in files.items():
+        click.echo(f"Wrote {path}")
+        if scaffold.NO_SOURCE.encode() in content:
+            click.echo(
+                "  This oloproof came from no URL that CI can reach: edit "
+                f"{scaffold.NO_SOURCE} there."
+            )
+    step = "read README.md" if folder / "README.md" in files else "oloproof run"
+    click.echo(f"Next: {f'cd {shlex.quote(str(folder))}, then ' * (folder != Path())}{step}")
+
+
+@click.command(epilog="Example: oloproof check --policy strict.yaml")
+@options.config
+@options.policy
+@options.as_json
+def check(config: Path | None, policy: Path | None, as_json: bool) -> int:
+    """Validate every file. Calls nothing."""
+    from oloproof.cli.output import print_json
+    from oloproof.core.values import count
+    from oloproof.jobs.building import Request, make_plan
+    from oloproof.jobs.loading import load
+    from oloproof.jobs.project import Project
+    from oloproof.plan.coverage import blind_spots
+    from oloproof.report.screen import Screen
+
+    with Project(config) as project:
+        try:
+            loaded = load(
+                project, [policy or project.beside("release.yaml"), project.beside("compare.yaml")]
+            )
+            warnings = blind_spots(make_plan(project, loaded, Request()).plan, {})
+        except ConfigError as error:
+            if as_json:
+                print_json({"valid": False, "problems": [p._asdict() for p in error.problems]})
+            raise
+    sizes = {
+        "case": loaded.dataset.cases,
+        "evaluator": len(loaded.suite.evaluators),
+        "rule": len(loaded.rules),
+    }
+    if as_json:
+        print_json(
+            {"valid": True, **{f"{noun}s": n for noun, n in sizes.items()}, "warnings": warnings}
+        )
+        return Exit.OK
+    screen = Screen(sys.stdout)
+    screen.line(f"All is valid: {', '.join(count(n, noun) for noun, n in sizes.items())}.")
+    for warning in warnings:
+        screen.line(f"Note: {warning}", "yellow")
+    return Exit.OK
+
+
+@click.command(epilog="Example: oloproof schema release > release.schema.json")
+@click.argument("name", type=click.Choice(["oloproof", "release", "compare"]), default="oloproof")
+def schema(name: str) -> None:
+    """Print a file's JSON Schema."""
+    from oloproof.config.schemas import schema_text
+
+    click.echo(schema_text(name), nl=False)
+
+
+COMMANDS = (init, check, schema)

@@ -1,0 +1,21 @@
+"""One case of a run, with everything that was stored for it."""
+
+from typing import NamedTuple
+
+from oloproof.core.records import Case, Cell, Payload, Status
+
+
+class Stored(NamedTuple):
+    cell: Cell
+    payload: Payload
+
+
+class CaseDetail(NamedTuple):
+    case: Case
+    replicate: int
+    execution: Stored
+    judgments: dict[str, Stored]
+
+
+def went_wrong(cell: Cell) -> bool:
+    return cell.value is False or cell.status in (Status.ERROR, Status.TIMEOUT)

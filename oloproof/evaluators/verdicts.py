@@ -1,0 +1,36 @@
+"""Reading a model's verdict. Whatever is in doubt is no verdict at all, and so never a pass."""
+
+import re
+from typing import Any, NamedTuple
+
+from oloproof.core.values import is_number
+from oloproof.providers.replies import json_objects
+
+
+class Verdict(NamedTuple):
+    value: bool | float
+    rationale: str
+
+
+def read_verdict(text: str, field: str) -> Verdict | None:
+    """`field` is "pass" or "score"."""
+    found = [data for data in json_objects(text) if field in data]
+    # A judge may quote a verdict that the output made up, even inside a broken object of its own.
+    stated = {value.lower() for value in re.findall(rf'(?<!\\)"{field}"\s*:\s*([^\s,}}]+)', text)}
+    if not found or len(stated) > 1:
+        return None
+    value, rationale = found[-1][field], found[-1].get("rationale")
+    if not (isinstance(value, bool) if field == "pass" else is_number(value)):
+        return None
+    return Verdict(value, rationale if isinstance(rationale, str) else "")
+
+
+def verdict_schema(field: str) -> dict[str, Any]:
+    """With no `minimum` or `maximum`, which Anthropic refuses."""
+    kind = "boolean" if field == "pass" else "number"
+    return {
+        "type": "object",
+        "properties": {"rationale": {"type": "string"}, field: {"type": kind}},
+        "required": ["rationale", field],
+        "additionalProperties": False,
+    }

@@ -1,0 +1,1 @@
+"""What each command does, from files to records. Reading arguments and printing are elsewhere."""

@@ -1,0 +1,171 @@
+"""Measuring stored runs and deciding them. Measurements are memoised; a decision never is."""
+
+from collections.abc import Sequence
+
+from oloproof.core.rules import Policy, Rule
+from oloproof.core.runs import MetricKind, Run, new_id
+from oloproof.errors import ConfigError, Problem, UsageError
+from oloproof.jobs.project import Project
+from oloproof.plan.snapshot import NOTES
+from oloproof.policy.assessment import Assessment, Comparison
+from oloproof.policy.decision import UNFINISHED, Ruling, decide, rule_on
+from oloproof.policy.measurement import Query
+from oloproof.policy.metrics import Measured, measure
+from oloproof.policy.pairing import Paired, pair
+from oloproof.stats.paired import DIRICHLET
+
+_CONFIDENCE = 0.95
+_REJUDGE = (
+    "To judge the baseline's answers with today's evaluators, use `oloproof run --baseline "
+    "git:REF`, or check its code out and run again: the system's answers are cached."
+)
+
+
+def require_rules(policies: Sequence[Policy], *, on_runs: bool, on_pairs: bool) -> None:
+    for policy in policies:
+        if not any(on_pairs if rule.kind.compares else on_runs for rule in policy.rules):
+            if on_runs:
+                kind, advice = "compares two runs", "Use `oloproof compare`, or add --baseline."
+            else:
+                kind, advice = (
+                    "is about one run",
+                    "Use `oloproof gate`, or add a rule that compares.",
+                )
+            raise ConfigError(
+                Problem(
+                    policy.name, 1, f"every rule here {kind}, so there is nothing to decide", advice
+                )
+            )
+
+
+def assess(
+    project: Project,
+    run: Run,
+    policies: Sequence[Policy],
+    baseline: Run | None = None,
+    *,
+    on_runs: bool = True,
+) -> Assessment:
+    """Without `on_runs`, only the rules that compare are decided."""
+    confidence = policies[0].confidence_level if policies else _CONFIDENCE
+    own = [(p, [r for r in p.rules if on_runs and not r.kind.compares]) for p in policies]
+    measured = _measured(project, run, own[0][1] if own else (), confidence)
+    if not run.complete or (baseline is not None and not baseline.complete):
+        unfinished = (
+            f"The baseline {baseline.id} did not finish." if baseline and run.complete else None
+        )
+        return Assessment(
+            run, measured, confidence, UNFINISHED, notes=(unfinished,) if unfinished else ()
+        )
+    rulings: list[Ruling] = []
+    for policy, rules in own:
+        if rules:
+            found = _measured(project, run, rules, policy.confidence_level).queries
+            rulings += [rule_on(r, policy, found[_query(r)], _holds(run, r)) for r in rules]
+    comparison = None
+    if baseline is not None:
+        comparison, compared = _compare(project, run, baseline, policies)
+        rulings += compared
+    decided = {ruling.rule for ruling in rulings}
+    skipped = [rule.id for policy in policies for rule in policy.rules if rule not in decided]
+    command = "--baseline or `oloproof compare`" if on_runs else "`oloproof gate`"
+    notes = (f"Not decided here, since they need {command}: {', '.join(skipped)}.",) * bool(skipped)
+    return Assessment(
+        run, measured, confidence, decide(rulings) if policies else None, comparison, notes
+    )
+
+
+def incomparable(project: Project, candidate: Run, baseline: Run) -> dict[str, str]:
+    """The candidate's pass/fail and scored metrics that cannot be paired, each with the reason."""
+    earlier, refused = {metric.name: metric for metric in baseline.metrics}, {}
+    for metric in candidate.metrics:
+        if metric.kind == MetricKind.QUANTILE:
+            continue
+        if metric.name not in earlier:
+            refused[metric.name] = "the baseline was not judged on it"
+        elif earlier[metric.name].identity != metric.identity:
+            refused[metric.name] = "its evaluator differs between the runs"
+        elif changed := _changed_reads(project, metric.name, candidate, baseline):
+            refused[metric.name] = f"its evaluator differs between the runs ({changed})"
+    return refused
+
+
+def refuse_rules_on(refused: dict[str, str], policies: Sequence[Policy]) -> None:
+    for rule in (rule for policy in policies for rule in policy.rules):
+        if rule.kind.compares and rule.metric in refused:
+            raise UsageError(
+                f"the rule '{rule.id}' cannot compare '{rule.metric}': "
+                f"{refused[rule.metric]}. {_REJUDGE}"
+            )
+
+
+def _compare(
+    project: Project, run: Run, baseline: Run, policies: Sequence[Policy]
+) -> tuple[Comparison, list[Ruling]]:
+    refused = incomparable(project, run, baseline)
+    refuse_rules_on(refused, policies)
+    names = [m.name for m in run.metrics if m.kind != MetricKind.QUANTILE and m.name not in refused]
+
+    def paired(rules: Sequence[Rule], confidence: float, method: str) -> Paired:
+        queries = [*dict.fromkeys([*map(Query, names), *map(_query, rules)])]
+        key = ["paired", _content(run), _content(baseline), queries, confidence, method]
+        return Paired.from_json(
+            project.cache.remember(
+                key,
+                lambda: pair(
+                    run, baseline, project.evidence, queries, confidence, method
+                ).to_json(),
+            )
+        )
+
+    rulings, shown, confidence = [], None, _CONFIDENCE
+    for policy in policies:
+        if rules := [rule for rule in policy.rules if rule.kind.compares]:
+            confidence = policy.confidence_level
+            shown = paired(rules, confidence, policy.difference_method)
+            for rule in rules:
+                difference = shown.differences[_query(rule)]
+                holds = [*dict.fromkeys(_holds(run, rule) + _holds(baseline, rule))]
+                rulings.append(
+                    rule_on(rule, policy, difference.measurement, holds, difference.unchanged)
+                )
+    shown = shown or paired((), confidence, DIRICHLET)
+    reasons = {name: f"{reason}. {_REJUDGE}" for name, reason in refused.items()}
+    return Comparison(new_id("cmp"), baseline, shown, reasons, confidence), rulings
+
+
+def _measured(project: Project, run: Run, rules: Sequence[Rule], confidence: float) -> Measured:
+    queries = [*dict.fromkeys([*(Query(m.name) for m in run.metrics), *map(_query, rules)])]
+    return Measured.from_json(
+        project.cache.remember(
+            ["measured", _content(run), run.slices, queries, confidence],
+            lambda: measure(run, project.evidence, queries, confidence).to_json(),
+        )
+    )
+
+
+def _holds(run: Run, rule: Rule) -> list[str]:
+    judged = any(metric.model_judged for metric in run.metrics if metric.name == rule.metric)
+    return ["evaluator_not_validated"] * judged
+
+
+def _changed_reads(project: Project, step: str, *runs: Run) -> str:
+    """A Python evaluator's code is in its trace, not in its identity."""
+    now, before = (
+        {
+            (read.kind, read.name): read.digest
+            for trace, length in run.traces.get(step, {}).items()
+            for read in project.evidence.trace(trace)[:length]
+            if read.kind not in NOTES
+        }
+        for run in runs
+    )
+    return next((f"{key[1]} changed" for key in now if before.get(key, now[key]) != now[key]), "")
+
+
+def _content(run: Run) -> object:
+    return [run.chunks, run.metrics, run.cases, run.replicates, run.grouped, run.remote]
+
+
+def _query(rule: Rule) -> Query:
+    return Query(rule.metric, rule.where)

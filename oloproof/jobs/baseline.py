@@ -1,0 +1,94 @@
+"""The run that a candidate is compared with: a stored one, or a commit's system built today."""
+
+import os
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from oloproof.build.events import Listener
+from oloproof.build.meter import Meter
+from oloproof.config.document import load_document
+from oloproof.config.workspace import Workspace, load_workspace
+from oloproof.core.runs import Run
+from oloproof.errors import ConfigError, Problems, UsageError
+from oloproof.jobs import git
+from oloproof.jobs.building import Request, build, make_plan
+from oloproof.jobs.loading import Loaded
+from oloproof.jobs.project import Project
+from oloproof.systems import load_system
+from oloproof.systems.base import System
+
+GIT = "git:"
+
+
+def baseline_run(
+    project: Project, loaded: Loaded, name: str, listener: Listener, meter: Meter
+) -> Run:
+    if not name.startswith(GIT):
+        run = project.run(name)
+        if not run.complete:
+            raise UsageError(
+                f"{run.id} did not finish, so it is no baseline. `oloproof runs` lists others."
+            )
+        return run
+    today = loaded.suite.workspace
+    commit = git.resolve(today.repository, name.removeprefix(GIT))
+    if loaded.suite.system.remote:
+        return _stored_at(project, name, commit)
+    with tempfile.TemporaryDirectory(prefix="oloproof-") as folder:
+        scratch = Path(folder).resolve()
+        copy = scratch / "copy" / today.repository.name
+        git.copy_commit(today.repository, commit, copy, scratch)
+        try:
+            system = _system_at(project, today, copy, name)
+            if system is None:
+                return _stored_at(project, name, commit)
+            listener.notice(f"Baseline {name} ({commit[:12]})")
+            old = loaded._replace(suite=replace(loaded.suite, system=system))
+            return build(
+                project, make_plan(project, old, Request()), listener, meter, (name, commit)
+            )
+        except ConfigError as error:
+            raise ConfigError(
+                *(p._replace(file=_at_ref(p.file, copy, name)) for p in error.problems)
+            ) from None
+
+
+def _system_at(project: Project, today: Workspace, copy: Path, name: str) -> System | None:
+    """None for a service, which cannot be built from its config."""
+    place = project.config.relative_to(today.repository)
+    config = copy / place
+    if not config.is_file():
+        raise UsageError(
+            f"{name} has no {place}, so it has no suite to compare with yet. Run without "
+            "--baseline."
+        )
+    (copy / ".git").touch()
+    if today.env_file.is_file() and today.env_file.is_relative_to(today.repository):
+        untracked = git.git(today.repository, "ls-files", "--", str(today.env_file)) == ""
+        if untracked:
+            git.link(today.env_file, copy / today.env_file.relative_to(today.repository))
+    problems = Problems()
+    top = load_document(config, "oloproof", project.cache, problems).top
+    if not top.written or not top.sound("system", "python_path", "env_file"):
+        problems.raise_any()  # Mistakes elsewhere in the old file do not matter.
+    if "http" in top.child("system"):
+        return None
+    workspace = replace(load_workspace(top, project.cache, today.python), original=today.repository)
+    today.secrets.adopt(workspace.secrets)
+    return load_system(top.child("system"), workspace)
+
+
+def _stored_at(project: Project, name: str, commit: str) -> Run:
+    for run in project.runs():
+        if run.commit == commit and run.complete and run.config == project.config.name:
+            return run
+    raise UsageError(
+        f"an http system cannot be built from {name}, and no run is stored at that commit "
+        f"({commit[:12]}). Run the suite against that deployment, then use --baseline RUN."
+    )
+
+
+def _at_ref(file: str, copy: Path, name: str) -> str:
+    path = Path(os.path.abspath(file))
+    return f"{name}:{path.relative_to(copy)}" if path.is_relative_to(copy) else file

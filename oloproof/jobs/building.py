@@ -1,0 +1,99 @@
+"""Planning a suite, and building it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from oloproof.build.builder import Builder
+from oloproof.build.events import Listener
+from oloproof.build.meter import Meter
+from oloproof.core.runs import Run, RunStatus, new_id, timestamp
+from oloproof.jobs.loading import Loaded, load
+from oloproof.jobs.project import Project
+from oloproof.plan.causes import Causes
+from oloproof.plan.coverage import paths_read
+from oloproof.plan.plan import Plan
+from oloproof.plan.selection import Selection
+from oloproof.plan.survey import Survey, survey
+
+
+class Request(NamedTuple):
+    patterns: Sequence[str] = ()
+    where: str | None = None
+    force: bool = False
+
+
+class Planned(NamedTuple):
+    plan: Plan
+    survey: Survey
+    causes: Causes
+    history: list[Run]
+
+
+def make_plan(project: Project, loaded: Loaded, request: Request) -> Planned:
+    selection = Selection(loaded.suite, loaded.rules, *request)
+    plan = Plan(loaded.suite, loaded.dataset, project.evidence, selection)
+    history = project.history()
+    causes = Causes(plan, history[0] if history else None)
+    return Planned(plan, survey(plan, causes), causes, history)
+
+
+def build(
+    project: Project,
+    planned: Planned,
+    listener: Listener,
+    meter: Meter | None = None,
+    baseline: tuple[str, str] | None = None,
+) -> Run:
+    """The caller holds the build lock. `baseline` is the ref and the commit being built, if any."""
+    plan, suite = planned.plan, planned.plan.suite
+    ref, commit = baseline or (None, None)
+    if suite.system.remote:
+        from oloproof.jobs.git import clean_commit
+
+        commit = clean_commit(suite.workspace.repository)
+    run = Run(
+        id=new_id("run"),
+        project=suite.top["project"],
+        config=project.config.name,
+        system=suite.system.name,
+        system_version=suite.workspace.secrets.mask(suite.system.version),
+        suite_digest=f"sha256:{plan.digest}",
+        started_at=timestamp(),
+        cases=plan.dataset.cases,
+        replicates=suite.replicates,
+        grouped=plan.dataset.grouped,
+        metrics=suite.metrics,
+        first_result=plan.first_result,
+        identities={step.name: step.identity for step in plan.steps.values()},
+        slices=tuple(suite.top["slices"]),
+        min_slice_support=suite.top["min_slice_support"],
+        concurrency=(suite.system_concurrency, suite.judge_concurrency),
+        remote=suite.system.remote,
+        commit=commit,
+        baseline_ref=ref,
+    )
+    listener.planned(plan, planned.survey)
+    meter = meter or Meter(suite.budget, suite.pricing)
+    return Builder(plan, planned.survey, run, listener, meter).build()
+
+
+def build_targets(
+    project: Project, request: Request, jobs: int | None, listener: Listener
+) -> tuple[Run, set[str]]:
+    """The run, and the paths that it rests on."""
+    policy = project.beside("release.yaml")
+    with project.locked(listener.notice):
+        loaded = load(project, [policy], jobs)
+        planned = make_plan(project, loaded, request)
+        run = without_policy(project, build(project, planned, listener))
+    own = (project.config, policy, loaded.suite.source.path, loaded.suite.workspace.env_file)
+    return run, paths_read(planned.plan, run.traces) | {str(path) for path in own if path}
+
+
+def without_policy(project: Project, run: Run) -> Run:
+    """With no rule to weigh them, targets in error leave a run unfinished."""
+    if run.status == RunStatus.BUILT and run.errors:
+        run = replace(run, status=RunStatus.RUN_ERROR)
+        project.evidence.runs.save(run)
+    return run

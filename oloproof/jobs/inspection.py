@@ -1,0 +1,72 @@
+"""Reading cases back out of stored runs, one at a time."""
+
+from collections.abc import Callable, Collection, Iterator
+
+from oloproof.core.details import CaseDetail, Stored, went_wrong
+from oloproof.core.records import Cell, Payload
+from oloproof.core.runs import Run
+from oloproof.errors import UsageError, closest
+from oloproof.policy.assessment import Assessment
+from oloproof.policy.observations import Observation, observations
+from oloproof.store.evidence import Evidence
+
+
+def all_cases(evidence: Evidence, run: Run) -> Iterator[CaseDetail]:
+    for observation in observations(run, evidence):
+        yield from _details(evidence, observation, lambda cells: True)
+
+
+def failures(evidence: Evidence, run: Run) -> Iterator[CaseDetail]:
+    for observation in observations(run, evidence):
+        yield from _details(evidence, observation, lambda cells: any(map(went_wrong, cells)))
+
+
+def count_failures(evidence: Evidence, run: Run) -> int:
+    return sum(
+        any(map(went_wrong, cells))
+        for chunk in map(evidence.chunk, run.chunks)
+        for cells in zip(chunk.executions, *chunk.judgments.values(), strict=True)
+    )
+
+
+def cases_named(evidence: Evidence, run: Run, ids: Collection[str]) -> dict[str, list[CaseDetail]]:
+    wanted, found = set(ids), {}
+    others: list[str] = []
+    for observation in observations(run, evidence):
+        if observation.case.id in wanted:
+            found[observation.case.id] = [*_details(evidence, observation, lambda cells: True)]
+        elif len(others) < 5000:
+            others.append(observation.case.id)
+    for case_id in wanted.difference(found):
+        near = closest(case_id, others)
+        hint = f"Did you mean '{near}'?" if near else "--all lists those that it has."
+        raise UsageError(f"{run.id} has no case '{case_id}'. {hint}")
+    return found
+
+
+def changed_cases(assessment: Assessment, worse_only: bool) -> list[str]:
+    """The cases of a comparison that moved, those that got worse first."""
+    assert assessment.comparison is not None
+    rulings = assessment.decision.rulings if assessment.decision else ()
+    lower_is_better = {r.rule.metric for r in rulings if r.rule.direction == "max"}
+    worse, better = [], []
+    for query, difference in assessment.comparison.paired.differences.items():
+        flipped = query.metric in lower_is_better
+        worse += difference.up if flipped else difference.down
+        better += difference.down if flipped else difference.up
+    return [*dict.fromkeys(worse if worse_only else worse + better)]
+
+
+def _details(
+    evidence: Evidence, observation: Observation, keep: Callable[[list[Cell]], bool]
+) -> Iterator[CaseDetail]:
+    def stored(cell: Cell) -> Stored:
+        return Stored(
+            cell, Payload() if cell.result is None else evidence.results.payload(cell.result)
+        )
+
+    judgments = {name: observation.judgments(name) for name in observation.chunk.judgments}
+    for index, execution in enumerate(observation.executions()):
+        if keep([execution, *(cells[index] for cells in judgments.values())]):
+            verdicts = {name: stored(cells[index]) for name, cells in judgments.items()}
+            yield CaseDetail(observation.case, index + 1, stored(execution), verdicts)

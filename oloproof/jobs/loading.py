@@ -1,0 +1,89 @@
+"""Compiling a project's files together, so that all their mistakes are reported at once."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from oloproof.config.dataset.index import Dataset, index_dataset
+from oloproof.config.document import load_document
+from oloproof.config.policy import load_policy
+from oloproof.config.schemas import refresh_copies
+from oloproof.core.rules import Policy, Rule
+from oloproof.core.runs import Run
+from oloproof.errors import Problems
+from oloproof.expr import Expression
+from oloproof.jobs.project import Project
+from oloproof.plan.suite import Compiled, Suite, compile_suite
+from oloproof.policy.observations import selects
+
+
+class Loaded(NamedTuple):
+    suite: Suite
+    dataset: Dataset
+    policies: list[Policy]
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [rule for policy in self.policies for rule in policy.rules]
+
+
+def load(project: Project, policy_paths: Sequence[Path | None], jobs: int | None = None) -> Loaded:
+    problems, compiled, dataset = Problems(), Compiled(None, None, None), None
+    refresh_copies(project.folder)
+    with problems.collect():
+        document = load_document(project.config, "oloproof", project.cache, problems)
+        compiled = compile_suite(document, project.cache, problems)
+    if compiled.source is not None:
+        with problems.collect():
+            dataset = index_dataset(compiled.source, project.evidence, project.cache)
+    paths = dict.fromkeys(path.absolute() for path in policy_paths if path)
+    policies = [load_policy(path, compiled.metrics, project.cache, problems) for path in paths]
+    problems.raise_any()
+    suite = compiled.suite
+    assert suite is not None and dataset is not None
+    if jobs is not None:
+        suite = replace(suite, system_concurrency=jobs, judge_concurrency=jobs)
+    loaded = Loaded(suite, dataset, [policy for policy in policies if policy])
+    _check_expectations(project, loaded)
+    for rule in loaded.rules:
+        if rule.where:
+            count_selected(project, dataset, rule.where)
+    return loaded
+
+
+def policies_for(project: Project, run: Run, paths: Sequence[Path | None]) -> list[Policy]:
+    """For a stored run: the rules are checked against its metrics, not today's."""
+    problems, metrics = Problems(), {metric.name: metric for metric in run.metrics}
+    policies = [load_policy(path, metrics, project.cache, problems) for path in paths if path]
+    problems.raise_any()
+    return [policy for policy in policies if policy]
+
+
+def count_selected(project: Project, dataset: Dataset, where: str) -> int:
+    """Raises if `where` does not fit some case, and so before any call is paid for."""
+
+    def count() -> int:
+        expression, blocks = (
+            Expression(where),
+            (project.evidence.block(b.digest) for b in dataset.blocks),
+        )
+        return sum(selects(expression, case) for block in blocks for case in block)
+
+    return int(project.cache.remember(["selected", where, dataset.blocks], count))
+
+
+def _check_expectations(project: Project, loaded: Loaded) -> None:
+    """Answers under another name would exclude every case, after every call had been paid for."""
+    suite, dataset, _ = loaded
+    if dataset.has_expected or not dataset.unused_fields:
+        return
+    case = project.evidence.block(dataset.blocks[0].digest)[0]
+    for evaluator in suite.evaluators:
+        if not evaluator.applies(case):
+            raise suite.source.error(
+                1,
+                f"no case has 'expected', which `{evaluator.criterion}` needs",
+                f"Unused fields: {', '.join(dataset.unused_fields)}. Rename one, or map it in "
+                "the config: dataset: {path: …, expected: FIELD}.",
+            )

@@ -1,0 +1,1 @@
+"""Settings to a graph of targets: their keys, which are stale, and why. Nothing here runs one."""

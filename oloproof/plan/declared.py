@@ -1,0 +1,80 @@
+"""The files and variables that `inputs` and `env` name, as key parts."""
+
+import glob
+import os
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from oloproof.core.identity import hidden
+from oloproof.core.records import Parts
+from oloproof.plan.snapshot import Snapshot
+from oloproof.systems.base import System
+from oloproof.worker.child.fingerprints import UNLISTED, is_ignored, signature
+
+FILE = "file:"
+
+
+class Declared:
+    def __init__(self, system: System) -> None:
+        self._system = system
+        self._workspace = workspace = system.workspace
+        self._files = self._list()
+        self.unmatched = [pattern for pattern in system.inputs() if not any(self._match(pattern))]
+        self._signatures = {name: signature(self._path(name)) for name in self._files}
+        folders = {os.path.dirname(self._path(name)) for name in self._files}
+        self._folders = {folder: signature(folder) for folder in folders}
+        snapshot = Snapshot(workspace)
+        self.parts: Parts = {
+            FILE + name: "#" + snapshot.digest(_kind(snapshot, name), name) for name in self._files
+        }
+        self.parts |= {f"${name}": hidden(workspace.environ[name]) for name in self._variables()}
+
+    def touched(self, *, thorough: bool = False) -> list[str]:
+        """The files that were written, added or removed since their digests were taken.
+
+        Nothing says when a program read one, so even an edit that was undone counts.
+        """
+        names = [n for n, before in self._signatures.items() if signature(self._path(n)) != before]
+        folders = {folder: signature(folder) for folder in self._folders}
+        if thorough or folders != self._folders:
+            self._folders = folders
+            names += [name for name in self._list() if name not in self._signatures]
+        return names
+
+    def _list(self) -> list[str]:
+        names = {name for pattern in self._system.inputs() for name in self._match(pattern)}
+        return sorted(n for n in names if not is_ignored(n, self._workspace.ignored_paths))
+
+    def _match(self, pattern: str) -> Iterator[str]:
+        root = self._workspace.root
+        literal = os.path.lexists(self._path(pattern))
+        for match in [pattern] if literal else glob.iglob(pattern, root_dir=root, recursive=True):
+            if UNLISTED.intersection(match.split("/")):
+                continue
+            if os.path.isfile(path := self._path(match)):
+                yield os.path.relpath(path, root)
+            for folder, inner, files in os.walk(path):
+                inner[:] = set(inner) - UNLISTED
+                names = set(files) - UNLISTED
+                yield from (os.path.relpath(os.path.join(folder, name), root) for name in names)
+
+    def _variables(self) -> list[str]:
+        """A secret counts only if it is named in full, as SORT_KEY might need to be."""
+        workspace = self._workspace
+        patterns = self._system.variables()
+        return [
+            name
+            for name in workspace.environ
+            if name in patterns
+            or (any(fnmatchcase(name, p) for p in patterns) and not workspace.secrets.covers(name))
+            if not any(fnmatchcase(name, pattern) for pattern in workspace.ignored_variables)
+        ]
+
+    def _path(self, name: str) -> str:
+        return os.path.normpath(os.path.join(self._workspace.root, name))
+
+
+def _kind(snapshot: Snapshot, name: str) -> str:
+    if snapshot.is_dotenv(name):
+        return "dotenv"
+    return "module" if name.endswith(".py") else "file"

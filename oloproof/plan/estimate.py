@@ -1,0 +1,37 @@
+"""What the calls to come would take, going by earlier runs."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from oloproof.core.runs import SYSTEM, Run, Spend
+
+
+class Estimate(NamedTuple):
+    """None where earlier runs give nothing to go by."""
+
+    seconds: float | None
+    tokens: int | None
+    cost_usd: float | None
+    partly_priced: bool
+
+
+def estimate(
+    calls: Mapping[str, float], runs: Sequence[Run], system_concurrency: int, judge_concurrency: int
+) -> Estimate:
+    """`calls` is by step, and `runs` are newest first."""
+    pools, tokens, cost = [0.0, 0.0], 0.0, 0.0
+    known = priced = unpriced = False
+    for step, number in calls.items():
+        spends = (run.spent.get(step, Spend()) + run.saved.get(step, Spend()) for run in runs)
+        spend = next((spend for spend in spends if spend.targets), None)
+        if not number or spend is None:
+            continue
+        known, scale = True, number / spend.targets
+        pools[step != SYSTEM] += spend.seconds * scale
+        tokens += spend.tokens * scale
+        cost += spend.cost_usd * scale
+        priced, unpriced = priced or spend.priced > 0, unpriced or spend.unpriced > 0
+    seconds = max(pools[0] / system_concurrency, pools[1] / judge_concurrency)
+    return Estimate(
+        seconds if known else None, round(tokens) or None, cost if priced else None, unpriced
+    )

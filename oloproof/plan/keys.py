@@ -1,0 +1,43 @@
+"""The named parts of each target's key. The key and its explanation both come from these."""
+
+from typing import NamedTuple
+
+from oloproof.core.canonical import canonical, compact, digest_bytes
+from oloproof.core.records import Case, Parts, Result
+from oloproof.evaluators.base import Evaluator
+from oloproof.store.results import Origin
+from oloproof.systems.base import System
+
+
+class Step(NamedTuple):
+    """The system or one evaluator, with the key parts that all its targets share."""
+
+    name: str
+    parts: Parts
+    identity: str
+
+    def origin(self, case: Case, replicate: int, own: Parts) -> Origin:
+        parts = canonical(own)
+        key = digest_bytes((self.identity + parts).encode())
+        return Origin(self.target(case, replicate), key, self.identity, parts)
+
+    def target(self, case: Case, replicate: int) -> str:
+        return f"{self.name}/{replicate}/{compact(case.id)}"
+
+
+def case_parts(system: System, case: Case, replicate: int) -> Parts:
+    own = {"id": case.id, "input": case.input_digest, "replicate": str(replicate)}
+    return own | system.case_parts(case)
+
+
+def judge_parts(evaluator: Evaluator, case: Case, execution: Result) -> Parts:
+    """Never the case's key: a case that reruns to the same answer reruns no judge."""
+    readable = {
+        "id": case.id,
+        "input": case.input_digest,
+        "expected": case.expected_digest,
+        "metadata": case.metadata_digest,
+        "output": execution.output_digest,
+        "artifacts": execution.artifacts_digest,
+    }
+    return {name: readable[name] for name in evaluator.reads}

@@ -1,0 +1,149 @@
+"""The one staleness check, which `build` and `explain` share."""
+
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
+from typing import NamedTuple
+
+from oloproof.config.dataset.index import Block, Dataset
+from oloproof.core.canonical import canonical, digest
+from oloproof.core.records import Case, Parts, Result
+from oloproof.core.runs import SYSTEM, Spend
+from oloproof.plan.declared import Declared
+from oloproof.plan.keys import Step, case_parts, judge_parts
+from oloproof.plan.selection import Selection
+from oloproof.plan.suite import Suite
+from oloproof.plan.targets import Row, Target
+from oloproof.plan.traces import Reach, Traces
+from oloproof.store.evidence import Evidence
+
+# A block keeps a manifest for several states of the code, such as a branch and its base.
+_MANIFESTS_KEPT = 4
+
+
+class Manifest(NamedTuple):
+    """A memo that every target of one block was built, and of what they rest on, by step."""
+
+    chunk: str
+    traces: dict[str, Reach]
+    spend: dict[str, Spend]
+
+
+class Plan:
+    def __init__(
+        self, suite: Suite, dataset: Dataset, evidence: Evidence, selection: Selection
+    ) -> None:
+        self.suite = suite
+        self.dataset = dataset
+        self.evidence = evidence
+        self.selection = selection
+        self.declared = Declared(suite.system)
+        self.system = self._step(SYSTEM, suite.system.identity() | self.declared.parts)
+        self.judges = [self._step(e.criterion, e.identity()) for e in suite.evaluators]
+        self.steps = {step.name: step for step in (self.system, *self.judges)}
+        # A baseline's system is checked against its commit, and its judges against today's files.
+        today = Traces(evidence, suite.workspace)
+        self.traces = dict.fromkeys(self.steps, today)
+        if suite.system.workspace is not suite.workspace:
+            self.traces[SYSTEM] = Traces(evidence, suite.system.workspace)
+        self.first_result = evidence.results.next_id()
+        shape = [
+            [[step.name, step.identity] for step in self.steps.values()],
+            [[e.section["where"], e.errors_fail] for e in suite.evaluators],
+            suite.replicates,
+        ]
+        self.digest = sha256(canonical([shape, dataset.blocks]).encode()).hexdigest()
+        self._shape = digest([shape, suite.pricing])
+        self._epoch = evidence.epoch()
+        if selection.patterns:
+            selection.resolve(case for b in dataset.blocks for case in evidence.block(b.digest))
+        self.manifests = self._find_manifests() if selection.whole and not selection.force else {}
+
+    @property
+    def unsettled(self) -> list[Block]:
+        """The blocks whose targets must be looked at one by one."""
+        return [block for block in self.dataset.blocks if block.digest not in self.manifests]
+
+    def expand(self, block: Block) -> list[Row]:
+        """The block's targets, each with its fresh result if it has one."""
+        rows = [row for case in self.evidence.block(block.digest) for row in self._rows(case)]
+        self.look_up([row.execution for row in rows])
+        self.look_up([target for row in rows for target in self.key_judges(row)])
+        return rows
+
+    def key_judges(self, row: Row) -> list[Target]:
+        """Give keys to the row's judge targets, if its case has an answer."""
+        execution = row.execution.result
+        if execution is None or not execution.output_digest:
+            return []
+        targets = []
+        for evaluator, target in zip(self.suite.evaluators, row.judgments, strict=True):
+            if target is not None:
+                parts = judge_parts(evaluator, target.case, execution)
+                target.origin = target.step.origin(target.case, target.replicate, parts)
+                targets.append(target)
+        return targets
+
+    def look_up(self, targets: Sequence[Target]) -> None:
+        found = self.evidence.results.find([t.origin.key for t in targets if t.origin])
+        if found:
+            for target in targets:
+                if target.origin and target.origin.key in found:
+                    target.result = self._freshest(target, found[target.origin.key])
+
+    def next_generation(self) -> None:
+        """Void every manifest, or an undone edit would find a result from before a --force."""
+        self.evidence.next_generation()
+        self._epoch = self.evidence.epoch()
+
+    def remember(self, manifests: dict[str, Manifest]) -> None:
+        """Called after the commit, so that no manifest names a chunk that was lost."""
+        cache = self.suite.workspace.cache
+        entries = []
+        for block, (chunk, traces, spend) in manifests.items():
+            key = ["manifest", self._epoch, self._shape, block]
+            new = [chunk, traces, {step: spent.row() for step, spent in spend.items()}]
+            older = [stored for stored in cache.get(key) or () if stored[0] != chunk]
+            entries.append((key, [new, *older][:_MANIFESTS_KEPT]))
+        if entries:
+            cache.put(entries)
+
+    def _freshest(self, target: Target, results: list[Result]) -> Result | None:
+        oldest = self.first_result if target.forced else 0
+        for result in results:
+            if result.id >= oldest and self.traces[target.step.name].verifies(result.prefix):
+                return result
+        return None
+
+    def _rows(self, case: Case) -> Iterator[Row]:
+        named, force = self.selection.named(case), self.selection.force
+        judged = [evaluator.covers(case) for evaluator in self.suite.evaluators]
+        for replicate in range(1, self.suite.replicates + 1):
+            judgments = [
+                Target(step, case, replicate, step.name in named, force and step.name in named)
+                if applies
+                else None
+                for step, applies in zip(self.judges, judged, strict=True)
+            ]
+            wanted = SYSTEM in named or any(target and target.wanted for target in judgments)
+            origin = self.system.origin(
+                case, replicate, case_parts(self.suite.system, case, replicate)
+            )
+            forced = force and SYSTEM in named
+            yield Row(Target(self.system, case, replicate, wanted, forced, origin), judgments)
+
+    def _step(self, name: str, parts: Parts) -> Step:
+        parts = self.suite.workspace.secrets.mask(parts)
+        return Step(name, parts, self.evidence.add_identity(parts))
+
+    def _find_manifests(self) -> dict[str, Manifest]:
+        cache, found = self.suite.workspace.cache, {}
+        for block in self.dataset.blocks:
+            for chunk, traces, spend in (
+                cache.get(["manifest", self._epoch, self._shape, block.digest]) or ()
+            ):
+                if all(self.traces[step].cover(reach) for step, reach in traces.items()):
+                    spent = {step: Spend(*row) for step, row in spend.items()}
+                    found[block.digest] = Manifest(chunk, traces, spent)
+                    break
+        held = self.evidence.holds("chunks", [manifest.chunk for manifest in found.values()])
+        return {block: manifest for block, manifest in found.items() if manifest.chunk in held}

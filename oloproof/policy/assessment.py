@@ -1,0 +1,39 @@
+"""All that is known about a run once it has been decided. Every report is a view of this."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from oloproof.core.runs import Metric, Run, RunStatus
+from oloproof.errors import Exit
+from oloproof.policy.decision import Decision
+from oloproof.policy.metrics import Measured
+from oloproof.policy.pairing import Paired
+
+
+class Comparison(NamedTuple):
+    id: str
+    baseline: Run
+    paired: Paired
+    refused: dict[str, str]  # Why each of these metrics cannot be compared.
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Assessment:
+    run: Run
+    measured: Measured
+    confidence: float
+    decision: Decision | None = None  # None where there is no policy.
+    comparison: Comparison | None = None
+    notes: tuple[str, ...] = ()
+
+    def metric(self, name: str) -> Metric:
+        return next(metric for metric in self.run.metrics if metric.name == name)
+
+    @property
+    def exit_code(self) -> Exit:
+        if self.decision is not None:
+            return self.decision.exit_code
+        runs = [self.run, self.comparison.baseline] if self.comparison else [self.run]
+        finished = all(run.status in (RunStatus.BUILT, RunStatus.DECIDED) for run in runs)
+        return Exit.OK if finished else Exit.UNFINISHED

@@ -1,0 +1,94 @@
+"""The one decision: each rule's state, and from those the gate's action and the exit code."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from oloproof.core.rules import Policy, Rule, RuleKind, State
+from oloproof.errors import Exit
+from oloproof.policy.measurement import Measurement
+from oloproof.policy.rules import could_have_failed, find
+
+_UNSURE = State.INSUFFICIENT_EVIDENCE
+_EXITS = {
+    State.FAIL: Exit.FAIL,
+    State.MANUAL_REVIEW: Exit.MANUAL_REVIEW,
+    State.INSUFFICIENT_EVIDENCE: Exit.INSUFFICIENT_EVIDENCE,
+}
+
+
+class Action(StrEnum):
+    ALLOW = "ALLOW"
+    WARN = "WARN"
+    BLOCK = "BLOCK"
+
+
+class Ruling(NamedTuple):
+    rule: Rule
+    state: State
+    reasons: tuple[str, ...]
+    measurement: Measurement
+    confidence: float
+    unheld: State  # Its state, were there no hold and no review.
+    action: Action
+    exit_code: Exit
+
+
+class Decision(NamedTuple):
+    action: Action
+    exit_code: Exit
+    rulings: tuple[Ruling, ...]
+
+
+UNFINISHED = Decision(Action.BLOCK, Exit.UNFINISHED, ())
+
+
+def rule_on(
+    rule: Rule,
+    policy: Policy,
+    measurement: Measurement,
+    holds: Sequence[str] = (),
+    unchanged: bool = False,
+) -> Ruling:
+    """`holds` name the models that its metric rests on, and that people have not validated."""
+    unheld, reason = find(rule, measurement)
+    # An outage must not pass `block_on: [FAIL]`, so what could not be measured blocks as FAIL does.
+    unmeasured = unheld != State.PASS and could_have_failed(rule, measurement)
+    if unchanged and rule.kind in (RuleKind.NON_INFERIORITY, RuleKind.EQUIVALENCE):
+        unheld, reason, unmeasured = State.PASS, "system_unchanged", False
+    cases, allowed = measurement.observed + measurement.missing, rule.max_missing_fraction
+    if measurement.interval.estimate is None:
+        unheld, reason, unmeasured = _UNSURE, "no_observations", True
+    elif unheld != State.FAIL and allowed is not None and measurement.missing / cases > allowed:
+        unheld, reason, unmeasured = _UNSURE, "missingness_exceeds_policy", True
+
+    state, reasons = unheld, (reason,)
+    standing: tuple[str, ...] = reasons
+    if holds and policy.require_validated_evaluators:
+        state, standing = _UNSURE, reasons * (reason == "no_observations") + tuple(holds)
+    elif rule.requires_manual_review and unheld != State.FAIL:
+        state = State.MANUAL_REVIEW
+        standing = ("policy_requires_review", *reasons * (unheld != State.PASS))
+
+    # Each way in which the rule can count, and the exit code that it gives if that one blocks.
+    counts_as: dict[State, Exit] = {state: _EXITS[state]} if state != State.PASS else {}
+    if unheld == _UNSURE:
+        counts_as.setdefault(_UNSURE, Exit.INSUFFICIENT_EVIDENCE)
+    if unmeasured:
+        counts_as.setdefault(State.FAIL, Exit.INSUFFICIENT_EVIDENCE)
+    blocking = [code for each, code in counts_as.items() if each in policy.block_on]
+    action, code = Action.ALLOW, Exit.OK
+    if blocking and not rule.advisory:
+        action, code = Action.BLOCK, blocking[0]
+    elif (rule.advisory and counts_as) or policy.warn_on.intersection(counts_as):
+        action = Action.WARN
+    return Ruling(rule, state, standing, measurement, policy.confidence_level, unheld, action, code)
+
+
+def decide(rulings: Sequence[Ruling]) -> Decision:
+    assert rulings, "a policy with nothing to decide is an error, never an ALLOW"
+    codes = {ruling.exit_code for ruling in rulings}
+    code = next((code for code in _EXITS.values() if code in codes), Exit.OK)
+    warns = any(ruling.action == Action.WARN for ruling in rulings)
+    action = Action.BLOCK if code else Action.WARN if warns else Action.ALLOW
+    return Decision(action, code, tuple(rulings))

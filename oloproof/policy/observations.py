@@ -1,0 +1,63 @@
+"""A stored run, read one case at a time."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
+
+from oloproof.core.records import Case, Cell, Chunk, Status
+from oloproof.core.runs import Metric, Run
+from oloproof.core.values import brief
+from oloproof.errors import UsageError
+from oloproof.expr import Expression, ExpressionError
+
+Values = list[float | None]
+"""One for each replicate, and None where it is missing."""
+
+
+class Records(Protocol):
+    def chunk(self, digest: str) -> Chunk: ...
+
+    def block(self, digest: str) -> list[Case]: ...
+
+
+class Observation(NamedTuple):
+    case: Case
+    chunk: Chunk
+    replicates: slice
+
+    def executions(self) -> list[Cell]:
+        return self.chunk.executions[self.replicates]
+
+    def judgments(self, criterion: str) -> list[Cell]:
+        return self.chunk.judgments[criterion][self.replicates]
+
+    def values(self, metric: Metric) -> Values | None:
+        """None if the case is excluded from the metric."""
+        if metric.source is not None:
+            cells = self.executions()
+            return [getattr(c, metric.source) if c.status == Status.OK else None for c in cells]
+        cells = self.judgments(metric.name)
+        if cells[0].status == Status.NOT_APPLICABLE:
+            return None
+        return [cell.value for cell in cells]
+
+
+_ANY_CASE = Case("", None, None, {}, None, "", "", "")
+
+
+def observations(run: Run, records: Records, *, cases: bool = True) -> Iterator[Observation]:
+    """Without `cases`, the dataset is not read and every case is a blank one."""
+    each = run.replicates
+    for chunk in map(records.chunk, run.chunks):
+        block = (
+            records.block(chunk.block) if cases else [_ANY_CASE] * (len(chunk.executions) // each)
+        )
+        for index, case in enumerate(block):
+            yield Observation(case, chunk, slice(index * each, (index + 1) * each))
+
+
+def selects(where: Expression | None, case: Case) -> bool:
+    try:
+        return where is None or where.selects(case.scope())
+    except ExpressionError as error:
+        assert where is not None
+        raise UsageError(f"where: {where.text}, on the case {brief(case.id)}: {error}") from None

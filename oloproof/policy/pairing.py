@@ -1,0 +1,170 @@
+"""Two runs, case beside case."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from oloproof.core.records import Case, Status
+from oloproof.core.runs import Metric, MetricKind, Run
+from oloproof.expr import Expression
+from oloproof.policy.measurement import Measurement, Query, spanning
+from oloproof.policy.observations import Observation, Records, Values, observations, selects
+from oloproof.policy.units import Unit, Units, case_unit
+from oloproof.stats.betting import BOUNDED_DIFFERENCE, mean_interval, mean_of
+from oloproof.stats.interval import Interval
+from oloproof.stats.paired import DIRICHLET, paired_interval
+
+
+class Difference(NamedTuple):
+    """Candidate minus baseline. `down` and `up` are the cases that moved, the furthest first."""
+
+    measurement: Measurement
+    down: list[str]
+    up: list[str]
+    unchanged: bool  # Both sides of every pair are the very same stored result.
+
+
+class Paired(NamedTuple):
+    differences: dict[Query, Difference]
+    left_out: dict[str, int]  # By reason.
+
+    def to_json(self) -> Any:
+        return [[*self.differences.items()], self.left_out]
+
+    @classmethod
+    def from_json(cls, data: Any) -> Paired:
+        differences = {
+            Query(*query): Difference(Measurement.from_json(found), *rest)
+            for query, (found, *rest) in data[0]
+        }
+        return cls(differences, data[1])
+
+
+class PairTally:
+    def __init__(self, metric: Metric) -> None:
+        self.metric = metric
+        self.span = (metric.high or 0) - metric.low
+        self.units = Units()
+        self.counts: Counter[str] = Counter()
+        self._moved: list[tuple[float, str]] = []
+
+    def add(self, case: Case, now: Values | None, before: Values | None, same: bool) -> None:
+        counts, metric = self.counts, self.metric
+        if now is None or before is None:
+            counts["excluded"] += 1
+            return
+        counts["missing" if None in now or None in before else "observed"] += 1
+        counts["replicated"] += len(now) > 1 or len(before) > 1
+        counts["rebuilt"] += not (same and now == before)
+        new, old = (case_unit(side, metric.low, metric.low + self.span) for side in (now, before))
+        if new.seen is None or old.seen is None:
+            self.units.add(Unit(-self.span, self.span, None), case.group_id)
+        else:
+            change = new.seen - old.seen
+            self.units.add(Unit(new.low - old.high, new.high - old.low, change), case.group_id)
+            if change:
+                self._moved.append((change, case.id))
+        if metric.kind == MetricKind.RATE:
+            self._count_turn("lost", before, now)
+            self._count_turn("gained", now, before)
+
+    @property
+    def trinomial(self) -> bool:
+        """Whether each unit is one pair of verdicts."""
+        plain = not (self.counts["replicated"] or self.units.pooled)
+        return self.metric.kind == MetricKind.RATE and plain
+
+    def measure(self, confidence: float, method: str, remote: bool) -> Difference:
+        counts = self.counts
+        lows, highs, seen = self.units.weights()
+
+        def bound(values: Counter[float]) -> Interval:
+            if self.trinomial and method == DIRICHLET:
+                return paired_interval(values[1], values[-1], values[0], 0, confidence)
+            return mean_interval(values, -self.span, self.span, confidence, BOUNDED_DIFFERENCE)
+
+        if_low = bound(lows)
+        if_high = bound(highs) if counts["missing"] else if_low
+        measurement = Measurement(
+            spanning(mean_of(seen), if_low, if_high),
+            if_low,
+            if_high,
+            counts["observed"],
+            counts["missing"],
+            counts["excluded"],
+            lows.total(),
+            failed=counts["lost"],
+            could_fail=counts["could be lost"],
+            passed=counts["gained"],
+            could_pass=counts["could be gained"],
+        )
+        moved = sorted(self._moved, key=lambda move: -abs(move[0]))
+        return Difference(
+            measurement,
+            [case_id for change, case_id in moved if change < 0],
+            [case_id for change, case_id in moved if change > 0],
+            not remote and not counts["rebuilt"],
+        )
+
+    def _count_turn(self, name: str, passing: Values, failing: Values) -> None:
+        """A case has passed only if every replicate did."""
+        if False in passing:
+            return
+        if None not in passing and False in failing:
+            self.counts[name] += 1
+        elif False in failing or None in failing:
+            self.counts[f"could be {name}"] += 1
+
+
+def pair(
+    candidate: Run,
+    baseline: Run,
+    records: Records,
+    queries: Sequence[Query],
+    confidence: float,
+    method: str,
+) -> Paired:
+    tallies, left_out = count_pairs(candidate, baseline, records, queries)
+    remote = candidate.remote or baseline.remote
+    differences = {q: tally.measure(confidence, method, remote) for q, tally in tallies.items()}
+    return Paired(differences, left_out)
+
+
+def count_pairs(
+    candidate: Run, baseline: Run, records: Records, queries: Sequence[Query]
+) -> tuple[dict[Query, PairTally], dict[str, int]]:
+    named = {query.metric for query in queries}
+    metrics = {metric.name: metric for metric in candidate.metrics if metric.name in named}
+    earlier = {
+        o.case.id: (
+            o.case.input_digest,
+            o.case.expected_digest,
+            _results(o),
+            {name: o.values(metric) for name, metric in metrics.items()},
+        )
+        for o in observations(baseline, records)
+    }
+    tallies = {query: PairTally(metrics[query.metric]) for query in queries}
+    wheres = {query: Expression(query.where) for query in queries if query.where}
+    left_out: Counter[str] = Counter()
+    for observation in observations(candidate, records):
+        case = observation.case
+        if case.id not in earlier:
+            left_out["only in the candidate"] += 1
+            continue
+        given, expected, results, before = earlier.pop(case.id)
+        if (given, expected) != (case.input_digest, case.expected_digest):
+            left_out[f"with another {'input' if given != case.input_digest else 'expected'}"] += 1
+            continue
+        same = None not in results and results == _results(observation)
+        for query, tally in tallies.items():
+            now = observation.values(tally.metric) if selects(wheres.get(query), case) else None
+            tally.add(case, now, before[query.metric], same)
+    left_out["only in the baseline"] = len(earlier)
+    return tallies, dict(+left_out)
+
+
+def _results(observation: Observation) -> list[int | None]:
+    return [c.result if c.status == Status.OK else None for c in observation.executions()]

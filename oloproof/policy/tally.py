@@ -1,0 +1,111 @@
+"""Counting one metric's cases, and choosing the interval that fits them."""
+
+from oloproof.core.records import Case
+from oloproof.core.runs import Metric, MetricKind
+from oloproof.policy.measurement import Measurement, spanning
+from oloproof.policy.observations import Values
+from oloproof.policy.units import Units, case_unit
+from oloproof.stats.betting import mean_interval, mean_of
+from oloproof.stats.interval import Interval
+from oloproof.stats.quantiles import quantile_interval
+from oloproof.stats.rates import rate_interval
+
+_FLAKY_NAMED = 10
+_BEYOND = 1e300  # Stands for a missing value that might have been any size.
+
+
+class Tally:
+    def __init__(self, metric: Metric) -> None:
+        self.metric = metric
+        self.units = Units()
+        self._replicated = False
+        self._observed = self._missing = self._excluded = 0
+        self._passed = self._failed = self._could_fail = 0
+        self._flaky: list[str] = []
+        self._alone: Values = []
+        self._first_in_group: dict[str, tuple[str, float | None]] = {}
+
+    def add(self, case: Case, values: Values | None) -> None:
+        if values is None:
+            self._excluded += 1
+            return
+        metric, whole = self.metric, None not in values
+        self._observed += whole
+        self._missing += not whole
+        self._replicated |= len(values) > 1
+        if metric.high is None:
+            self._add_to_quantile(case, values[0])
+            return
+        self.units.add(case_unit(values, metric.low, metric.high), case.group_id)
+        if metric.kind == MetricKind.RATE:
+            failed = False in values
+            self._failed += failed
+            self._passed += whole and not failed
+            self._could_fail += not whole and not failed
+            if failed and True in values:
+                self._flaky.append(case.id)
+
+    @property
+    def binomial(self) -> bool:
+        """Whether each unit is one pass or one failure."""
+        return self.metric.kind == MetricKind.RATE and not (self._replicated or self.units.pooled)
+
+    def sample(self) -> Values:
+        """A quantile's values: one for each unit."""
+        return self._alone + [value for _, value in self._first_in_group.values()]
+
+    def measure(self, confidence: float) -> Measurement:
+        interval, if_low, if_high, units = self._intervals(confidence)
+        return Measurement(
+            interval,
+            if_low,
+            if_high,
+            self._observed,
+            self._missing,
+            self._excluded,
+            units,
+            self._failed,
+            self._could_fail,
+            self._passed,
+            flaky=len(self._flaky),
+            flaky_examples=tuple(self._flaky[:_FLAKY_NAMED]),
+        )
+
+    def _add_to_quantile(self, case: Case, value: float | None) -> None:
+        """Averaging would shave off the tail that a quantile is for, so one value stands in."""
+        if case.group_id is None:
+            self._alone.append(value)
+        elif case.id <= self._first_in_group.get(case.group_id, (case.id,))[0]:
+            self._first_in_group[case.group_id] = (case.id, value)
+
+    def _intervals(self, confidence: float) -> tuple[Interval, Interval, Interval, int]:
+        metric = self.metric
+        if metric.high is None:
+            return _quantiles(self.sample(), metric.quantile or 0, confidence)
+        if self.binomial:
+            passed, missing, total = self._passed, self._missing, self._observed + self._missing
+            return (
+                rate_interval(passed, self._observed, missing, confidence),
+                rate_interval(passed, total, 0, confidence),
+                rate_interval(passed + missing, total, 0, confidence),
+                total,
+            )
+        lows, highs, seen = self.units.weights()
+        if_low = mean_interval(lows, metric.low, metric.high, confidence)
+        if_high = (
+            mean_interval(highs, metric.low, metric.high, confidence) if self._missing else if_low
+        )
+        return spanning(mean_of(seen), if_low, if_high), if_low, if_high, lows.total()
+
+
+def _quantiles(
+    sample: Values, quantile: float, confidence: float
+) -> tuple[Interval, Interval, Interval, int]:
+    ordered = sorted(value for value in sample if value is not None)
+    missing = len(sample) - len(ordered)
+    return (
+        quantile_interval(ordered, quantile, missing, confidence),
+        quantile_interval([0] * missing + ordered, quantile, 0, confidence),
+        quantile_interval(ordered + [_BEYOND] * missing, quantile, 0, confidence),
+        len(sample),
+    )

@@ -1,0 +1,61 @@
+"""Independent units: replicates are averaged within a case, and cases within a group."""
+
+from collections import Counter
+from math import fsum
+from typing import NamedTuple
+
+from oloproof.policy.observations import Values
+
+
+class Unit(NamedTuple):
+    """Its value if all that is missing were lowest, or highest; and that of what was seen."""
+
+    low: float
+    high: float
+    seen: float | None
+
+
+def case_unit(values: Values, low: float, high: float) -> Unit:
+    seen = [value for value in values if value is not None]
+    total, absent, size = sum(seen), len(values) - len(seen), len(values)
+    return Unit(
+        (total + absent * low) / size,
+        (total + absent * high) / size,
+        total / len(seen) if seen else None,
+    )
+
+
+class Units:
+    def __init__(self) -> None:
+        self._alone: Counter[Unit] = Counter()
+        self._groups: dict[str, list[Unit]] = {}
+
+    def add(self, unit: Unit, group: str | None) -> None:
+        if group is None:
+            self._alone[unit] += 1
+        else:
+            self._groups.setdefault(group, []).append(unit)
+
+    @property
+    def pooled(self) -> bool:
+        """Whether any unit has more than one case."""
+        return any(len(members) > 1 for members in self._groups.values())
+
+    def weights(self) -> tuple[Counter[float], Counter[float], Counter[float]]:
+        """How often each low, high and seen value occurs."""
+        lows, highs, seens = Counter[float](), Counter[float](), Counter[float]()
+        for unit, n in (self._alone + Counter(map(_average, self._groups.values()))).items():
+            lows[unit.low] += n
+            highs[unit.high] += n
+            if unit.seen is not None:
+                seens[unit.seen] += n
+        return lows, highs, seens
+
+
+def _average(members: list[Unit]) -> Unit:
+    seen = [member.seen for member in members if member.seen is not None]
+    return Unit(
+        fsum(member.low for member in members) / len(members),
+        fsum(member.high for member in members) / len(members),
+        fsum(seen) / len(seen) if seen else None,
+    )

@@ -1,0 +1,1 @@
+"""Talking to services: one HTTP exchange, retries, and each vendor's chat API."""

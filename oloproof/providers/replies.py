@@ -1,0 +1,50 @@
+"""Getting at what a model meant to say."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from oloproof.core.values import ABSENT, parse_json
+
+_FENCE = re.compile(r"```\w*\s*(.*)```", re.DOTALL)
+_OBJECT = re.compile(r'\{\s*"')
+_MOST_OBJECTS = 200
+
+
+def without_thinking(text: str) -> str:
+    """Some chat templates write the opening tag themselves, and a cut-off block has no end."""
+    if "think>" not in text or parse_json(text) is not ABSENT:
+        return text
+    start, end = text.find("<think>"), text.rfind("</think>")
+    if end >= 0:
+        text = text[: start if 0 <= start < end else 0] + text[end + len("</think>") :]
+    return text.partition("<think>")[0].strip()
+
+
+def whole_json(text: str) -> Any:
+    """The reply as JSON, from inside a code fence if need be; or ABSENT."""
+    if (data := parse_json(text)) is ABSENT and (fenced := _FENCE.search(text)):
+        return parse_json(fenced[1])
+    return data
+
+
+def json_objects(text: str) -> Iterator[dict[str, Any]]:
+    """The outermost objects that stand anywhere in the text."""
+    decoder, end = json.JSONDecoder(strict=False), 0
+    for match in islice(_OBJECT.finditer(text), _MOST_OBJECTS):
+        if match.start() >= end:
+            try:
+                found, end = decoder.raw_decode(text, match.start())
+            except (ValueError, RecursionError):
+                continue
+            yield found
+
+
+def tagged(**values: Any) -> str:
+    """Each value as JSON in a tag of its name. With `<` escaped, no data can close a tag."""
+    texts = {
+        n: json.dumps(v, ensure_ascii=False).replace("<", "\\u003c") for n, v in values.items()
+    }
+    return "\n\n".join(f"<{name}>{text}</{name}>" for name, text in texts.items())

@@ -1,0 +1,100 @@
+"""Trying again, slowing down when told to, and giving up on a service that is down."""
+
+import random
+from collections.abc import Awaitable, Callable
+
+import trio
+
+from oloproof.core.records import Failure, Outcome, Usage
+
+ATTEMPTS = 4
+LONGEST_WAIT = 120
+_FIRST_BACKOFF = 0.5
+
+# Counted in calls that ended with the service down, with no answer in between.
+_NO_MORE_RETRIES = 3
+_NO_MORE_CALLS = 30
+_NO_MORE_TIMEOUTS = 5
+
+
+class Pacer:
+    """One pool's speed. A 429 pauses and halves it, and answers slowly bring it back."""
+
+    def __init__(self, concurrency: int) -> None:
+        self._most = concurrency
+        self._allowed = float(concurrency)
+        self._active = 0
+        self._resume_at = 0.0
+        self._queue = trio.lowlevel.ParkingLot()
+
+    async def run(self, attempt: Callable[[], Awaitable[Outcome]]) -> Outcome:
+        while self._active >= int(self._allowed) or self._paused():
+            await (trio.sleep_until(self._resume_at) if self._paused() else self._queue.park())
+        self._active += 1
+        try:
+            outcome = await attempt()
+            self._adjust(outcome.failure)
+            return outcome
+        finally:
+            self._active -= 1
+            if self._queue:
+                self._queue.unpark_all()
+
+    def _paused(self) -> bool:
+        return bool(self._resume_at) and trio.current_time() < self._resume_at
+
+    def _adjust(self, failure: Failure | None) -> None:
+        if failure is None:
+            self._allowed = min(self._most, self._allowed + 1 / self._allowed)
+        elif failure.throttled and (wait := failure.retry_after or _FIRST_BACKOFF) <= LONGEST_WAIT:
+            if not self._paused():  # Calls that were refused together count once.
+                self._allowed = max(1, self._allowed / 2)
+            self._resume_at = max(self._resume_at, trio.current_time() + wait)
+
+
+class Retrier:
+    """Calls one service. Once `halted` is set, every further call fails with it at no cost."""
+
+    def __init__(self, pacer: Pacer) -> None:
+        self.pacer = pacer
+        self.halted: Failure | None = None
+        self._down = self._timeouts = 0
+
+    async def call(
+        self, attempt: Callable[[], Awaitable[Outcome]], attempts: int = ATTEMPTS
+    ) -> Outcome:
+        attempts = 1 if self._down >= _NO_MORE_RETRIES else attempts
+        usage: tuple[Usage, ...] = ()
+
+        async def unless_halted() -> Outcome:
+            return Outcome(failure=self.halted) if self.halted else await attempt()
+
+        for number in range(1, attempts + 1):
+            outcome = await self.pacer.run(unless_halted)
+            if usage:  # An attempt that failed may still have been paid for.
+                outcome = outcome._replace(usage=usage + outcome.usage)
+            failure, usage = outcome.failure, outcome.usage
+            if failure is None or not failure.retryable or failure.fatal:
+                break
+            if (asked := failure.retry_after or 0) > LONGEST_WAIT:
+                hint = f"It asked for a wait of {asked:.0f} s, over two minutes. Run again later."
+                outcome = outcome._replace(
+                    failure=failure._replace(hint=hint, fatal=failure.throttled)
+                )
+                break
+            if number < attempts:
+                backoff = min(_FIRST_BACKOFF * 2 ** (number - 1), 30) * random.uniform(0.5, 1)
+                await trio.sleep(max(asked, backoff))
+        return self._watch(outcome)
+
+    def _watch(self, outcome: Outcome) -> Outcome:
+        failure = outcome.failure
+        if failure is None or not (failure.down or failure.fatal):
+            self._down = self._timeouts = 0
+            return outcome
+        self._down += 1
+        self._timeouts += failure.timed_out
+        if failure.fatal or self._down >= _NO_MORE_CALLS or self._timeouts >= _NO_MORE_TIMEOUTS:
+            detail = "Not called, since earlier calls had failed in this way."
+            self.halted = self.halted or failure._replace(fatal=True, detail=detail)
+        return outcome

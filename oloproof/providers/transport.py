@@ -1,0 +1,125 @@
+"""One HTTP exchange. httpx's errors are translated here and nowhere else."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import httpx
+import trio
+
+from oloproof import __version__
+from oloproof.core.canonical import compact
+from oloproof.core.records import Failure, Outcome
+from oloproof.core.values import ABSENT, parse_json
+from oloproof.providers.addresses import host_of
+from oloproof.providers.refusals import refusal
+
+MAX_REPLY_BYTES = 32_000_000
+_CONNECT_SECONDS = 10
+
+
+class Request(NamedTuple):
+    method: str
+    url: str
+    headers: Mapping[str, str]
+    body: Any  # JSON data, or ABSENT.
+    timeout_s: float
+
+
+class Reply(NamedTuple):
+    text: str
+    data: Any  # ABSENT unless the text is JSON.
+    content_type: str
+
+
+class Transport:
+    """Each call in flight has a client with one connection: a shared pool scans quadratically."""
+
+    def __init__(self, service: str) -> None:
+        self._service = service
+        self._idle: list[httpx.AsyncClient] = []
+        self._tls = httpx.create_ssl_context()
+
+    async def send(self, request: Request) -> Outcome:
+        """The value is a Reply, if the status was 2xx."""
+        client = self._idle.pop() if self._idle else self._client()
+        started = perf_counter()
+        try:
+            with trio.fail_after(request.timeout_s):
+                outcome = await self._exchange(client, request)
+        except (trio.TooSlowError, httpx.HTTPError, httpx.InvalidURL) as error:
+            outcome = Outcome(failure=self._failure(error, request))
+        finally:
+            self._idle.append(client)
+        return outcome._replace(latency_ms=round((perf_counter() - started) * 1000, 3))
+
+    async def close(self) -> None:
+        with trio.move_on_after(1, shield=True):
+            for client in self._idle:
+                await client.aclose()
+
+    async def _exchange(self, client: httpx.AsyncClient, request: Request) -> Outcome:
+        headers = httpx.Headers(
+            {"content-type": "application/json"} if request.body is not ABSENT else {}
+        )
+        headers.update(
+            {name.encode(): v.encode(errors="replace") for name, v in request.headers.items()}
+        )
+        content = None if request.body is ABSENT else compact(request.body).encode()
+        body = bytearray()
+        async with client.stream(
+            request.method, request.url, headers=headers, content=content
+        ) as response:
+            async for data in response.aiter_bytes():
+                body += data
+                if len(body) > MAX_REPLY_BYTES:
+                    cause = (
+                        f"{self._service} sent a reply of over {MAX_REPLY_BYTES // 1_000_000} MB"
+                    )
+                    return Outcome(failure=Failure(cause, hint="Have it return less."))
+        text = body.decode(response.encoding or "utf-8", errors="replace").removeprefix("\ufeff")
+        reply = Reply(text, parse_json(text), response.headers.get("content-type", ""))
+        if response.is_success:
+            return Outcome(reply)
+        failure = refusal(
+            self._service, host_of(request.url), response.status_code, response.headers, text
+        )
+        return Outcome(failure=failure)
+
+    def _client(self) -> httpx.AsyncClient:
+        return httpx.AsyncClient(
+            verify=self._tls,
+            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
+            limits=httpx.Limits(max_connections=1),
+            headers={"user-agent": f"oloproof/{__version__}"},
+            # A cookie would carry one case's state into the next.
+            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+        )
+
+    def _failure(self, error: Exception, request: Request) -> Failure:
+        host, detail = host_of(request.url), f"{type(error).__name__}: {error}"
+        if isinstance(
+            error, httpx.InvalidURL | httpx.LocalProtocolError | httpx.UnsupportedProtocol
+        ):
+            hint = "Check the address, and that no header is given a line break."
+            return Failure("the request is not valid HTTP", type(error).__name__, hint)
+        if isinstance(error, trio.TooSlowError):
+            cause = f"{self._service} timed out after {request.timeout_s:g} s ({host})"
+            hint = "Raise `timeout_s` if it needs longer."
+            return Failure(cause, hint=hint, timed_out=True, retryable=True, down=True)
+        cause = f"{self._service} connection failed ({host})"
+        hint = "Check that the service is running and that the address is right."
+        slow = isinstance(error, httpx.TimeoutException)
+        return Failure(cause, detail, hint, timed_out=slow, retryable=True, down=True)
+
+
+@asynccontextmanager
+async def open_transport(service: str) -> AsyncIterator[Transport]:
+    """`service` is what messages call the other end."""
+    transport = Transport(service)
+    try:
+        yield transport
+    finally:
+        await transport.close()

@@ -1,0 +1,1 @@
+"""Terminal, JSON, Markdown and JUnit views of the same records."""

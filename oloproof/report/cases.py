@@ -1,0 +1,157 @@
+"""`inspect`: stored cases, side by side or one in full."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import Any
+
+from rich.text import Text
+
+from oloproof.core.details import CaseDetail, Stored, went_wrong
+from oloproof.core.records import Status
+from oloproof.core.runs import Spend
+from oloproof.core.values import as_text
+from oloproof.report import figures
+from oloproof.report.screen import Screen, clipped, one_line, printable
+
+_CELL_CHARACTERS = 400
+_MOST_DIFFED = 3000
+
+
+def show_cases(
+    screen: Screen, details: Iterable[CaseDetail], replicated: bool, failures: bool
+) -> None:
+    def cell(text: str) -> str:
+        return clipped(text, _CELL_CHARACTERS)
+
+    screen.table(
+        ["Case", "Input", "Expected", "Output", "What differed" if failures else "Verdicts"],
+        (
+            [
+                cell(one_line(d.case.id) + f" #{d.replicate}" * replicated),
+                cell(as_text(d.case.input)),
+                cell(as_text(d.case.expected)) if d.case.expected_digest else "",
+                _both_ends(_output(d)),
+                "\n".join(map(cell, _findings(d, failures))),
+            ]
+            for d in details
+        ),
+        lines=True,
+    )
+
+
+def show_case(screen: Screen, details: Sequence[CaseDetail]) -> None:
+    case = details[0].case
+    screen.line(f"Case {one_line(case.id)}", "bold")
+    for name, value in case.scope().items():
+        if name != "id" and (name != "metadata" or value):
+            _show_value(screen, name, value)
+    for detail in details:
+        execution = detail.execution
+        if len(details) > 1:
+            screen.line(f"Replicate {detail.replicate}", "bold")
+        screen.line(f"system: {' · '.join([execution.cell.status, *_costs(execution)])}", "bold")
+        if execution.cell.status == Status.OK:
+            _show_value(screen, "output", execution.payload.output)
+        _show_words(screen, execution)
+        for kind, data in (execution.payload.artifacts or {}).items():
+            _show_value(screen, f"artifact {one_line(kind)}", data)
+        for name, stored in detail.judgments.items():
+            screen.line(f"{name}: {' · '.join([_verdict(stored), *_costs(stored)])}", "bold")
+            _show_words(screen, stored)
+
+
+def show_change(screen: Screen, before: Sequence[CaseDetail], now: Sequence[CaseDetail]) -> None:
+    """One case of a comparison. Of several replicates, one that failed is shown."""
+    old, new = (
+        next((d for d in side if any(_findings(d, True))), side[0]) for side in (before, now)
+    )
+    screen.line()
+    screen.line(f"Case {one_line(new.case.id)}", "bold")
+    screen.line(f"input: {clipped(as_text(new.case.input), _CELL_CHARACTERS)}", indent=2)
+    if new.case.expected_digest:
+        screen.line(f"expected: {clipped(as_text(new.case.expected), _CELL_CHARACTERS)}", indent=2)
+    removed, added = _marked(_output(old), _output(new))
+    screen.line(Text("baseline:  ") + removed, indent=2)
+    screen.line(Text("candidate: ") + added, indent=2)
+    for name, stored in new.judgments.items():
+        if name in old.judgments and (earlier := _verdict(old.judgments[name])) != _verdict(stored):
+            note = f" ({clipped(stored.payload.note, _CELL_CHARACTERS)})" * bool(
+                stored.payload.note
+            )
+            screen.line(f"{name}: {earlier} → {_verdict(stored)}{note}", indent=2)
+
+
+def _marked(old: str, new: str) -> tuple[Text, Text]:
+    """The words that differ are bracketed as well as coloured, so that a log shows them too."""
+    sides = [
+        re.findall(r"\w+|\s+|.", printable(_both_ends(text, _MOST_DIFFED))) for text in (old, new)
+    ]
+    removed, added = Text(), Text()
+    old_end = new_end = 0
+    for old_start, new_start, size in SequenceMatcher(a=sides[0], b=sides[1]).get_matching_blocks():
+        same = "".join(sides[0][old_start : old_start + size])
+        if same == " ":  # A space that happens to line up would break one change into many.
+            continue
+        was, now = "".join(sides[0][old_end:old_start]), "".join(sides[1][new_end:new_start])
+        removed.append(f"[-{was}-]" * bool(was), "red").append(same)
+        added.append(f"{{+{now}+}}" * bool(now), "green").append(same)
+        old_end, new_end = old_start + size, new_start + size
+    return removed, added
+
+
+def _both_ends(text: str, limit: int = _CELL_CHARACTERS) -> str:
+    """The answer is often at the very end."""
+    return text if len(text) <= limit else f"{text[: limit // 2]} … {text[-limit // 2 :]}"
+
+
+def _output(detail: CaseDetail) -> str:
+    cell, payload = detail.execution
+    return as_text(payload.output) if cell.status == Status.OK else f"({cell.status})"
+
+
+def _verdict(stored: Stored) -> str:
+    status, value = stored.cell.status, stored.cell.value
+    if value is None:
+        return "excluded" if status == Status.NOT_APPLICABLE else "missing"
+    return ("pass" if value else "fail") if isinstance(value, bool) else f"{value:g}"
+
+
+def _findings(detail: CaseDetail, failures: bool) -> Iterator[str]:
+    cell, payload = detail.execution
+    if went_wrong(cell):
+        yield payload.note
+        if frames := re.findall(r'File "(?:.*/)?(.*)", line (\d+)', payload.detail):
+            yield "at {}:{} (--case has the traceback)".format(*frames[-1])
+        return
+    for name, stored in detail.judgments.items():
+        if went_wrong(stored.cell):
+            missing = "missing: " * (stored.cell.value is None)
+            yield f"{name}: {missing}{stored.payload.note or 'fail'}"
+        elif not failures:
+            yield f"{name}: {_verdict(stored)}"
+
+
+def _costs(stored: Stored) -> list[str]:
+    (spend := Spend()).count(stored.cell)
+    latency = stored.cell.latency_ms
+    return [
+        text
+        for text in ("" if latency is None else f"{latency:,.1f} ms", figures.usage(spend))
+        if text
+    ]
+
+
+def _show_value(screen: Screen, name: str, value: Any) -> None:
+    screen.line(f"{name}:", "bold")
+    screen.line(
+        value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False),
+        indent=2,
+    )
+
+
+def _show_words(screen: Screen, stored: Stored) -> None:
+    for text in (stored.payload.note, stored.payload.detail):
+        if text:
+            screen.line(text.rstrip(), indent=2)

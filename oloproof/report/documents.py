@@ -1,0 +1,139 @@
+"""Records as JSON, for `--json`. Scripts rely on these names."""
+
+from dataclasses import asdict
+from typing import Any
+
+from oloproof.core.details import CaseDetail, Stored
+from oloproof.core.runs import Run, Spend
+from oloproof.policy.assessment import Assessment, Comparison
+from oloproof.policy.decision import Ruling
+from oloproof.policy.measurement import Measurement
+
+Document = dict[str, Any]
+
+
+def run_document(run: Run) -> Document:
+    return {
+        "run_id": run.id,
+        "status": run.status,
+        "completeness": run.completeness,
+        "project": run.project,
+        "system": {"name": run.system, "version": run.system_version},
+        "baseline_ref": run.baseline_ref,
+        "suite_digest": run.suite_digest,
+        "started_at": run.started_at,
+        "seconds": run.seconds,
+        "cases": run.cases,
+        "replicates": run.replicates,
+        "release_action": run.release_action,
+        "exit_code": run.exit_code,
+        "stopped_by": run.stopped_by or None,
+        "spent": {step: _spend(spend) for step, spend in run.spent.items()},
+        "saved": {step: _spend(spend) for step, spend in run.saved.items()},
+        "errors": [group._asdict() for group in run.errors],
+        "warnings": run.warnings,
+    }
+
+
+def evidence_document(assessment: Assessment) -> Document:
+    support = assessment.run.min_slice_support
+    return run_document(assessment.run) | {
+        "confidence_level": assessment.confidence,
+        "metrics": [
+            {**query._asdict(), **_measurement(found), "flaky": found.flaky_examples}
+            for query, found in assessment.measured.queries.items()
+        ],
+        "slices": [
+            {"slice": path, "value": value, "metric": name}
+            | _measurement(found)
+            | ({"interval": None} if found.observed < support else {})
+            for path, values in assessment.measured.slices.items()
+            for value, row in values.items()
+            for name, found in row.items()
+        ],
+    }
+
+
+def decision_document(assessment: Assessment) -> Document:
+    decision, comparison = assessment.decision, assessment.comparison
+    return (
+        evidence_document(assessment)
+        | (_comparison(comparison) if comparison else {})
+        | {
+            "release_action": decision.action if decision else None,
+            "exit_code": assessment.exit_code,
+            "decisions": [_ruling(ruling) for ruling in decision.rulings] if decision else [],
+        }
+    )
+
+
+def case_document(detail: CaseDetail) -> Document:
+    case, payload = detail.case, detail.execution.payload
+    return {
+        "scenario_id": case.id,
+        "replicate": detail.replicate,
+        **{name: value for name, value in case.scope().items() if name != "id"},
+        "output": payload.output,
+        "artifacts": payload.artifacts or {},
+        **_stored(detail.execution),
+        "judgments": {
+            name: verdict_fields(stored.cell.value) | _stored(stored)
+            for name, stored in detail.judgments.items()
+        },
+    }
+
+
+def verdict_fields(value: bool | float | None) -> Document:
+    is_verdict = isinstance(value, bool)
+    return {"passed": value if is_verdict else None, "score": None if is_verdict else value}
+
+
+def _stored(stored: Stored) -> Document:
+    names = ("status", "latency_ms", "input_tokens", "output_tokens", "cost_usd")
+    said = {"note": stored.payload.note or None, "detail": stored.payload.detail or None}
+    return {name: getattr(stored.cell, name) for name in names} | said
+
+
+def _spend(spend: Spend) -> Document:
+    return asdict(spend) | {"cost_usd": spend.cost_usd if spend.priced else None}
+
+
+def _measurement(found: Measurement) -> Document:
+    estimate, lower, upper, method = found.interval
+    return {
+        "estimate": estimate,
+        "interval": {"lower": lower, "upper": upper},
+        "method": method,
+        "cases": {"observed": found.observed, "missing": found.missing, "excluded": found.excluded},
+    }
+
+
+def _ruling(ruling: Ruling) -> Document:
+    rule = ruling.rule
+    return {
+        "rule_id": rule.id,
+        "metric": rule.metric,
+        "kind": rule.kind,
+        "state": ruling.state,
+        "reasons": ruling.reasons,
+        "action": ruling.action,
+        **_measurement(ruling.measurement),
+    }
+
+
+def _comparison(comparison: Comparison) -> Document:
+    return {
+        "comparison_id": comparison.id,
+        "baseline_run_id": comparison.baseline.id,
+        "differences": [
+            {
+                **query._asdict(),
+                **_measurement(each.measurement),
+                "gained": each.up,
+                "lost": each.down,
+            }
+            for query, each in comparison.paired.differences.items()
+        ],
+        "left_out": comparison.paired.left_out,
+        "not_compared": comparison.refused,
+    }

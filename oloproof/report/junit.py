@@ -1,0 +1,48 @@
+"""An assessment as JUnit XML. Each rule is a test, and it fails just when it blocks the gate."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from oloproof.core.rules import State
+from oloproof.errors import Exit
+from oloproof.policy.assessment import Assessment
+from oloproof.policy.decision import Action
+from oloproof.report import rows, sentences
+from oloproof.report.screen import printable
+
+
+def junit(assessment: Assessment) -> str:
+    run, decision = assessment.run, assessment.decision
+    name = printable(run.project)
+    suite = Element(
+        "testsuite", name=name, id=run.id, time=str(run.seconds), timestamp=run.started_at[:19]
+    )
+    for ruling in decision.rulings if decision else ():
+        case = SubElement(
+            suite, "testcase", classname=f"{name}.{ruling.rule.metric}", name=ruling.rule.id
+        )
+        message = f"{ruling.state} ({', '.join(ruling.reasons)})"
+        if ruling.state != State.PASS:
+            tag = "failure" if ruling.action == Action.BLOCK else "skipped"
+            SubElement(case, tag, message=message).text = printable(
+                sentences.why(assessment, ruling)
+            )
+    if not len(suite):
+        case = SubElement(suite, "testcase", classname=name, name="build")
+        if assessment.exit_code != Exit.OK:
+            message = "Some targets are in error." if run.complete else sentences.unfinished(run)
+            SubElement(case, "error", message=printable(" ".join([*assessment.notes]) or message))
+    suite.set("tests", str(len(suite)))
+    for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        suite.set(attribute, str(len(suite.findall(f"*/{tag}"))))
+    lines = [rows.gate_line(assessment), *map(" ".join, rows.metrics_grid(assessment).rows)]
+    if assessment.comparison is not None:
+        for line, under in rows.difference_lines(assessment, assessment.comparison):
+            lines += [line, *under]
+    lines += map(sentences.error_line, run.errors)
+    SubElement(suite, "system-out").text = printable("\n".join(lines))
+    root = Element(
+        "testsuites", {key: suite.attrib[key] for key in ("tests", "failures", "errors")}
+    )
+    root.append(suite)
+    indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'

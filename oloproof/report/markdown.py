@@ -1,0 +1,71 @@
+"""An assessment for a pull request comment or a job summary: the decision first, and short."""
+
+import re
+from collections.abc import Iterator
+
+from oloproof.core.rules import State
+from oloproof.policy.assessment import Assessment
+from oloproof.report import figures, rows, sentences
+from oloproof.report.screen import one_line
+
+_MOST_SLICE_ROWS = 100
+_ACTIVE = re.compile(r"[\\`*\[\]<>|~&$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.")
+
+
+def markdown(assessment: Assessment) -> str:
+    return "\n\n".join(_blocks(assessment)) + "\n"
+
+
+def escaped(text: str) -> str:
+    """Users' text makes no link, image, tag, table cell or mention."""
+    return _ACTIVE.sub(lambda m: f"\\{m[0]}" + "\u200b" * (m[0] == "@"), one_line(text))
+
+
+def _prose(text: str) -> str:
+    """Our own sentence, whose backticks hold nothing but commands and checked names."""
+    return "".join(
+        part if re.fullmatch(r"`[\w .:+@-]+`", part) else escaped(part)
+        for part in re.split(r"(`[\w .:+@-]+`)", text)
+    )
+
+
+def _blocks(assessment: Assessment) -> Iterator[str]:
+    run, decision, comparison = assessment.run, assessment.decision, assessment.comparison
+    yield f"## {rows.gate_line(assessment)}"
+    yield (
+        f"Project {escaped(run.project)} · `{run.id}` · {figures.status(run)} · {run.cases:,} cases"
+    )
+    if not run.complete:
+        yield escaped(sentences.unfinished(run))
+    if decision and decision.rulings:
+        yield _table(rows.rules_grid([*decision.rulings]))
+        for ruling in decision.rulings:
+            if ruling.state != State.PASS:
+                yield f"**{escaped(ruling.rule.id)}**: {_prose(sentences.why(assessment, ruling))}"
+    if comparison is not None:
+        yield f"### Against {escaped(rows.baseline_name(comparison))}"
+        for line, under in rows.difference_lines(assessment, comparison):
+            yield "\n".join([f"- {escaped(line)}", *(f"  - {escaped(each)}" for each in under)])
+        yield from map(_prose, rows.comparison_notes(comparison))
+    if run.metrics:
+        yield "### Metrics"
+        yield _table(rows.metrics_grid(assessment))
+    for grid in rows.slice_grids(assessment):
+        shown = grid._replace(rows=grid.rows[:_MOST_SLICE_ROWS])
+        title = f"Slices: the lowest {len(shown.rows)} of {len(grid.rows)}"
+        yield f"<details><summary>{title}</summary>\n\n{_table(shown)}\n\n</details>"
+    if run.errors:
+        yield "### Errors"
+        yield "\n".join(f"- {escaped(sentences.error_line(group))}" for group in run.errors[:10])
+    notes = [*sentences.method_notes(assessment), *assessment.notes, *run.warnings]
+    notes += [sentences.cache_line(run), *map(str.strip, sentences.spend_lines(run))]
+    yield "\n".join(f"- {_prose(note)}" for note in notes)
+    if step := sentences.next_step(assessment):
+        yield _prose(step)
+
+
+def _table(grid: rows.Grid) -> str:
+    lines = [map(escaped, grid.headers), ["---"] * len(grid.headers)]
+    return "\n".join(
+        f"| {' | '.join(cells)} |" for cells in [*lines, *(map(escaped, r) for r in grid.rows)]
+    )

@@ -1,0 +1,79 @@
+"""What is shown while a build runs: its causes, what user code prints, and running counts."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from oloproof.build.events import Listener
+from oloproof.core.records import Cell, Status
+from oloproof.core.runs import MetricKind, Run, Spend
+from oloproof.plan.plan import Plan
+from oloproof.plan.survey import Survey
+from oloproof.report.causes import cause_lines
+from oloproof.report.screen import Screen
+from oloproof.stats.interval import Interval
+from oloproof.stats.rates import wilson_interval
+
+_MOST_CAUSES = 3
+
+
+class Narrator(Listener):
+    """Says why there is work to do, and passes on what user code prints."""
+
+    def __init__(self, screen: Screen) -> None:
+        self.screen = screen
+
+    def notice(self, text: str) -> None:
+        self.screen.line(text)
+
+    def planned(self, plan: Plan, survey: Survey) -> None:
+        if lines := cause_lines(survey):
+            rest = len(lines) - _MOST_CAUSES
+            more = f"; and {rest} more (`oloproof explain` lists them)" * (rest > 0)
+            self.screen.line(f"Building {'; '.join(lines[:_MOST_CAUSES])}{more}")
+
+    def printed(self, text: str) -> None:
+        self.screen.raw(text)
+
+
+class Counts(Narrator):
+    """Keeps the provisional figures. Nothing stops or decides on them."""
+
+    def __init__(self, screen: Screen) -> None:
+        super().__init__(screen)
+        self.total = self.done = self.cached = self.errors = 0
+        self.idle = True
+        self.spent = Spend()
+        self._verdicts: dict[str, Counter[bool | None]] = {}
+
+    def planned(self, plan: Plan, survey: Survey) -> None:
+        super().planned(plan, survey)
+        self.total, self.idle = survey.rows, survey.idle
+
+    def started(self, run: Run) -> None:
+        self._verdicts = {m.name: Counter() for m in run.metrics if m.kind == MetricKind.RATE}
+
+    def executed(self, case_id: str, replicate: int, cell: Cell, cached: bool) -> None:
+        self.cached += cached
+        self._count(cell, cached)
+
+    def judged(
+        self, case_id: str, replicate: int, criterion: str, cell: Cell, cached: bool
+    ) -> None:
+        if cell.result is not None:
+            self._count(cell, cached)
+        if criterion in self._verdicts and cell.status != Status.NOT_APPLICABLE:
+            self._verdicts[criterion][None if cell.value is None else bool(cell.value)] += 1
+
+    def case_done(self) -> None:
+        self.done += 1
+
+    def provisional(self) -> Iterator[tuple[str, int, int, int, Interval]]:
+        """Each pass/fail metric's name, passes, observed and missing cases, and interval."""
+        for name, verdicts in self._verdicts.items():
+            passes, observed = verdicts[True], verdicts[True] + verdicts[False]
+            yield name, passes, observed, verdicts[None], wilson_interval(passes, observed)
+
+    def _count(self, cell: Cell, cached: bool) -> None:
+        self.errors += cell.status != Status.OK
+        if not cached:
+            self.spent.count(cell)

@@ -1,0 +1,102 @@
+"""The tables and lines of an assessment, as plain text that any view can lay out."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from oloproof.core.runs import Metric, MetricKind
+from oloproof.core.values import count
+from oloproof.policy.assessment import Assessment, Comparison
+from oloproof.policy.decision import Ruling
+from oloproof.policy.measurement import Measurement, Query
+from oloproof.report import figures
+from oloproof.report.screen import clipped, one_line
+from oloproof.report.sentences import listed
+
+
+class Grid(NamedTuple):
+    headers: list[str]
+    rows: list[list[str]]
+
+
+def query_name(query: Query) -> str:
+    return query.metric + f" where {' '.join((query.where or '').split())}" * bool(query.where)
+
+
+def metrics_grid(assessment: Assessment) -> Grid:
+    rows = []
+    for query, found in assessment.measured.queries.items():
+        metric, interval = assessment.metric(query.metric), found.interval
+        estimate = figures.value(metric, interval.estimate)
+        rows.append(
+            [query_name(query), estimate, figures.bounds(metric, interval), figures.cases(found)]
+        )
+    return Grid(
+        ["Metric", "Value", f"{figures.percent(assessment.confidence)} interval", "Cases"], rows
+    )
+
+
+def rules_grid(rulings: list[Ruling]) -> Grid:
+    rows = [[r.rule.id, r.rule.metric, r.state, ", ".join(r.reasons)] for r in rulings]
+    return Grid(["Rule", "Metric", "State", "Reason"], rows)
+
+
+def slice_grids(assessment: Assessment) -> Iterator[Grid]:
+    """The lowest value of the first metric comes first, since that is where to look."""
+    metrics, support = assessment.run.metrics, assessment.run.min_slice_support
+
+    def cell(metric: Metric, found: Measurement) -> str:
+        bounds = figures.bounds(metric, found.interval) if found.observed >= support else ""
+        words = (figures.value(metric, found.interval.estimate), bounds, f"n={found.observed}")
+        return " ".join(filter(None, words)) + f", {found.missing} missing" * bool(found.missing)
+
+    def rank(row: dict[str, Measurement]) -> float:
+        estimate = row[metrics[0].name].interval.estimate
+        return float("inf") if estimate is None else estimate
+
+    for path, values in assessment.measured.slices.items() if metrics else ():
+        ordered = sorted(values.items(), key=lambda item: (rank(item[1]), item[0]))
+        rows = [
+            [clipped(one_line(v), 60), *(cell(m, row[m.name]) for m in metrics)]
+            for v, row in ordered
+        ]
+        yield Grid([path, *(metric.name for metric in metrics)], rows)
+
+
+def slice_note(assessment: Assessment) -> str:
+    support = assessment.run.min_slice_support
+    return f"Slices describe and decide nothing. One with under {support} cases has no interval."
+
+
+def difference_lines(
+    assessment: Assessment, comparison: Comparison
+) -> Iterator[tuple[str, list[str]]]:
+    """Each metric's line, and the lines that go under it."""
+    for query, difference in comparison.paired.differences.items():
+        metric, found = assessment.metric(query.metric), difference.measurement
+        words = ("gained", "lost") if metric.kind == MetricKind.RATE else ("higher", "lower")
+        moves = dict(zip(words, (difference.up, difference.down), strict=True))
+        counts = ", ".join(f"{len(ids)} {word}" for word, ids in moves.items())
+        under = [f"{counts} · {figures.percent(comparison.confidence)} by {found.interval.method}"]
+        under += [f"{word}: {listed(ids)}" for word, ids in reversed(moves.items()) if ids]
+        change = figures.difference(metric, found.interval)
+        yield f"{query_name(query)}: {change} · {figures.cases(found, 'paired')}", under
+
+
+def comparison_notes(comparison: Comparison) -> Iterator[str]:
+    if left_out := comparison.paired.left_out:
+        reasons = ", ".join(f"{number:,} {reason}" for reason, number in left_out.items())
+        yield f"{count(sum(left_out.values()), 'case')} left out of the pairs: {reasons}."
+    for name, reason in comparison.refused.items():
+        yield f"{name} is not compared: {reason}"
+
+
+def baseline_name(comparison: Comparison) -> str:
+    run = comparison.baseline
+    return run.id + f" ({run.baseline_ref})" * bool(run.baseline_ref)
+
+
+def gate_line(assessment: Assessment) -> str:
+    decision = assessment.decision
+    if decision is None:
+        return f"No policy, so nothing was decided (exit {assessment.exit_code})."
+    return f"Gate: {decision.action} (exit {decision.exit_code})"

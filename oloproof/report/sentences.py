@@ -1,0 +1,168 @@
+"""Why a gate decided as it did, and what to do next, in plain words."""
+
+from collections.abc import Iterator, Sequence
+
+from oloproof.core.rules import RuleKind, State
+from oloproof.core.runs import SYSTEM, ErrorGroup, Run, RunStatus, Spend
+from oloproof.core.values import count
+from oloproof.policy.assessment import Assessment
+from oloproof.policy.decision import Action, Ruling
+from oloproof.policy.measurement import Query
+from oloproof.policy.rules import counted
+from oloproof.report import figures
+from oloproof.report.screen import clipped, one_line
+from oloproof.stats.rates import CLOPPER_PEARSON
+
+_HOLDS = {
+    "evaluator_not_validated": (
+        "It rests on a model judge that people have not validated. Label a sample with "
+        "`oloproof review {run} --criterion {metric}`, or trust the judge with "
+        "`require_validated_evaluators: false` in the policy."
+    ),
+}
+
+
+def why(assessment: Assessment, ruling: Ruling) -> str:
+    rule, found = ruling.rule, ruling.measurement
+    words = [
+        _HOLDS[r].format(run=assessment.run.id, metric=rule.metric)
+        for r in ruling.reasons
+        if r in _HOLDS
+    ]
+    if words:
+        words.append(f"On the evidence alone it would be {ruling.unheld}.")
+    elif "no_observations" in ruling.reasons:
+        words.append(f"Nothing was measured: {found.missing} missing, {found.excluded} excluded.")
+    elif "missingness_exceeds_policy" in ruling.reasons:
+        total = found.observed + found.missing
+        words.append(
+            f"{found.missing} of {total} cases are missing, over its max_missing_fraction."
+        )
+    else:
+        words.append(_on_count(ruling) if rule.kind.counts else _on_interval(assessment, ruling))
+    if ruling.state == State.MANUAL_REVIEW:
+        words.append("The policy asks a person to review it.")
+    if ruling.action == Action.WARN:
+        words.append("This only warns.")
+    return " ".join(words)
+
+
+def _on_count(ruling: Ruling) -> str:
+    noun, limit, certain, possible = counted(ruling.rule, ruling.measurement)
+    verb = "failed" if noun == "failures" else "passed in the baseline and failed now"
+    more = f", and {count(possible, 'missing case')} could have" * bool(possible)
+    return f"{count(certain, 'case')} {verb}{more}; the limit is {limit}."
+
+
+def _on_interval(assessment: Assessment, ruling: Ruling) -> str:
+    rule, found = ruling.rule, ruling.measurement
+    metric = assessment.metric(rule.metric)
+    subject = rule.metric + f" where {rule.where}" * bool(rule.where)
+    if rule.kind.compares:
+        subject = f"The change in {subject} is {figures.difference(metric, found.interval)}"
+        margin = figures.threshold(metric, rule.margin, difference=True)
+        aim = {
+            RuleKind.SUPERIORITY: "better than the baseline",
+            RuleKind.NON_INFERIORITY: f"no more than {margin} worse",
+            RuleKind.EQUIVALENCE: f"within {margin} of the baseline",
+        }[rule.kind]
+    else:
+        estimate = figures.value(metric, found.interval.estimate)
+        subject = f"{subject} is {estimate} {figures.bounds(metric, found.interval)}"
+        limits = (("at least", rule.min), ("at most", rule.max))
+        aim = " and ".join(
+            f"{word} {figures.threshold(metric, n)}" for word, n in limits if n is not None
+        )
+    if ruling.unheld != State.INSUFFICIENT_EVIDENCE:
+        return f"{subject}, so it is {'not ' * (ruling.unheld == State.FAIL)}{aim}."
+    missing = f", with {found.missing} missing" * bool(found.missing)
+    return (
+        f"{subject}. From {count(found.observed, 'case')}{missing}, that cannot show whether "
+        f"it is {aim}."
+    )
+
+
+def next_step(assessment: Assessment) -> str:
+    run, decision, comparison = assessment.run, assessment.decision, assessment.comparison
+    if not run.complete:
+        return "Run again to go on from here: all that finished is kept."
+    open_rulings = [r for r in decision.rulings if r.action != Action.ALLOW] if decision else []
+    steps = []
+    for compares in (True, False):
+        name = comparison.id if compares and comparison else run.id
+        own = [ruling for ruling in open_rulings if ruling.rule.kind.compares == compares]
+        if any(r.unheld == State.FAIL or r.measurement.missing for r in own) or (
+            run.errors and not compares
+        ):
+            steps.append(f"`oloproof inspect {name} --failures` shows what went wrong.")
+        if any(
+            r.state == r.unheld == State.INSUFFICIENT_EVIDENCE and not r.measurement.missing
+            for r in own
+        ):
+            steps.append(f"`oloproof plan {name}` says how many more cases would decide.")
+    return "Next: " + " ".join(steps) if steps else ""
+
+
+def unfinished(run: Run) -> str:
+    if run.status == RunStatus.RUNNING:
+        return "This run is still building, so nothing can be decided."
+    if not run.stopped_by:
+        return "This run built only some of its targets, so nothing can be decided."
+    return f"The run did not finish: {run.stopped_by}."
+
+
+def error_line(group: ErrorGroup) -> str:
+    where = "" if group.step == SYSTEM else f"judge `{group.step}`, "
+    return f"{where}{count(group.cases, 'case')}: {one_line(group.cause)}"
+
+
+def cache_line(run: Run) -> str:
+    def tally(spends: dict[str, Spend], system: bool) -> int:
+        return sum(
+            s.targets
+            for step, s in spends.items()
+            if step in run.identities and (step == SYSTEM) == system
+        )
+
+    return "Cache: " + "; ".join(
+        f"{name} {tally(run.saved, system)} hit/{tally(run.spent, system)} miss"
+        for name, system in (("execution", True), ("judgment", False))
+    )
+
+
+def spend_lines(run: Run) -> Iterator[str]:
+    for label, spends in (("Spent", run.spent), ("Saved by the cache", run.saved)):
+        used = {step: text for step, spend in spends.items() if (text := figures.usage(spend))}
+        if used:
+            yield f"{label}: {figures.usage(sum(spends.values(), Spend()))}"
+        if len(used) > 1 and spends is run.spent:
+            yield from (f"  {step.strip('()')}: {text}" for step, text in used.items())
+
+
+def method_notes(assessment: Assessment) -> Iterator[str]:
+    """What a reader must know to read the metrics rightly."""
+    run = assessment.run
+    measured = {m.name: assessment.measured.queries[Query(m.name)] for m in run.metrics}
+    if run.replicates > 1:
+        yield f"Each case ran {run.replicates} times, and its replicates count as one unit."
+    for name, found in measured.items():
+        if (
+            found.units < found.observed + found.missing
+            and found.interval.method != CLOPPER_PEARSON
+        ):
+            yield (
+                f"{name}: its interval rests on {count(found.units, 'independent group')} of cases."
+            )
+        if found.flaky:
+            named = listed(found.flaky_examples, found.flaky)
+            yield f"{name}: {count(found.flaky, 'flaky case')}, whose replicates disagree: {named}"
+    cached = run.saved.get(SYSTEM, Spend()).targets
+    if cached and any(metric.source == "latency_ms" for metric in run.metrics):
+        yield f"The latency of {count(cached, 'cached case')} is the original measurement."
+
+
+def listed(ids: Sequence[str], total: int | None = None, most: int = 10) -> str:
+    rest = (len(ids) if total is None else total) - len(ids[:most])
+    return ", ".join(clipped(one_line(each), 80) for each in ids[:most]) + f" and {rest:,} more" * (
+        rest > 0
+    )

@@ -1,0 +1,31 @@
+"""Stored comparisons. Each only names its two runs: the figures are worked out again from those."""
+
+from typing import NamedTuple
+
+from oloproof.core.canonical import compact
+from oloproof.store.database import Database
+
+
+class StoredComparison(NamedTuple):
+    id: str
+    candidate: str
+    baseline: str
+    created_at: str
+    policy: str | None  # From the config's folder.
+    release_action: str | None
+
+
+class Comparisons:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def save(self, comparison: StoredComparison) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(
+                "INSERT INTO comparisons (id, body) VALUES (?, ?)",
+                [comparison.id, compact(comparison._asdict())],
+            )
+
+    def newest_first(self) -> list[StoredComparison]:
+        rows = self._database.query("SELECT body FROM comparisons ORDER BY position DESC")
+        return [StoredComparison(**self._database.decode(body)) for (body,) in rows]

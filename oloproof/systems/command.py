@@ -1,0 +1,89 @@
+"""A program in any language: the input on stdin, the output on stdout."""
+
+import os
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from oloproof.config.workspace import read_dotenv
+from oloproof.core.canonical import compact
+from oloproof.core.posix import describe_exit
+from oloproof.core.records import Case, Failure, Outcome
+from oloproof.core.values import ABSENT, parse_json
+from oloproof.systems.base import Call, System
+from oloproof.worker.runtime import Runtime
+
+_TRY_AGAIN = 75  # EX_TEMPFAIL
+
+
+class CommandSystem(System):
+    def inputs(self) -> list[str]:
+        root = self.workspace.root
+        words = [word.rpartition("=")[2] for word in self.section["command"]]
+        paths = [Path(os.path.normpath(root / word)) for word in words if "\0" not in word]
+        named = [
+            os.path.relpath(path, root)
+            for path in paths
+            if os.path.isfile(path)
+            and path.is_relative_to(self.workspace.repository)
+            and not (path.parent.parent / "pyvenv.cfg").exists()
+        ]
+        return [*super().inputs(), *named]
+
+    def variables(self) -> list[str]:
+        """Which variables a program reads cannot be seen, so all those in the .env file count."""
+        workspace = self.workspace
+        names = read_dotenv(workspace.env_file, False) if workspace.env_file.is_file() else {}
+        return [*super().variables(), *(n for n in names if not workspace.secrets.covers(n))]
+
+    def cautions(self, declared: bool) -> list[str]:
+        caution = (
+            "The system is a subprocess, so only the files named in its command are tracked. "
+            "Name the rest under `inputs` or `env`, or set a `version`."
+        )
+        return [] if declared else [caution]
+
+    @asynccontextmanager
+    async def connect(self, runtime: Runtime) -> AsyncIterator[Call]:
+        program = self.section["command"][0]
+        wanted = self.workspace.root / program if "/" in program else program
+        if "\0" in "".join(self.section["command"]) or not shutil.which(
+            wanted, path=self.workspace.environ.get("PATH")
+        ):
+            hint = "Give the program and each argument as an item of their own; there is no shell."
+            raise self.section.error("command", f"there is no program '{program}' to run", hint)
+
+        async def call(case: Case) -> Outcome:
+            return await runtime.retrier.call(lambda: self._run(case.input, runtime))
+
+        yield call
+
+    async def _run(self, argument: Any, runtime: Runtime) -> Outcome:
+        from oloproof.worker.program import MAX_OUTPUT_BYTES, run_program
+
+        seconds = self.section["timeout_s"]
+        given = f"{compact(argument)}\n".encode()
+        try:
+            ran = await run_program(
+                self.section["command"], given, seconds, self.workspace, runtime
+            )
+        except OSError as error:
+            cause = f"the command could not start: {error.strerror}"
+            return Outcome(failure=Failure(cause, hint="Check the program, and its #! line."))
+        output, failure = parse_json(ran.stdout), None
+        if ran.overflowed:
+            cause = f"the command wrote over {MAX_OUTPUT_BYTES // 1_000_000} MB"
+            failure = Failure(cause, hint="Have it write less.")
+        elif ran.status is None:
+            hint = "Raise `timeout_s` if it needs longer."
+            failure = Failure(f"timed out after {seconds:g} s", ran.stderr, hint, timed_out=True)
+        elif ran.status:
+            again = ran.status == _TRY_AGAIN
+            cause = f"the command {describe_exit(ran.status)}"
+            failure = Failure(cause, ran.stderr, retryable=again, down=again)
+        elif output is ABSENT:
+            hint = "Write one JSON value to stdout, and logs to stderr."
+            failure = Failure("the command's output is not JSON", ran.stdout, hint)
+        return Outcome(None if failure else output, failure, latency_ms=ran.latency_ms)

@@ -1,0 +1,80 @@
+"""One run of a program, with a real time limit."""
+
+import os
+import subprocess
+from contextlib import suppress
+from time import perf_counter
+from typing import IO, NamedTuple
+
+import trio
+
+from oloproof.config.workspace import Workspace
+from oloproof.worker.runtime import Runtime
+
+MAX_OUTPUT_BYTES = 32_000_000
+_STDERR_BYTES = 20_000
+
+
+class Ran(NamedTuple):
+    status: int | None  # None if it was stopped.
+    stdout: str
+    stderr: str  # The end of it.
+    overflowed: bool
+    latency_ms: float
+
+
+async def run_program(
+    command: list[str], given: bytes, seconds: float, workspace: Workspace, runtime: Runtime
+) -> Ran:
+    stdout, stderr, closed = bytearray(), bytearray(), trio.Event()
+    started, pipe = perf_counter(), subprocess.PIPE
+    process = runtime.groups.start(
+        command, cwd=workspace.root, env=workspace.environ, stdin=pipe, stdout=pipe, stderr=pipe
+    )
+
+    async def feed(stream: trio.lowlevel.FdStream) -> None:
+        async with stream:
+            with suppress(trio.BrokenResourceError):
+                await stream.send_all(given)
+
+    async def gather(stream: trio.lowlevel.FdStream, buffer: bytearray) -> None:
+        async with stream:
+            async for data in stream:
+                buffer.extend(data)
+                del stderr[:-_STDERR_BYTES]
+                if len(stdout) > MAX_OUTPUT_BYTES:
+                    limit.cancel()
+                    break
+        closed.set()
+
+    async with trio.open_nursery() as nursery:
+        try:
+            nursery.start_soon(feed, _stream(process.stdin))
+            nursery.start_soon(gather, _stream(process.stdout), stdout)
+            nursery.start_soon(gather, _stream(process.stderr), stderr)
+            with trio.move_on_after(seconds) as limit:
+                pause = 0.001
+                while process.poll() is None:
+                    # Its pipes close as it exits, unless something that it started holds them.
+                    if closed.is_set():
+                        await trio.sleep(pause := min(pause * 1.5, 0.05))
+                    else:
+                        with trio.move_on_after(0.05):
+                            await closed.wait()
+        finally:
+            status, latency_ms = process.returncode, (perf_counter() - started) * 1000
+            runtime.groups.kill(process)
+        nursery.cancel_scope.deadline = trio.current_time() + 5
+    return Ran(
+        status,
+        stdout.decode("utf-8-sig", errors="replace"),
+        stderr.decode(errors="replace"),
+        len(stdout) > MAX_OUTPUT_BYTES,
+        round(latency_ms, 3),
+    )
+
+
+def _stream(pipe: IO[bytes] | None) -> trio.lowlevel.FdStream:
+    assert pipe is not None
+    with pipe:
+        return trio.lowlevel.FdStream(os.dup(pipe.fileno()))
