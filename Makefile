@@ -1,13 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint setup
+.PHONY: demo test test-live lint bench setup
 
 demo: setup
 	$(BIN)/oloproof run --config examples/starter/oloproof.yaml
 
 test: setup
 	$(BIN)/pytest -n auto -q
+
+test-live: setup
+	tests/live/prepare.sh .live
+	$(BIN)/pytest -m live -q -rP tests/live
+
+bench: setup .bench/installed
+	$(BIN)/python benchmarks/run.py --peer .bench/bin/python
+
+.bench/installed: benchmarks/requirements.txt
+	$(PYTHON) -m venv .bench
+	.bench/bin/python -m pip install --quiet --requirement benchmarks/requirements.txt
+	touch $@
 
 lint: setup
 	$(BIN)/ruff check .

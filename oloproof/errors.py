@@ -87,6 +87,8 @@ def closest(word: str, choices: Iterable[str]) -> str | None:
 
     folded = {choice.casefold(): choice for choice in choices}
     matches = get_close_matches(word[:200].casefold(), folded, n=1, cutoff=0.7)
+    # In a short word, two swapped letters leave too little in common.
+    matches += [choice for choice in folded if sorted(choice) == sorted(word[:200].casefold())]
     return folded[matches[0]] if matches else None
 
 

@@ -1,0 +1,44 @@
+"""One whole process: its wall time, and the peak memory of it and its children."""
+
+import re
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Sample(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def measure(command: list[str], folder: Path, expect: str = "") -> Sample:
+    """`expect` must be in the output, so that a run that did other work is never timed."""
+    peaks: dict[int, int] = {}
+    ended = threading.Event()
+    started = time.perf_counter()
+    process = subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+
+    def watch() -> None:
+        while not ended.wait(0.05):
+            _note_peaks(process.pid, peaks)
+
+    threading.Thread(target=watch).start()
+    output = process.communicate()[0]
+    seconds = time.perf_counter() - started
+    ended.set()
+    if process.returncode or expect not in output:
+        raise SystemExit(f"{command} gave exit {process.returncode}, without {expect!r}:\n{output}")
+    return Sample(seconds, sum(peaks.values()) / 1024)
+
+
+def _note_peaks(pid: int, peaks: dict[int, int]) -> None:
+    """Linux keeps each process's own high-water mark. Their sum is at least the joint peak."""
+    with suppress(OSError, TypeError):
+        peaks[pid] = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            _note_peaks(int(child), peaks)

@@ -1,0 +1,109 @@
+"""Each bundled example gives what its README says."""
+
+import json
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+from tests.support.data import public
+
+
+@contextmanager
+def stand_in(project, script="server.py"):
+    command = [sys.executable, script, "--port", "0"]
+    with subprocess.Popen(
+        command, cwd=project.root, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as server:
+        try:
+            greeting = server.stdout.readline()
+            assert "not a model" in greeting
+            yield greeting.split()[-1]
+        finally:
+            server.kill()
+
+
+def test_init_then_run_allows_and_init_overwrites_nothing(empty):
+    empty("init", code=0)
+    assert "Gate: ALLOW (exit 0)\n" in empty("run", code=0).out
+    assert "Cache: execution 20 hit/0 miss; judgment 40 hit/0 miss" in empty("run", code=0)
+    mine = empty.write("release.yaml", "mine")
+    assert "nothing was written" in empty("init", "--example", "support_bot", code=2)
+    assert mine.read_text() == "mine"
+    assert not (empty.root / "app.py").exists()
+    assert "support_bot" in empty("init", "--example", "list", code=0)
+
+
+def test_support_bot(empty):
+    empty("init", "--example", "support_bot", code=0)
+    done = empty("run", code=3)
+    assert (
+        "│ exact_label │ 72.2% │ [46.5%, 90.4%] │ 13 / 18 observed · 0 missing · 0 excluded │"
+        in done
+    )
+    assert (
+        "│ exact-label-floor │ exact_label │ INSUFFICIENT_EVIDENCE │ interval_overlaps_threshold │"
+        in done
+    )
+    assert 'label is "other", expected "refund"' in empty("inspect", "latest", "--failures")
+    done = empty("plan", "--run", "latest", code=0)
+    assert (
+        "exact-label-floor: about 1614 more cases would decide it, "
+        "if the observed rate holds (1632 in total)"
+    ) in done
+    assert "3348 in total for 80% power" in done
+    assert "none reported by this run's providers" in done
+    assert "needs at least 17 of 18" in empty("plan", code=0)
+
+
+def test_gsm8k(empty):
+    released = public("gsm8k/example_model_solutions.jsonl")
+    rows = [json.loads(line) for line in released.read_text().split("\n") if line]
+    empty("init", "--example", "gsm8k", code=0)
+    shutil.copy(released, empty.root)
+    known = {
+        "175b_verification": 742,
+        "6b_finetuning": 286,
+        "175b_finetuning": 458,
+        "6b_verification": 515,
+    }
+    previous = "175b_verification"
+    for name, right in known.items():
+        empty.edit("oloproof.yaml", f"model: {previous}", f"model: {(previous := name)}")
+        done = empty("run", code=0 if right == 742 else 1)
+        assert f"{right} / 1319 observed" in done
+        assert right != 742 or "[53.5%, 59.0%]" in done
+        verdicts = [result["judgments"]["correct"]["passed"] for result in empty.results().values()]
+        assert verdicts == [row[name]["is_correct"] for row in rows]
+    done = empty("compare", "latest", "latest~1", code=0)
+    assert "correct: +4.3 points [+1.4, +7.3] · 1319 paired · 0 missing · 0 excluded" in done
+    assert "209 gained, 152 lost" in done
+
+
+def test_banking77_runs_as_it_is_with_a_slice_for_each_category(project):
+    mapping = {"input": "text", "expected": "category", "metadata": "category"}
+    project.config(
+        dataset={"path": str(public("banking77/test.csv"))} | mapping, slices=["metadata.category"]
+    )
+    project.write(
+        "app.py", "def answer(text): return 'age_limit' if 'old' in text else 'pin_blocked'"
+    )
+    lines = project("run", code=0).out.split("\n")
+    assert sum("n=40" in line for line in lines) == 77
+    assert any("/ 3080 observed" in line for line in lines)
+    assert len(lines) < 100
+    assert max(map(len, lines)) <= 100
+
+
+@pytest.mark.parametrize(
+    ("name", "variable", "code"), [("http", "CAPITALS_URL", 0), ("llm-judge", "MODEL_URL", 3)]
+)
+def test_the_examples_with_a_stand_in(empty, name, variable, code):
+    empty("init", "--example", name, code=0)
+    with stand_in(empty) as empty.env[variable]:
+        done = empty("run", code=code)
+    assert "23 / 24 observed" in done
+    assert "Spent: " in done
+    assert "Saved by the cache: " in empty("run", code=code)

@@ -1,0 +1,72 @@
+"""Comparing two stored runs."""
+
+import pytest
+
+from tests.support.project import SAME
+
+BETTER = {"kind": "superiority"}
+LAST_TWO = ("compare", "latest", "latest~1")
+
+
+def test_both_methods_and_a_plan(project):
+    project.cases(30)
+    project.app("return given if given < 22 else None")
+    project.build()
+    project.app("return given")
+    project.build()
+    project.policy(BETTER, file="compare.yaml")
+    done = project(*LAST_TWO, code=0)
+    assert "same: +26.7 points [+6.3, +45.9] · 30 paired · 0 missing · 0 excluded" in done
+    assert "  r0  same  superiority  PASS  difference_above_zero" in done
+    assert "dirichlet_paired_difference@1" in done
+    project.policy(
+        {"kind": "non_inferiority", "margin": 0.2, "direction": "max"},
+        file="compare.yaml",
+        difference_method="bounded_paired_difference@1",
+    )
+    document = project(*LAST_TWO, "--json", code=3).json
+    assert document["decisions"][0]["method"] == "bounded_paired_difference@1"
+    assert "[+1.2, +54.1]" in project("inspect", document["comparison_id"], code=0)
+    assert "more cases would decide it as FAIL" in project(
+        "plan", document["comparison_id"], code=0
+    )
+
+
+def test_only_cases_that_agree_are_paired_and_the_rest_are_counted(project):
+    project.cases(6)
+    project.build()
+    project.edit("cases.jsonl", '"input": 1', '"input": 9')
+    project.edit("cases.jsonl", '"expected": 2', '"expected": 9')
+    project.edit("cases.jsonl", '"c3"', '"new"')
+    project.build()
+    done = project(*LAST_TWO, code=0)
+    assert "3 paired" in done
+    assert (
+        "4 cases left out of the pairs: 1 with another input, 1 with another expected, "
+        "1 only in the candidate, 1 only in the baseline"
+    ) in done
+
+
+@pytest.mark.parametrize("change", ["settings", "code"])
+def test_a_metric_whose_evaluator_differs_is_refused(project, change):
+    project.write("grader.py", "def grade(case): return False")
+    project.config(evaluators=[{"type": "python", "criterion": "same", "callable": "grader:grade"}])
+    project.policy(BETTER, file="compare.yaml")
+    project.build()
+    if change == "code":
+        project.edit("grader.py", "False", "True")
+    else:
+        project.config(evaluators=[SAME])
+    project.app("return given + 0")
+    assert "cannot compare 'same'" in project("run", "--baseline", "latest", code=2)
+    assert project.calls() == []
+    project.build()
+    assert "To judge the baseline's answers" in project(*LAST_TWO, code=2)
+
+
+def test_an_unfinished_run_on_either_side_blocks(project):
+    project.policy({"kind": "observed_losses", "max_lost": 0}, file="compare.yaml")
+    project.build()
+    project.build("case:c1")
+    project(*LAST_TWO, code=5)
+    project("compare", "latest~1", "latest", code=5)
