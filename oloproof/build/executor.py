@@ -72,7 +72,8 @@ class Executor:
         """`ready` is called once all that is needed has started, before the first call."""
         groups = ProcessGroups()
         try:
-            trio.run(self._main, groups, ready)
+            with self._plan.evidence.database.holding_reads():
+                trio.run(self._main, groups, ready)
         except BaseExceptionGroup as group:
             raise _first(group) from None
         finally:

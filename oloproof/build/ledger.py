@@ -6,7 +6,7 @@ from typing import Any
 from oloproof.build.events import Listener
 from oloproof.config.dataset.index import Block
 from oloproof.core.canonical import digest
-from oloproof.core.records import Cell, Chunk, Failure, Outcome, Payload, Result, Status
+from oloproof.core.records import NO_PAYLOAD, Cell, Chunk, Failure, Outcome, Payload, Result, Status
 from oloproof.core.runs import SYSTEM, ErrorGroup, Run, Spend
 from oloproof.evaluators.base import Answer, Evaluator
 from oloproof.plan.plan import Manifest, Plan
@@ -15,7 +15,7 @@ from oloproof.plan.traces import Reach, extend
 
 _EXCLUDED = Cell(Status.NOT_APPLICABLE)
 _NOT_BUILT = Cell(Status.NOT_BUILT)
-_NO_ARTIFACTS = digest({})
+_OK = Status.OK
 _LONGEST_CAUSE = 300
 _LONGEST_DETAIL = 40_000
 _MOST_GROUPS = 200
@@ -27,6 +27,13 @@ class Ledger:
         self._listener = listener
         self._results = plan.evidence.results
         self._secrets = plan.suite.workspace.secrets
+        # The steps of which two targets can have one key, or which share keys with another step.
+        identities = [step.identity for step in plan.judges]
+        self._sharing = {
+            e.criterion
+            for e, identity in zip(plan.suite.evaluators, identities, strict=True)
+            if plan.suite.replicates > 1 or "id" not in e.reads or identities.count(identity) > 1
+        }
         self._chunks: dict[str, str] = {}
         self._manifests: dict[str, Manifest] = {}
         self._errors: dict[tuple[str, str], ErrorGroup] = {}
@@ -37,30 +44,21 @@ class Ledger:
 
     def store(self, target: Target, outcome: Outcome) -> None:
         assert target.origin is not None
-        failure, is_case = outcome.failure, target.step.name == SYSTEM
-        given = Payload(outcome.value if is_case else None, outcome.artifacts, outcome.note)
-        payload = self._secrets.mask(given)
-        if payload != given:
-            payload = payload._replace(masked=True)
+        value, failure, note, artifacts, latency_ms, usage, prefix = outcome
+        step, output, digests = target.step.name, None, ("", "")
+        if step == SYSTEM:
+            output, value = value, None
+        payload = NO_PAYLOAD
+        if output is not None or artifacts or note:
+            payload = self._masked(Payload(output, artifacts, note))
         if failure is not None:
-            # Masked before it is cut, or the start of a secret could be left standing.
-            failure = self._secrets.mask(failure)
-            cause, detail = failure.cause[:_LONGEST_CAUSE], failure.detail[:_LONGEST_DETAIL]
-            payload = payload._replace(note=cause, detail=detail)
-            self._count_error(target, failure._replace(cause=cause))
-        answered = is_case and failure is None
-        target.built = True
-        target.result = Result(
-            self._results.next_id(),
-            outcome.status,
-            outcome.prefix,
-            None if is_case or failure else outcome.value,
-            digest(payload.output) if answered else "",
-            digest(payload.artifacts) if payload.artifacts else _NO_ARTIFACTS * answered,
-            outcome.latency_ms,
-            outcome.usage,
-        )
-        self._results.add(target.origin, target.result, payload)
+            value, payload = None, self._with_failure(target, payload, failure)
+        elif step == SYSTEM:
+            digests = (digest(payload.output), digest(payload.artifacts) if artifacts else "")
+        status = _OK if failure is None else outcome.status
+        result = Result(self._results.next_id(), status, prefix, value, *digests, latency_ms, usage)
+        target.result, target.built = result, True
+        self._results.add(target.origin, result, payload, step in self._sharing)
         if target.forced and failure is None:
             self._results.retire(target.origin.key, self._plan.first_result)
         if self._results.full:
@@ -134,7 +132,7 @@ class Ledger:
             for target, cell in zip(targets, cells, strict=True):
                 if target is None or not target.wanted:
                     continue
-                sound = sound and cell.status == Status.OK and target.result is not None
+                sound = sound and cell.status == _OK and target.result is not None
                 if target.result is not None:
                     (spent if target.built else saved).count(cell)
                     if target.result.prefix:
@@ -164,7 +162,7 @@ class Ledger:
     def _judgment(self, evaluator: Evaluator, target: Target | None, execution: Target) -> Cell:
         if target is None:
             return _EXCLUDED
-        if execution.result is None or execution.result.status == Status.OK:
+        if execution.result is None or execution.result.status == _OK:
             return self.cell(target.result)
         return (
             Cell(Status.OK, value=evaluator.worst) if evaluator.errors_fail else Cell(Status.ERROR)
@@ -185,6 +183,17 @@ class Ledger:
                 cached = cells[index].result is not None
                 self._listener.judged(case_id, replicate, criterion, cells[index], cached)
             self._listener.case_done()
+
+    def _masked(self, given: Payload) -> Payload:
+        payload: Payload = self._secrets.mask(given)
+        return given if payload is given or payload == given else payload._replace(masked=True)
+
+    def _with_failure(self, target: Target, payload: Payload, failure: Failure) -> Payload:
+        # Masked before it is cut, or the start of a secret could be left standing.
+        failure = self._secrets.mask(failure)
+        cause, detail = failure.cause[:_LONGEST_CAUSE], failure.detail[:_LONGEST_DETAIL]
+        self._count_error(target, failure._replace(cause=cause))
+        return payload._replace(note=cause, detail=detail)
 
     def _count_error(self, target: Target, failure: Failure) -> None:
         step = target.step.name

@@ -13,12 +13,15 @@ class Meter:
     def __init__(self, budget: Budget, pricing: Pricing) -> None:
         self._budget = budget
         self._pricing = pricing
+        self._unlimited = budget == Budget()
         self._calls = self._tokens = 0
         self._usd = 0.0
         self._uncounted = self._unpriced = 0
 
     def refusal(self) -> str | None:
         """Why no further call may start."""
+        if self._unlimited:
+            return None
         spent = (self._calls, self._tokens, round(self._usd, 9))
         for name, limit, used in zip(Budget._fields, self._budget, spent, strict=True):
             if limit is not None and used >= limit:
@@ -29,6 +32,8 @@ class Meter:
         self._calls += 1
 
     def end(self, usage: Sequence[Usage], *, begun: bool, answered: bool) -> None:
+        if self._unlimited:
+            return
         self._calls += max(0, len(usage) - begun)
         for call in usage or [Usage()] * (begun and answered):
             cost = self._pricing.cost([call])

@@ -1,5 +1,7 @@
 """Where every error becomes a message and an exit code. None of them may look like a decision."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -19,6 +21,9 @@ class Shell(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         from oloproof.core.posix import STOP_SIGNALS
 
+        # Imports and builds make many objects and next to no cycles, so collecting is mostly waste.
+        gc.set_threshold(1_000_000)
+        atexit.register(gc.freeze)
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")

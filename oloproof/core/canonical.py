@@ -1,15 +1,34 @@
 """Canonical JSON and its digest. Changing either would make every stored result stale."""
 
 import json
+from collections.abc import Callable
 from hashlib import sha256
+from json.encoder import c_make_encoder, encode_basestring_ascii  # type: ignore[attr-defined]
 from typing import Any
 
-canonical = json.JSONEncoder(
-    sort_keys=True, separators=(",", ":"), allow_nan=False, check_circular=False
-).encode
+quoted: Callable[[str], str] = encode_basestring_ascii
+
+
+def _encoder(sort_keys: bool) -> Callable[[Any], str]:
+    """JSONEncoder.encode, without its cost of setting up the C encoder for every value."""
+    encode = c_make_encoder(
+        None,
+        json.JSONEncoder().default,
+        quoted,
+        None,
+        ":",
+        ",",
+        sort_keys,
+        False,
+        False,
+    )
+    return lambda value: quoted(value) if type(value) is str else "".join(encode(value, 0))
+
+
+canonical = _encoder(sort_keys=True)
 
 # Keeps the order of keys. ASCII, so that a lone surrogate survives SQLite and pipes.
-compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
+compact = _encoder(sort_keys=False)
 
 
 def digest_bytes(data: bytes) -> str:
@@ -17,4 +36,4 @@ def digest_bytes(data: bytes) -> str:
 
 
 def digest(value: Any) -> str:
-    return digest_bytes(canonical(value).encode())
+    return sha256(canonical(value).encode()).hexdigest()[:32]

@@ -111,6 +111,9 @@ class Payload(NamedTuple):
     masked: bool = False  # A secret was taken out of the output or the artifacts.
 
 
+NO_PAYLOAD = Payload()
+
+
 class Cell(NamedTuple):
     """One target's place in a run: all that a metric needs from it."""
 

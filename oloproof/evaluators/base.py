@@ -109,6 +109,7 @@ class Unjudgeable(Exception):
 class Check(Evaluator, ABC):
     """Costs nothing and waits for nothing."""
 
+    may_hang: ClassVar[bool] = True
     _timeouts = 0
 
     @abstractmethod
@@ -120,6 +121,8 @@ class Check(Evaluator, ABC):
         if self._timeouts >= _MOST_TIMEOUTS:
             return Outcome(failure=Failure("not tried, since it keeps timing out", hint=hint))
         try:
+            if not self.may_hang:
+                return self.graded(self.check(answer))
             return self.graded(within_cpu_time(CPU_SECONDS, self.check, answer))
         except OutOfTime:
             self._timeouts += 1

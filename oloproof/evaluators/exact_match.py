@@ -8,6 +8,8 @@ from oloproof.evaluators.base import Answer, FieldCheck
 
 
 class ExactMatch(FieldCheck):
+    may_hang = False
+
     def applies(self, case: Case) -> bool:
         return self.expected(case) is not ABSENT
 

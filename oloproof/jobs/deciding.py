@@ -17,6 +17,7 @@ from oloproof.jobs.building import Planned, Request, build, make_plan, without_p
 from oloproof.jobs.loading import load, policies_for
 from oloproof.jobs.project import Project
 from oloproof.policy.assessment import Assessment
+from oloproof.stats import preload
 from oloproof.store.comparisons import StoredComparison
 
 
@@ -45,6 +46,8 @@ def run_suite(
         planned = make_plan(project, loaded, Request(force=options.force))
         if baseline is not None:
             _check_comparable(project, planned, baseline, loaded.policies)
+        if not planned.survey.idle:
+            preload()
         run = build(project, planned, listener, meter)
         try:
             if run.complete:

@@ -1,6 +1,5 @@
 """Why a target is stale: the difference between its key parts and those of its last build."""
 
-import json
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 from oloproof.core.records import Parts, Prefix, Read, Status
 from oloproof.core.runs import Run
 from oloproof.plan.declared import FILE
+from oloproof.plan.keys import own_parts
 from oloproof.plan.plan import Plan
 from oloproof.plan.targets import Target
 from oloproof.store.results import Previous
@@ -47,11 +47,11 @@ class Causes:
 
     def key_parts(self, target: Target) -> list[KeyPart]:
         """Each part of its key, and each read that changed, beside its last build's."""
-        now = target.step.parts | (json.loads(target.origin.parts) if target.origin else {})
+        now = target.step.parts | (own_parts(target.origin.parts) if target.origin else {})
         [previous] = self.previous([target])
         before = now
         if previous is not None and target.result is None:
-            own = previous.parts if target.origin else {}
+            own = own_parts(previous.parts) if target.origin else {}
             before = self._plan.evidence.identity(previous.identity) | own
         parts = [KeyPart(name, now.get(name), before.get(name)) for name in now | before]
         if previous is not None and previous.prefix is not None and target.result is None:
@@ -71,10 +71,8 @@ class Causes:
         if target.origin is None:
             return summarise(changes) or WAITING
         if previous.key != target.origin.key:
-            own = json.loads(target.origin.parts)
-            changed = [
-                name for name in own | previous.parts if own.get(name) != previous.parts.get(name)
-            ]
+            own, old = own_parts(target.origin.parts), own_parts(previous.parts)
+            changed = [name for name in own | old if own.get(name) != old.get(name)]
             changes += [f"{name} changed" for name in changed]
         elif previous.status != Status.OK:
             return "failed last time"

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from oloproof.core.canonical import canonical, compact, digest_bytes
+from oloproof.core.canonical import digest_bytes, quoted
 from oloproof.core.records import Case, Parts, Result
 from oloproof.evaluators.base import Evaluator
 from oloproof.store.results import Origin
@@ -17,27 +17,34 @@ class Step(NamedTuple):
     identity: str
 
     def origin(self, case: Case, replicate: int, own: Parts) -> Origin:
-        parts = canonical(own)
+        parts = "\n".join(map("=".join, own.items()))
         key = digest_bytes((self.identity + parts).encode())
         return Origin(self.target(case, replicate), key, self.identity, parts)
 
     def target(self, case: Case, replicate: int) -> str:
-        return f"{self.name}/{replicate}/{compact(case.id)}"
+        return f"{self.name}/{replicate}/{quoted(case.id)}"
+
+
+def own_parts(text: str) -> Parts:
+    """An Origin's `parts`, read back."""
+    return {name: value for name, _, value in (line.partition("=") for line in text.split("\n"))}
 
 
 def case_parts(system: System, case: Case, replicate: int) -> Parts:
-    own = {"id": case.id, "input": case.input_digest, "replicate": str(replicate)}
-    return own | system.case_parts(case)
+    own = {"id": quoted(case.id), "input": case.input_digest, "replicate": str(replicate)}
+    return own | system.case_parts(case) if system.templates else own
 
 
 def judge_parts(evaluator: Evaluator, case: Case, execution: Result) -> Parts:
     """Never the case's key: a case that reruns to the same answer reruns no judge."""
     readable = {
-        "id": case.id,
+        "id": quoted(case.id),
         "input": case.input_digest,
         "expected": case.expected_digest,
         "metadata": case.metadata_digest,
         "output": execution.output_digest,
         "artifacts": execution.artifacts_digest,
     }
+    if len(evaluator.reads) == len(readable):
+        return readable
     return {name: readable[name] for name in evaluator.reads}

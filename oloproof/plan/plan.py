@@ -18,6 +18,7 @@ from oloproof.store.evidence import Evidence
 
 # A block keeps a manifest for several states of the code, such as a branch and its base.
 _MANIFESTS_KEPT = 4
+_BLOCKS_KEPT = 32
 
 
 class Manifest(NamedTuple):
@@ -45,6 +46,8 @@ class Plan:
         self.traces = dict.fromkeys(self.steps, today)
         if suite.system.workspace is not suite.workspace:
             self.traces[SYSTEM] = Traces(evidence, suite.system.workspace)
+        self._kept: dict[str, list[Row]] = {}
+        self._indexed = False
         self.first_result = evidence.results.next_id()
         shape = [
             [[step.name, step.identity] for step in self.steps.values()],
@@ -65,10 +68,20 @@ class Plan:
 
     def expand(self, block: Block) -> list[Row]:
         """The block's targets, each with its fresh result if it has one."""
-        rows = [row for case in self.evidence.block(block.digest) for row in self._rows(case)]
+        if block.digest in self._kept:
+            return self._kept.pop(block.digest)
+        if not self._indexed:
+            self.evidence.results.index()
+            self._indexed = True
+        rows = list(self._rows(self.evidence.block(block.digest)))
         self.look_up([row.execution for row in rows])
         self.look_up([target for row in rows for target in self.key_judges(row)])
         return rows
+
+    def keep(self, block: Block, rows: list[Row]) -> None:
+        """Spare the build from expanding a block again, for as many as memory allows."""
+        if len(self._kept) * self.suite.replicates < _BLOCKS_KEPT:
+            self._kept[block.digest] = rows
 
     def key_judges(self, row: Row) -> list[Target]:
         """Give keys to the row's judge targets, if its case has an answer."""
@@ -84,11 +97,12 @@ class Plan:
         return targets
 
     def look_up(self, targets: Sequence[Target]) -> None:
+        if self.evidence.results.empty:
+            return
         found = self.evidence.results.find([t.origin.key for t in targets if t.origin])
-        if found:
-            for target in targets:
-                if target.origin and target.origin.key in found:
-                    target.result = self._freshest(target, found[target.origin.key])
+        for target in targets if found else ():
+            if target.origin and target.origin.key in found:
+                target.result = self._freshest(target, found[target.origin.key])
 
     def next_generation(self) -> None:
         """Void every manifest, or an undone edit would find a result from before a --force."""
@@ -114,22 +128,24 @@ class Plan:
                 return result
         return None
 
-    def _rows(self, case: Case) -> Iterator[Row]:
-        named, force = self.selection.named(case), self.selection.force
-        judged = [evaluator.covers(case) for evaluator in self.suite.evaluators]
-        for replicate in range(1, self.suite.replicates + 1):
-            judgments = [
-                Target(step, case, replicate, step.name in named, force and step.name in named)
-                if applies
-                else None
-                for step, applies in zip(self.judges, judged, strict=True)
-            ]
-            wanted = SYSTEM in named or any(target and target.wanted for target in judgments)
-            origin = self.system.origin(
-                case, replicate, case_parts(self.suite.system, case, replicate)
-            )
-            forced = force and SYSTEM in named
-            yield Row(Target(self.system, case, replicate, wanted, forced, origin), judgments)
+    def _rows(self, cases: list[Case]) -> Iterator[Row]:
+        suite, system, force = self.suite, self.system, self.selection.force
+        judges = list(zip(self.judges, suite.evaluators, strict=True))
+        for case in cases:
+            named = self.selection.named(case)
+            for replicate in range(1, suite.replicates + 1):
+                judgments: list[Target | None] = []
+                needed = is_named = SYSTEM in named
+                for step, evaluator in judges:
+                    wanted, covered = step.name in named, evaluator.covers(case)
+                    needed = needed or (wanted and covered)
+                    judgments.append(
+                        Target(step, case, replicate, wanted, force and wanted) if covered else None
+                    )
+                origin = system.origin(case, replicate, case_parts(suite.system, case, replicate))
+                yield Row(
+                    Target(system, case, replicate, needed, force and is_named, origin), judgments
+                )
 
     def _step(self, name: str, parts: Parts) -> Step:
         parts = self.suite.workspace.secrets.mask(parts)

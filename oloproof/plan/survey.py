@@ -47,8 +47,9 @@ def survey(plan: Plan, causes: Causes) -> Survey:
             for trace, length in manifest.traces[step].items():
                 extend(found.traces[step], trace, length)
     for block in plan.unsettled:
-        stale = []
-        for target in wanted_targets(plan.expand(block)):
+        stale, rows = [], plan.expand(block)
+        plan.keep(block, rows)
+        for target in wanted_targets(rows):
             if target.result is None:
                 stale.append(target)
                 (found.stale if target.origin else found.waiting)[target.step.name] += 1

@@ -1,6 +1,7 @@
 """Independent units: replicates are averaged within a case, and cases within a group."""
 
 from collections import Counter
+from functools import lru_cache
 from math import fsum
 from typing import NamedTuple
 
@@ -16,12 +17,21 @@ class Unit(NamedTuple):
 
 
 def case_unit(values: Values, low: float, high: float) -> Unit:
+    if len(values) == 1:
+        return _single(values[0], low, high)
     seen = [value for value in values if value is not None]
     total, absent, size = sum(seen), len(values) - len(seen), len(values)
     return Unit(
         (total + absent * low) / size,
         (total + absent * high) / size,
         total / len(seen) if seen else None,
+    )
+
+
+@lru_cache(maxsize=256)
+def _single(value: float | None, low: float, high: float) -> Unit:
+    return (
+        Unit(low, high, None) if value is None else Unit(float(value), float(value), float(value))
     )
 
 

@@ -27,21 +27,25 @@ class Pacer:
         self._resume_at = 0.0
         self._queue = trio.lowlevel.ParkingLot()
 
-    async def run(self, attempt: Callable[[], Awaitable[Outcome]]) -> Outcome:
-        while self._active >= int(self._allowed) or self._paused():
+    def admits(self) -> bool:
+        return self._active + 1 <= self._allowed and not (self._resume_at and self._paused())
+
+    async def wait(self) -> None:
+        while not self.admits():
             await (trio.sleep_until(self._resume_at) if self._paused() else self._queue.park())
+
+    def begin(self) -> None:
         self._active += 1
-        try:
-            outcome = await attempt()
-            self._adjust(outcome.failure)
-            return outcome
-        finally:
-            self._active -= 1
-            if self._queue:
-                self._queue.unpark_all()
+
+    def end(self, failure: Failure | None) -> None:
+        self._active -= 1
+        if failure is not None or self._allowed < self._most:
+            self._adjust(failure)
+        if self._queue:
+            self._queue.unpark_all()
 
     def _paused(self) -> bool:
-        return bool(self._resume_at) and trio.current_time() < self._resume_at
+        return trio.current_time() < self._resume_at
 
     def _adjust(self, failure: Failure | None) -> None:
         if failure is None:
@@ -65,12 +69,18 @@ class Retrier:
     ) -> Outcome:
         attempts = 1 if self._down >= _NO_MORE_RETRIES else attempts
         usage: tuple[Usage, ...] = ()
-
-        async def unless_halted() -> Outcome:
-            return Outcome(failure=self.halted) if self.halted else await attempt()
-
         for number in range(1, attempts + 1):
-            outcome = await self.pacer.run(unless_halted)
+            if not self.pacer.admits():
+                await self.pacer.wait()
+            if self.halted:
+                return Outcome(failure=self.halted, usage=usage)
+            self.pacer.begin()
+            try:
+                outcome = await attempt()
+            except BaseException:
+                self.pacer.end(None)
+                raise
+            self.pacer.end(outcome.failure)
             if usage:  # An attempt that failed may still have been paid for.
                 outcome = outcome._replace(usage=usage + outcome.usage)
             failure, usage = outcome.failure, outcome.usage

@@ -39,7 +39,13 @@ def clean(evidence: Evidence, keep: int) -> Cleaned:
         results = connection.execute(
             "DELETE FROM results WHERE id < ? AND id NOT IN needed", [recent]
         ).rowcount
-        connection.execute("DROP TABLE needed")
+        for statement in (
+            "DROP TABLE needed",
+            "DELETE FROM by_key",
+            "DELETE FROM by_target",
+            "UPDATE indexed SET up_to = 0",
+        ):
+            connection.execute(statement)
         for table, column, names in (
             ("runs", "id", ids[:keep]),
             ("chunks", "digest", chunks),

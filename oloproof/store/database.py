@@ -24,8 +24,9 @@ CREATE TABLE results (
     id INTEGER PRIMARY KEY,
     target TEXT NOT NULL,
     key TEXT NOT NULL,
-    reusable INTEGER NOT NULL,
     identity TEXT NOT NULL,
+    parts TEXT NOT NULL,
+    reusable INTEGER NOT NULL,
     trace TEXT,
     trace_length INTEGER,
     status TEXT NOT NULL,
@@ -34,11 +35,12 @@ CREATE TABLE results (
     artifacts_digest TEXT NOT NULL,
     latency_ms REAL,
     usage TEXT,
-    parts TEXT NOT NULL,
     payload TEXT NOT NULL
 );
-CREATE INDEX results_by_key ON results (key) WHERE reusable;
-CREATE INDEX results_by_target ON results (target);
+CREATE TABLE by_key (key TEXT, id INTEGER, PRIMARY KEY (key, id)) WITHOUT ROWID;
+CREATE TABLE by_target (target TEXT, id INTEGER, PRIMARY KEY (target, id)) WITHOUT ROWID;
+CREATE TABLE indexed (up_to INTEGER NOT NULL);
+INSERT INTO indexed VALUES (0);
 CREATE TABLE runs (
     position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, status TEXT NOT NULL, body TEXT NOT NULL
 );
@@ -52,6 +54,7 @@ _BATCH = 900
 class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._holding = False
         try:
             self._connection = sqlite3.connect(path, timeout=30, isolation_level=None)
         except sqlite3.Error as error:
@@ -64,6 +67,8 @@ class Database:
 
     def query(self, sql: str, *parameters: Any) -> list[Any]:
         try:
+            if self._holding and not self._connection.in_transaction:
+                self._connection.execute("BEGIN")
             return self._connection.execute(sql, parameters).fetchall()
         except sqlite3.Error as error:
             raise self._translate(error) from None
@@ -75,8 +80,19 @@ class Database:
             yield from self.query(sql.format(",".join("?" * len(batch))), *before, *batch)
 
     @contextmanager
+    def holding_reads(self) -> Iterator[None]:
+        """For the one writer: queries share a read lock, which costs more than a look-up does."""
+        self._holding = True
+        try:
+            yield
+        finally:
+            self._holding = False
+            self._connection.rollback()
+
+    @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         try:
+            self._connection.rollback()
             with self._connection:
                 self._connection.execute("BEGIN IMMEDIATE")
                 yield self._connection
@@ -108,10 +124,11 @@ class Database:
         if version == 0 and objects:
             raise self.damaged("it is some other program's database")
         if version == 0:
+            self.query("PRAGMA page_size = 16384")
             self.query("PRAGMA journal_mode = WAL")
         self.query("PRAGMA synchronous = NORMAL")
         self.query("PRAGMA cache_size = -32768")
-        self.query("PRAGMA wal_autocheckpoint = 10000")
+        self.query("PRAGMA wal_autocheckpoint = 2500")
         if version == 0:
             with self.transaction() as connection:
                 if self._format() == (0, 0):  # Another process may have been quicker.

@@ -1,19 +1,35 @@
-"""Results by key. They are buffered as they arrive, and committed in groups."""
+"""Results by key. They are buffered as they arrive, and committed in groups.
+
+A commit only appends. Keys are random, so keeping an index current would rewrite a page for every
+result; instead `index` catches up in one sorted pass, when a later plan first needs it.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from oloproof.core.canonical import compact
-from oloproof.core.records import Parts, Payload, Prefix, Read, Result, Status, Usage
+from oloproof.core.records import NO_PAYLOAD, Payload, Prefix, Read, Result, Status, Usage
 from oloproof.store.database import Database
 
 _BUFFER_BYTES = 2_000_000
 _COLUMNS = (
     "id, trace, trace_length, status, value, output_digest, artifacts_digest, latency_ms, usage"
 )
+_FIND = (
+    f"SELECT key, {_COLUMNS} FROM by_key JOIN results USING (key, id) WHERE reusable AND key "
+    f"IN ({{}})"
+)
+
+# sqlite3 binds None, bools and enums several times slower than plain text and numbers.
+_INSERT = """
+    INSERT INTO results VALUES (
+        ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, nullif(?, ''), ?, ?, nullif(?, -1), nullif(?, ''), ?
+    )
+"""
+_OK = Status.OK.value
+_EMPTY_BODY = compact(NO_PAYLOAD)
 
 # SQLite has no booleans, and a verdict must not come back as the score 1.
-_STORED = {True: "pass", False: "fail"}
 _LOADED = {"pass": True, "fail": False}
 
 
@@ -31,7 +47,7 @@ class Previous(NamedTuple):
 
     key: str
     identity: str
-    parts: Parts
+    parts: str
     prefix: Prefix | None
     status: str
     reusable: bool
@@ -43,45 +59,51 @@ class Results:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._next_id = 0
-        self._rows: dict[int, list[Any]] = {}
+        self.empty = True  # Nothing can be found.
+        self._rows: dict[int, tuple[Any, ...]] = {}
         self._by_key: dict[str, Result] = {}
         self._reads: list[tuple[str, int, str]] = []
         self._retired: list[tuple[str, int]] = []
         self._bytes = 0
+        self.full = False
+        self._newest = (0, NO_PAYLOAD)
 
     def next_id(self) -> int:
         if not self._rows:
             self._next_id = self._database.query("SELECT max(id) FROM results")[0][0] or 0
         return self._next_id + 1
 
-    @property
-    def full(self) -> bool:
-        return self._bytes > _BUFFER_BYTES
-
-    def add(self, origin: Origin, result: Result, payload: Payload) -> None:
-        """`result.id` must be `next_id()`."""
-        reusable = result.status == Status.OK
-        body = compact(payload)
-        self._next_id = result.id
-        self._rows[result.id] = [
-            result.id,
-            origin.target,
-            origin.key,
-            reusable,
-            origin.identity,
-            *(result.prefix or (None, None)),
-            result.status,
-            _STORED[result.value] if isinstance(result.value, bool) else result.value,
-            result.output_digest,
-            result.artifacts_digest,
-            result.latency_ms,
-            compact(result.usage) if result.usage else None,
-            origin.parts,
+    def add(self, origin: Origin, result: Result, payload: Payload, shared: bool) -> None:
+        """`result.id` must be `next_id()`. If `shared`, this build may meet the same key again."""
+        result_id, status, prefix, value, output, artifacts, latency_ms, usage = result
+        reusable = status == _OK
+        body = _EMPTY_BODY if payload is NO_PAYLOAD else compact(payload)
+        self._next_id = result_id
+        self._rows[result_id] = (
+            result_id,
+            *origin,
+            1 if reusable else 0,
+            *(prefix or ("", 0)),
+            _OK if reusable else str(status),
+            "pass"
+            if value is True
+            else "fail"
+            if value is False
+            else ""
+            if value is None
+            else value,
+            output,
+            artifacts,
+            -1 if latency_ms is None else latency_ms,
+            compact(usage) if usage else "",
             body,
-        ]
+        )
         self._bytes += len(body)
-        if reusable:
-            self._by_key[origin.key] = result
+        self.full = self._bytes > _BUFFER_BYTES
+        if result.output_digest:
+            self._newest = (result.id, payload)
+        if reusable and shared:
+            self._by_key[origin.key], self.empty = result, False
 
     def add_reads(self, trace: str, position: int, reads: list[Read]) -> None:
         self._reads.append((trace, position, compact(reads)))
@@ -91,8 +113,7 @@ class Results:
         self._retired.append((key, before))
 
     def distrust_uncommitted(self) -> None:
-        for row in self._rows.values():
-            row[3] = False
+        self._rows = {number: (*row[:5], 0, *row[6:]) for number, row in self._rows.items()}
         self._by_key.clear()
 
     def commit(self) -> None:
@@ -101,27 +122,43 @@ class Results:
         with self._database.transaction() as connection:
             connection.executemany("INSERT INTO reads VALUES (?, ?, ?)", self._reads)
             connection.executemany(
-                "UPDATE results SET reusable = 0 WHERE key = ? AND reusable AND id < ?",
+                "UPDATE results SET reusable = 0 "
+                "WHERE id IN (SELECT id FROM by_key WHERE key = ? AND id < ?)",
                 self._retired,
             )
-            connection.executemany(
-                f"INSERT INTO results VALUES ({','.join('?' * 15)})", self._rows.values()
-            )
-        for buffer in (self._rows, self._by_key, self._reads, self._retired):
+            connection.executemany(_INSERT, self._rows.values())
+        for buffer in (self._rows, self._reads, self._retired):
             buffer.clear()
         self._bytes = 0
+        self.full = False
+
+    def index(self) -> None:
+        """Make all that is stored findable. A plan calls this before its first look-up."""
+        self._by_key.clear()
+        sql = "SELECT up_to, (SELECT max(id) FROM results) FROM indexed"
+        [(indexed, newest)] = self._database.query(sql)
+        self.empty = newest is None
+        if (newest or 0) > indexed:
+            with self._database.transaction() as connection:
+                for column in ("key", "target"):
+                    connection.execute(
+                        f"INSERT INTO by_{column} SELECT {column}, id FROM results "
+                        f"WHERE id > (SELECT up_to FROM indexed) ORDER BY {column}"
+                    )
+                connection.execute("UPDATE indexed SET up_to = (SELECT max(id) FROM results)")
 
     def find(self, keys: Sequence[str]) -> dict[str, list[Result]]:
         """The reusable results for each key, newest first."""
         found = {key: [self._by_key[key]] for key in keys if key in self._by_key}
-        sql = f"SELECT key, {_COLUMNS} FROM results WHERE reusable AND key IN ({{}})"
-        for key, *row in self._database.query_among(sql, keys):
+        for key, *row in self._database.query_among(_FIND, keys):
             found.setdefault(key, []).append(self._result(*row))
         for results in found.values():
             results.sort(reverse=True)
         return found
 
     def payload(self, result_id: int) -> Payload:
+        if result_id == self._newest[0]:  # A check asks for it the moment that it is added.
+            return self._newest[1]
         if result_id in self._rows:
             return Payload(*self._database.decode(self._rows[result_id][-1]))
         rows = self._database.query("SELECT payload FROM results WHERE id = ?", result_id)
@@ -139,14 +176,14 @@ class Results:
                 id
                 + ((identity IN (SELECT value FROM json_each(?))) << 50)
                 + ((coalesce(trace, '') IN (SELECT value FROM json_each(?))) << 49)
-            ) FROM results WHERE target IN ({}) GROUP BY target
+            ) FROM by_target JOIN results USING (target, id) WHERE target IN ({}) GROUP BY target
         """
         rows = self._database.query_among(sql, targets, compact([*identities]), compact([*traces]))
         return {
             target: Previous(
                 key,
                 identity,
-                self._database.decode(parts),
+                parts,
                 Prefix(trace, length) if trace else None,
                 status,
                 bool(reusable),

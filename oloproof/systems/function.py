@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from oloproof.systems.base import Call, System
 from oloproof.worker.runtime import Runtime
@@ -14,4 +15,4 @@ class FunctionSystem(System):
 
         workers = Workers(self.section, self.workspace, runtime, as_object=False)
         async with workers.running():
-            yield lambda case: runtime.retrier.call(lambda: workers.call(case.id, case.input))
+            yield lambda case: runtime.retrier.call(partial(workers.call, case.id, case.input))

@@ -1,6 +1,5 @@
 """Calls one user function in worker processes, so that a hang or a crash costs one case."""
 
-from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -9,6 +8,7 @@ import trio
 
 from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
+from oloproof.core.canonical import compact
 from oloproof.core.posix import describe_exit
 from oloproof.core.records import Failure, Outcome, Usage
 from oloproof.errors import ConfigError
@@ -33,7 +33,6 @@ class Workers:
         self._as_object = as_object
         self._timeout: float = section["timeout_s"]
         self._processes: dict[str, Process] = {}
-        self._calls: Counter[Process] = Counter()
         self._starting = trio.Lock()
         self._alone = trio.Lock()
 
@@ -49,7 +48,7 @@ class Workers:
                     await process.finish(0 if process.unanswered else _EXIT_SECONDS)
 
     async def call(self, case_id: str, argument: Any) -> Outcome:
-        request = {"case": case_id, "argument": argument}
+        request = f'"case":{compact(case_id)},"argument":{compact(argument)}'
         try:
             if outcome := await self._attempt("shared", request):
                 return outcome
@@ -61,33 +60,33 @@ class Workers:
         assert outcome is not None
         return outcome
 
-    async def _attempt(self, role: str, request: dict[str, Any]) -> Outcome | None:
+    async def _attempt(self, role: str, request: str) -> Outcome | None:
         """None when the process was lost, and another call may be to blame."""
-        process = await self._process(role)
-        self._calls[process] += 1
+        process = self._processes.get(role)
+        if process is None or process.status is not None:
+            process = await self._process(role)
+        process.callers += 1
         try:
-            if reply := await process.ask(request, self._timeout):
+            if reply := await process.ask(request, self._timeout, is_call=True):
                 return _outcome(reply)
             if self._processes.get(role) is process:
                 del self._processes[role]
             only_call = role == "alone" or process.unanswered == 1
             if process.status is not None:
                 return await _crashed(process) if only_call else None
-            if only_call or await process.ask({}, _PING_SECONDS):
+            if only_call or await process.ask('"ping":true', _PING_SECONDS):
                 return self._timed_out()
             process.kill()  # One call has blocked the event loop or the GIL, and so all the others.
             return None
         finally:
-            self._calls[process] -= 1
-            if not self._calls[process] and self._processes.get(role) is not process:
-                del self._calls[process]
+            process.callers -= 1
+            if not process.callers and self._processes.get(role) is not process:
                 process.kill()
 
     async def _process(self, role: str) -> Process:
-        if (process := self._processes.get(role)) is None or process.status is not None:
-            async with self._starting:
-                if (process := self._processes.get(role)) is None or process.status is not None:
-                    process = self._processes[role] = await self._start()
+        async with self._starting:
+            if (process := self._processes.get(role)) is None or process.status is not None:
+                process = self._processes[role] = await self._start()
         return process
 
     async def _start(self) -> Process:
@@ -105,7 +104,7 @@ class Workers:
             "ignored": workspace.ignored_paths,
         }
         process = Process(workspace, self._runtime)
-        reply = await process.ask(settings, _IMPORT_SECONDS)
+        reply = await process.ask(compact(settings)[1:-1], _IMPORT_SECONDS)
         if reply is None or "failure" in reply:
             hung = reply is None and process.status is None
             await process.finish(0)
@@ -153,6 +152,6 @@ def _outcome(reply: Reply) -> Outcome:
         "",
         reply.get("artifacts"),
         reply["ms"],
-        tuple(Usage(*call) for call in reply.get("usage", ())),
+        tuple(map(Usage._make, reply["usage"])) if "usage" in reply else (),
         reply["prefix"],
     )

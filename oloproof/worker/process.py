@@ -1,20 +1,20 @@
 """One worker process, as the parent sees it."""
 
 import json
+import math
 import os
 import subprocess
-from collections.abc import AsyncIterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import trio
+from outcome import Value
 
 from oloproof.config.workspace import Workspace
-from oloproof.core.canonical import compact
 from oloproof.core.records import Prefix, Read
 from oloproof.store.database import token
 from oloproof.worker.interpreter import probe
+from oloproof.worker.pipes import read_lines, write_all
 from oloproof.worker.runtime import Runtime
 
 Reply = dict[str, Any]
@@ -29,17 +29,19 @@ class Process:
     def __init__(self, workspace: Workspace, runtime: Runtime) -> None:
         self._runtime = runtime
         self._secrets = workspace.secrets
-        self._waiting: dict[int, trio.Event] = {}
-        self._replies: dict[int, Reply] = {}
+        self._waiting: dict[int, tuple[trio.lowlevel.Task, float]] = {}
+        self._alarm = trio.CancelScope()
+        self._soonest = math.inf
         self._unanswered: set[int] = set()
         self._next_id = 0
         self._outbox: list[str] = []
-        self._posted = trio.Event()
+        self._posted = trio.lowlevel.ParkingLot()
         self._closing = False
         self._ended = trio.Event()
         self._silent = trio.Event()
         self.status: int | None = None
         self.last_words = ""
+        self.callers = 0
         version = Read("python", "version", probe(workspace).version)
         self.prefix = runtime.record(Prefix(token(), 0), [version])
 
@@ -56,6 +58,7 @@ class Process:
         )
         for descriptor in (requests, their_replies, their_prints):
             os.close(descriptor)
+        runtime.nursery.start_soon(self._keep_time)
         runtime.nursery.start_soon(self._write)
         runtime.nursery.start_soon(self._read, replies)
         runtime.nursery.start_soon(self._relay, prints)
@@ -65,27 +68,32 @@ class Process:
         """Calls that may still be running in it, those that timed out included."""
         return len(self._unanswered)
 
-    async def ask(self, request: dict[str, Any], seconds: float) -> Reply | None:
-        """The reply; or None, if the time ran out or the process ended first."""
+    async def ask(self, fields: str, seconds: float, is_call: bool = False) -> Reply | None:
+        """`fields` is the inside of a JSON object. None if the time or the process ended first."""
         if self.status is not None:
             return None
         request_id, self._next_id = self._next_id, self._next_id + 1
-        answered = self._waiting[request_id] = trio.Event()
-        if "argument" in request:
+        if is_call:
             self._unanswered.add(request_id)
-        self._outbox.append(compact({"id": request_id, **request}))
-        self._posted.set()
-        try:
-            with trio.move_on_after(seconds):
-                await answered.wait()
-        finally:
+        if not self._outbox:
+            self._posted.unpark()
+        self._outbox.append(f'{{"id":{request_id},{fields}}}')
+        deadline = trio.current_time() + seconds
+        self._waiting[request_id] = (trio.lowlevel.current_task(), deadline)
+        if deadline < self._soonest:
+            self._alarm.deadline = self._soonest = deadline
+
+        def abort(raise_cancel: object) -> trio.lowlevel.Abort:
             del self._waiting[request_id]
-        return self._replies.pop(request_id, None)
+            return trio.lowlevel.Abort.SUCCEEDED
+
+        reply: Reply | None = await trio.lowlevel.wait_task_rescheduled(abort)
+        return reply
 
     async def finish(self, seconds: float) -> None:
         """Let it exit in its own way for a moment, so that it can flush what it was writing."""
         self._closing = True
-        self._posted.set()
+        self._posted.unpark()
         with trio.move_on_after(seconds):
             await self._ended.wait()
         self.kill()
@@ -100,23 +108,47 @@ class Process:
         if self.status is None:
             self.status = self._runtime.groups.kill(self._process)
             self._closing = True
-            for event in (self._posted, self._ended, *self._waiting.values()):
-                event.set()
+            self._posted.unpark()
+            self._ended.set()
+            self._alarm.cancel()
+            for request_id in [*self._waiting]:
+                self._wake(request_id, None)
+
+    def _wake(self, request_id: int, reply: Reply | None) -> None:
+        if waiter := self._waiting.pop(request_id, None):
+            trio.lowlevel.reschedule(waiter[0], Value(reply))
+
+    async def _keep_time(self) -> None:
+        """One alarm for all its calls: a cancel scope for each would cost as much as the call."""
+        while self.status is None:
+            with self._alarm:
+                await trio.sleep_forever()
+            now = trio.current_time()
+            for request_id in [n for n, (_, due) in self._waiting.items() if due <= now]:
+                self._wake(request_id, None)
+            self._soonest = min((due for _, due in self._waiting.values()), default=math.inf)
+            self._alarm = trio.CancelScope(deadline=self._soonest)
 
     async def _write(self) -> None:
-        async with trio.lowlevel.FdStream(self._requests) as stream:
-            with suppress(trio.BrokenResourceError):
-                while not self._closing:
-                    await self._posted.wait()
-                    self._posted = trio.Event()
-                    lines, self._outbox = self._outbox, []
-                    await stream.send_all("\n".join([*lines, ""]).encode())
+        os.set_blocking(self._requests, False)
+        try:
+            while not self._closing:
+                if lines := self._outbox:
+                    self._outbox = []
+                    await write_all(self._requests, "\n".join([*lines, ""]).encode())
+                else:
+                    await self._posted.park()
+        except BrokenPipeError:
+            pass
+        finally:
+            trio.lowlevel.notify_closing(self._requests)
+            os.close(self._requests)
 
     async def _read(self, descriptor: int) -> None:
         try:
-            async for lines in _lines(descriptor):
-                for line in lines.split(b"\n")[:-1]:
-                    self._receive(json.loads(line))
+            async for lines in read_lines(descriptor):
+                for reply in json.loads(b"[%s]" % b",".join(lines.split(b"\n")[:-1])):
+                    self._receive(reply)
         finally:
             self.kill()
 
@@ -124,27 +156,12 @@ class Process:
         if "reads" in reply:
             self.prefix = self._runtime.record(self.prefix, [Read(*r) for r in reply["reads"]])
         self._unanswered.discard(reply["id"])
-        if (answered := self._waiting.get(reply["id"])) is not None:
-            self._replies[reply["id"]] = reply | {"prefix": self.prefix}
-            answered.set()
+        reply["prefix"] = self.prefix
+        self._wake(reply["id"], reply)
 
     async def _relay(self, descriptor: int) -> None:
-        async for lines in _lines(descriptor, _LONGEST_PRINT):
+        async for lines in read_lines(descriptor, _LONGEST_PRINT):
             text = self._secrets.mask(lines.decode(errors="replace"))
             self.last_words = (self.last_words + text)[-4000:]
             self._runtime.printed(text.removesuffix("\n"))
         self._silent.set()
-
-
-async def _lines(descriptor: int, longest: float = float("inf")) -> AsyncIterator[bytes]:
-    """Runs of whole lines as they arrive, and at the end whatever is left."""
-    buffer = bytearray()
-    async with trio.lowlevel.FdStream(descriptor) as stream:
-        async for data in stream:
-            buffer += data
-            if b"\n" in data or len(buffer) > longest:
-                end = buffer.rfind(b"\n") + 1 or len(buffer)
-                yield bytes(buffer[:end])
-                del buffer[:end]
-    if buffer:
-        yield bytes(buffer)

@@ -52,7 +52,7 @@ def test_explaining_one_case_shows_the_parts_that_changed(project):
     project.edit("app.py", "return given", "return 1")
     lines = [" ".join(line.split()) for line in project("explain", "case:c1").out.split("\n")]
     assert '│ config.model │ "large" │ "small" │' in lines
-    assert "│ id │ c1 │ the same │" in lines
+    assert '│ id │ "c1" │ the same │' in lines
     assert any(line.startswith("│ module app.py │ #") for line in lines)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import json
 import os
@@ -9,6 +10,7 @@ import queue
 import sys
 import threading
 from collections.abc import Awaitable, Callable
+from io import BufferedReader
 from time import perf_counter
 from types import SimpleNamespace
 from typing import Any, BinaryIO
@@ -23,6 +25,7 @@ from oloproof.worker.child.trace import Trace
 
 Request = dict[str, Any]
 
+_decode = json.JSONDecoder().raw_decode
 _COROUTINE_FLAG = 0x80  # inspect.CO_COROUTINE, without the cost of importing inspect.
 
 
@@ -35,6 +38,7 @@ def serve(requests_fd: int, replies_fd: int) -> None:
     settings = json.loads(requests.readline())
     server = Server(settings, os.fdopen(replies_fd, "wb", closefd=False))
     if server.load():
+        gc.freeze()  # What the import made is there to stay, so no collection need walk it.
         server.run(requests)
 
 
@@ -75,24 +79,31 @@ class Server:
             return False
         return True
 
-    def run(self, requests: BinaryIO) -> None:
+    def run(self, requests: BufferedReader) -> None:
         """Calls run on this thread first, since what the import made may be tied to it."""
         code = getattr(self._function, "__code__", None)
         if code is not None and code.co_flags & _COROUTINE_FLAG:
             loop = self._new_loop()
-            self._read_in_background(requests, lambda r: loop.call_soon_threadsafe(self._spawn, r))
+            loop.add_reader(requests, self._read_ready, requests, bytearray())
             loop.run_forever()
         else:
-            self._read_in_background(requests, self._enqueue)
+            threading.Thread(target=self._read_all, args=(requests,), daemon=True).start()
             self._work()
 
-    def _read_in_background(self, requests: BinaryIO, take: Callable[[Any], object]) -> None:
-        def read() -> None:
-            for line in requests:
-                take(json.loads(line))
-            take(None)
+    def _read_all(self, requests: BufferedReader) -> None:
+        for line in requests:
+            self._enqueue(_decode(line.decode())[0])
+        self._enqueue(None)
 
-        threading.Thread(target=read, daemon=True).start()
+    def _read_ready(self, requests: BufferedReader, buffer: bytearray) -> None:
+        if not (data := requests.read1(65536)):
+            self._loop.stop()
+        buffer += data
+        if b"\n" in data:
+            *lines, rest = buffer.decode().split("\n")
+            buffer[:] = rest.encode()
+            for line in lines:
+                self._spawn(_decode(line)[0])
 
     def _enqueue(self, request: Request | None) -> None:
         if request is None:
@@ -120,10 +131,8 @@ class Server:
             else:
                 self._finish(request, case, started, value, None)
 
-    def _spawn(self, request: Request | None) -> None:
-        if request is None:
-            self._loop.stop()
-        elif "argument" not in request:
+    def _spawn(self, request: Request) -> None:
+        if "argument" not in request:
             self._send(request["id"], '"value":"alive"')
         else:
             task = self._loop.create_task(self._call_async(request))
@@ -169,7 +178,7 @@ class Server:
         return self._loop
 
     def _begin(self, request: Request) -> tuple[CurrentCase, Any]:
-        case = CurrentCase(request["case"], json.loads(self._config))
+        case = CurrentCase(request["case"], _decode(self._config)[0])
         ACTIVE_CASE.set(case)
         argument = request["argument"]
         return case, SimpleNamespace(**argument) if self._settings["as_object"] else argument

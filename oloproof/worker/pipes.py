@@ -1,0 +1,37 @@
+"""Pipes under trio. Its own streams take a turn of the scheduler more for each read and write."""
+
+import math
+import os
+from collections.abc import AsyncIterator
+
+import trio
+
+
+async def write_all(descriptor: int, data: bytes) -> None:
+    """`descriptor` must not block."""
+    rest = memoryview(data)
+    while rest:
+        try:
+            rest = rest[os.write(descriptor, rest) :]
+        except BlockingIOError:
+            await trio.lowlevel.wait_writable(descriptor)
+
+
+async def read_lines(descriptor: int, longest: float = math.inf) -> AsyncIterator[bytes]:
+    """Runs of whole lines as they arrive, and at the end whatever is left. It closes the pipe."""
+    buffer = bytearray()
+    try:
+        while True:
+            await trio.lowlevel.wait_readable(descriptor)
+            if not (data := os.read(descriptor, 65536)):
+                break
+            buffer += data
+            if b"\n" in data or len(buffer) > longest:
+                end = buffer.rfind(b"\n") + 1 or len(buffer)
+                yield bytes(buffer[:end])
+                del buffer[:end]
+    finally:
+        trio.lowlevel.notify_closing(descriptor)
+        os.close(descriptor)
+    if buffer:
+        yield bytes(buffer)
