@@ -111,7 +111,7 @@ def middle(samples: list[Sample]) -> Sample:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", required=True, help="a Python that has pydantic-evals")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     options, missed, previous = parser.parse_args(), [], Sample(0, 0)
     print("| Work | oloproof | pydantic-evals | Ratio | Goal |\n|---|---|---|---|---|")
     with (

@@ -139,7 +139,7 @@ class Executor:
     ) -> None:
         for number, opened in enumerate(rows):
             row, target = opened.row, opened.row.execution
-            if self._halting() or (target.result is None and not self._may_call(paid=True)):
+            if self._halting() if target.result else not self._may_call(paid=True):
                 return
             if target.result is None:
                 await self._build(target, partial(self._call, target.case), paid=True)

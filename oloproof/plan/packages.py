@@ -3,6 +3,8 @@
 import json
 import os
 from contextlib import suppress
+from functools import cached_property
+from glob import glob
 from pathlib import Path
 
 from oloproof.config.workspace import Workspace
@@ -37,8 +39,19 @@ class Packages:
             if any(not entry.endswith("/") for entry in entries):
                 return ", ".join(places)
             found += places  # A part of a namespace package: later folders may add to it.
-        hooked = (v for site in interpreter.sites for v in self._versions(site, name))
-        return ", ".join(dict.fromkeys([*found, *hooked])) or ABSENT
+        hooked = [self._version(record, name) for record in self._from_folders.get(name, ())]
+        return ", ".join(dict.fromkeys(found + hooked)) or ABSENT
+
+    @cached_property
+    def _from_folders(self) -> dict[str, list[Path]]:
+        """An editable install may be on no path, and found by an import hook of its own."""
+        found: dict[str, list[Path]] = {}
+        for site in probe(self._workspace).sites:
+            for origin in sorted(glob("*-info/direct_url.json", root_dir=site)):
+                record = Path(site, origin).parent
+                for name in _lines(record / "top_level.txt"):
+                    found.setdefault(name, []).append(record)
+        return found
 
     def _entries(self, folder: str, leaf: str) -> list[str]:
         """The files that make `leaf` a module in `folder`. A bare folder ends in a slash."""

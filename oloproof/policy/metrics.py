@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from oloproof.core.runs import Metric, Run
 from oloproof.core.values import ABSENT, as_text, lookup, split_path
 from oloproof.expr import Expression
 from oloproof.policy.measurement import Measurement, Query
-from oloproof.policy.observations import Records, observations, selects
+from oloproof.policy.observations import ANY_CASE, Records, column, observations, selects
 from oloproof.policy.tally import Tally
 
 MOST_SLICE_VALUES = 500
@@ -66,7 +67,12 @@ def count_cases(
     slices: dict[str, dict[str, dict[str, Tally]]] = {path: {} for path in paths}
     needs_cases = bool(wheres or paths or run.grouped or run.replicates > 1)
     listed = 0
-    for observation in observations(run, records, cases=needs_cases):
+    for chunk in () if needs_cases else map(records.chunk, run.chunks):
+        for tally in tallies.values():
+            for seen, number in Counter(column(chunk, tally.metric)).items():
+                tally.add(ANY_CASE, None if seen is None else [*seen], number)
+        listed += len(chunk.executions)
+    for observation in observations(run, records) if needs_cases else ():
         case = observation.case
         values = {name: observation.values(metric) for name, metric in metrics.items()}
         for query, tally in tallies.items():
@@ -75,10 +81,8 @@ def count_cases(
             for name, tally in _slice_row(rows, path, case, run.metrics).items():
                 tally.add(case, values[name])
         listed += 1
-    never_built = Case("", None, None, {}, None, "", "", "")
-    for tally in tallies.values():
-        for _ in range(run.cases - listed):
-            tally.add(never_built, [None] * run.replicates)
+    for tally in tallies.values() if listed < run.cases else ():
+        tally.add(ANY_CASE, [None] * run.replicates, run.cases - listed)
     return tallies, slices
 
 

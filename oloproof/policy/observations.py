@@ -33,26 +33,33 @@ class Observation(NamedTuple):
     def values(self, metric: Metric) -> Values | None:
         """None if the case is excluded from the metric."""
         if metric.source is not None:
-            cells = self.executions()
-            return [getattr(c, metric.source) if c.status == Status.OK else None for c in cells]
+            return [_used(cell, metric.source) for cell in self.executions()]
         cells = self.judgments(metric.name)
         if cells[0].status == Status.NOT_APPLICABLE:
             return None
         return [cell.value for cell in cells]
 
 
-_ANY_CASE = Case("", None, None, {}, None, "", "", "")
+ANY_CASE = Case("", None, None, {}, None, "", "", "")
 
 
-def observations(run: Run, records: Records, *, cases: bool = True) -> Iterator[Observation]:
-    """Without `cases`, the dataset is not read and every case is a blank one."""
+def observations(run: Run, records: Records) -> Iterator[Observation]:
     each = run.replicates
     for chunk in map(records.chunk, run.chunks):
-        block = (
-            records.block(chunk.block) if cases else [_ANY_CASE] * (len(chunk.executions) // each)
-        )
-        for index, case in enumerate(block):
+        for index, case in enumerate(records.block(chunk.block)):
             yield Observation(case, chunk, slice(index * each, (index + 1) * each))
+
+
+def column(chunk: Chunk, metric: Metric) -> list[tuple[float | None] | None]:
+    """Each case's `values`, for a run without replicates. The dataset need not be read."""
+    if metric.source is not None:
+        return [(_used(cell, metric.source),) for cell in chunk.executions]
+    excluded = Status.NOT_APPLICABLE
+    return [None if c.status == excluded else (c.value,) for c in chunk.judgments[metric.name]]
+
+
+def _used(cell: Cell, source: str) -> float | None:
+    return getattr(cell, source) if cell.status == Status.OK else None
 
 
 def selects(where: Expression | None, case: Case) -> bool:

@@ -25,23 +25,24 @@ class Tally:
         self._alone: Values = []
         self._first_in_group: dict[str, tuple[str, float | None]] = {}
 
-    def add(self, case: Case, values: Values | None) -> None:
+    def add(self, case: Case, values: Values | None, times: int = 1) -> None:
+        """`times` is for that many ungrouped cases with the same values."""
         if values is None:
-            self._excluded += 1
+            self._excluded += times
             return
         metric, whole = self.metric, None not in values
-        self._observed += whole
-        self._missing += not whole
+        self._observed += whole * times
+        self._missing += (not whole) * times
         self._replicated |= len(values) > 1
         if metric.high is None:
-            self._add_to_quantile(case, values[0])
+            self._add_to_quantile(case, values[0], times)
             return
-        self.units.add(case_unit(values, metric.low, metric.high), case.group_id)
+        self.units.add(case_unit(values, metric.low, metric.high), case.group_id, times)
         if metric.kind == MetricKind.RATE:
             failed = False in values
-            self._failed += failed
-            self._passed += whole and not failed
-            self._could_fail += not whole and not failed
+            self._failed += failed * times
+            self._passed += (whole and not failed) * times
+            self._could_fail += (not whole and not failed) * times
             if failed and True in values:
                 self._flaky.append(case.id)
 
@@ -71,10 +72,10 @@ class Tally:
             flaky_examples=tuple(self._flaky[:_FLAKY_NAMED]),
         )
 
-    def _add_to_quantile(self, case: Case, value: float | None) -> None:
+    def _add_to_quantile(self, case: Case, value: float | None, times: int) -> None:
         """Averaging would shave off the tail that a quantile is for, so one value stands in."""
         if case.group_id is None:
-            self._alone.append(value)
+            self._alone += [value] * times
         elif case.id <= self._first_in_group.get(case.group_id, (case.id,))[0]:
             self._first_in_group[case.group_id] = (case.id, value)
 

@@ -40,9 +40,9 @@ class Units:
         self._alone: Counter[Unit] = Counter()
         self._groups: dict[str, list[Unit]] = {}
 
-    def add(self, unit: Unit, group: str | None) -> None:
+    def add(self, unit: Unit, group: str | None, times: int = 1) -> None:
         if group is None:
-            self._alone[unit] += 1
+            self._alone[unit] += times
         else:
             self._groups.setdefault(group, []).append(unit)
 

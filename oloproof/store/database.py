@@ -127,7 +127,6 @@ class Database:
             self.query("PRAGMA page_size = 16384")
             self.query("PRAGMA journal_mode = WAL")
         self.query("PRAGMA synchronous = NORMAL")
-        self.query("PRAGMA cache_size = -32768")
         self.query("PRAGMA wal_autocheckpoint = 2500")
         if version == 0:
             with self.transaction() as connection:

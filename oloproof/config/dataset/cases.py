@@ -138,6 +138,8 @@ class CaseReader:
         )
 
     def _pick(self, row: dict[str, Any], role: str) -> Any:
+        if role not in self._source.mapping and (role in row or role != "input"):
+            return row.get(role, ABSENT)
         if not isinstance(self._source.mapping.get(role), list):
             return self._field(row, role, self._names[role][0])
         gathered: dict[str, Any] = {}
@@ -161,6 +163,8 @@ class CaseReader:
         return value
 
     def _label(self, row: dict[str, Any], role: str) -> str | None:
+        if role not in self._source.mapping and type(label := row.get(role, "")) is str:
+            return label.strip() or None
         parts = []
         for name in self._names[role]:
             value = self._field(row, role, name)
