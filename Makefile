@@ -29,7 +29,7 @@ lint: setup
 
 # The tests start hundreds of processes, so compile once even under PYTHONDONTWRITEBYTECODE.
 setup: .venv/installed
-	@$(BIN)/python -m compileall -q --invalidation-mode checked-hash oloproof
+	@$(BIN)/python -m compileall -q oloproof
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

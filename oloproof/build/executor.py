@@ -63,6 +63,9 @@ class Executor:
         self._open: list[_OpenBlock] = []
         self._in_flight: dict[str, trio.Event] = {}
         self._call: Call
+        evaluators = plan.suite.evaluators
+        self._checks = {e.criterion: e for e in evaluators if isinstance(e, Check)}
+        self._pooled = {e.criterion: e for e in evaluators if isinstance(e, Pooled)}
         self._judges: dict[str, Judge] = {}
         self._retriers: dict[str, Retrier] = {}
         self._calls = trio.CancelScope()
@@ -92,6 +95,7 @@ class Executor:
                         ready()
                         self._reporting = self._listener.wants_cases()
                         nursery.start_soon(self._commit_often)
+                        nursery.start_soon(self._checkpoint_often)
                         await self._work()
                     await stack.aclose()
                     pipes.cancel_scope.cancel()
@@ -108,8 +112,8 @@ class Executor:
             return Runtime(nursery, groups, record, printed, self._retriers[step])
 
         pacer = Pacer(suite.judge_concurrency)
-        for evaluator in suite.evaluators:
-            if isinstance(evaluator, Pooled) and self._survey.at_most(name := evaluator.criterion):
+        for name, evaluator in self._pooled.items():
+            if self._survey.at_most(name):
                 self._judges[name] = await stack.enter_async_context(
                     evaluator.connect(runtime(name, pacer))
                 )
@@ -149,16 +153,14 @@ class Executor:
             if self._reporting:
                 cell = self._ledger.cell(target.result)
                 self._listener.executed(target.case.id, target.replicate, cell, not target.built)
-            for evaluator, judgment in zip(self._plan.suite.evaluators, row.judgments, strict=True):
+            for judgment in row.judgments:
                 if judgment is None or judgment.result or not (judgment.wanted and judgment.origin):
                     continue
-                if isinstance(evaluator, Check):
-                    self._ledger.store(
-                        judgment, evaluator.judge(self._ledger.answer(target, evaluator))
-                    )
-                elif isinstance(evaluator, Pooled):
+                if check := self._checks.get(name := judgment.step.name):
+                    self._ledger.store(judgment, check.judge(self._ledger.answer(target, check)))
+                else:
                     opened.unfinished += 1
-                    await queue.send(_Judgment(opened, evaluator, judgment))
+                    await queue.send(_Judgment(opened, self._pooled[name], judgment))
             self._finish(opened)
 
     async def _judge_worker(self, queue: trio.MemoryReceiveChannel[_Judgment]) -> None:
@@ -223,6 +225,12 @@ class Executor:
         while True:
             await trio.sleep(_COMMIT_SECONDS)
             self._ledger.commit()
+
+    async def _checkpoint_often(self) -> None:
+        """Waiting on the disk is done on another thread, where no call waits with it."""
+        while True:
+            await trio.sleep(_COMMIT_SECONDS)
+            await trio.to_thread.run_sync(self._plan.evidence.database.checkpoint)
 
     async def _heed(self, signals: AsyncIterator[int]) -> None:
         async for number in signals:

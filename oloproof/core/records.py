@@ -25,7 +25,7 @@ class Case(NamedTuple):
     group_id: str | None
     input_digest: str
     expected_digest: str  # Empty when the case has no `expected`; null is a value.
-    metadata_digest: str
+    metadata_digest: str  # Empty when there is none.
 
     def scope(self) -> dict[str, Any]:
         """The names that expressions and templates can read."""

@@ -27,7 +27,7 @@ class Step(NamedTuple):
 
 def own_parts(text: str) -> Parts:
     """An Origin's `parts`, read back."""
-    return {name: value for name, _, value in (line.partition("=") for line in text.split("\n"))}
+    return {name: value for name, _, value in (line.partition("=") for line in text.splitlines())}
 
 
 def case_parts(system: System, case: Case, replicate: int) -> Parts:
@@ -45,6 +45,4 @@ def judge_parts(evaluator: Evaluator, case: Case, execution: Result) -> Parts:
         "output": execution.output_digest,
         "artifacts": execution.artifacts_digest,
     }
-    if len(evaluator.reads) == len(readable):
-        return readable
-    return {name: readable[name] for name in evaluator.reads}
+    return {name: part for name in evaluator.reads if (part := readable[name])}

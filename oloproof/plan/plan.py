@@ -18,7 +18,7 @@ from oloproof.store.evidence import Evidence
 
 # A block keeps a manifest for several states of the code, such as a branch and its base.
 _MANIFESTS_KEPT = 4
-_BLOCKS_KEPT = 32
+_CHARACTERS_KEPT = 30_000_000  # Of a block for each target in it: about 100 MB of objects.
 
 
 class Manifest(NamedTuple):
@@ -47,6 +47,7 @@ class Plan:
         if suite.system.workspace is not suite.workspace:
             self.traces[SYSTEM] = Traces(evidence, suite.system.workspace)
         self._kept: dict[str, list[Row]] = {}
+        self._room = _CHARACTERS_KEPT
         self._indexed = False
         self.first_result = evidence.results.next_id()
         shape = [
@@ -80,7 +81,8 @@ class Plan:
 
     def keep(self, block: Block, rows: list[Row]) -> None:
         """Spare the build from expanding a block again, for as many as memory allows."""
-        if len(self._kept) * self.suite.replicates < _BLOCKS_KEPT:
+        self._room -= block.characters * self.suite.replicates * len(self.steps)
+        if self._room > 0:
             self._kept[block.digest] = rows
 
     def key_judges(self, row: Row) -> list[Target]:

@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -99,6 +99,11 @@ class Database:
         except sqlite3.Error as error:
             raise self._translate(error) from None
 
+    def checkpoint(self) -> None:
+        """Move the log into the file. Safe on any thread; a failure only leaves that for later."""
+        with suppress(sqlite3.Error), closing(sqlite3.connect(self.path, timeout=0)) as connection:
+            connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
     def decode(self, body: str) -> Any:
         try:
             return json.loads(body)
@@ -124,10 +129,10 @@ class Database:
         if version == 0 and objects:
             raise self.damaged("it is some other program's database")
         if version == 0:
-            self.query("PRAGMA page_size = 16384")
+            self.query("PRAGMA page_size = 32768")
             self.query("PRAGMA journal_mode = WAL")
         self.query("PRAGMA synchronous = NORMAL")
-        self.query("PRAGMA wal_autocheckpoint = 2500")
+        self.query("PRAGMA wal_autocheckpoint = 4000")
         if version == 0:
             with self.transaction() as connection:
                 if self._format() == (0, 0):  # Another process may have been quicker.

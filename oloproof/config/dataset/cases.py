@@ -14,7 +14,6 @@ from oloproof.core.values import ABSENT, MAX_DEPTH, brief, kind_of, lookup, too_
 from oloproof.errors import ConfigError, Problem, closest
 
 _MOST_PROBLEMS = 20
-_NO_METADATA = digest({})
 _READERS = {
     ".json": json_rows,
     ".yaml": yaml_rows,
@@ -134,7 +133,7 @@ class CaseReader:
             self._label(row, "group_id"),
             input_digest,
             "" if expected is ABSENT else digest(expected),
-            digest(metadata) if metadata else _NO_METADATA,
+            digest(metadata) if metadata else "",
         )
 
     def _pick(self, row: dict[str, Any], role: str) -> Any:

@@ -16,6 +16,7 @@ _MOST_CHARACTERS = 2_000_000
 class Block(NamedTuple):
     digest: str
     cases: int
+    characters: int
 
 
 class Dataset(NamedTuple):
@@ -56,10 +57,10 @@ def read_dataset(source: Source, keep: Callable[[Iterable[str]], str] = lambda _
         has_expected = has_expected or bool(case.expected_digest)
         boundary = crc32(case.id.encode(errors="replace")) & 511 == 0
         if boundary or len(rows) == _MOST_CASES or size > _MOST_CHARACTERS:
-            blocks.append(Block(keep(rows), len(rows)))
+            blocks.append(Block(keep(rows), len(rows), size))
             rows, size = [], 0
     if rows:
-        blocks.append(Block(keep(rows), len(rows)))
+        blocks.append(Block(keep(rows), len(rows), size))
     return Dataset(tuple(blocks), grouped, has_expected, [*reader.unused])
 
 

@@ -213,7 +213,8 @@ class Server:
         """Every reply carries what has been read so far, so a result never precedes its inputs."""
         with self._sending:
             self._answered += answers_call
-            self._environment.note_settings()
+            if "pydantic_settings" in sys.modules:
+                self._environment.note_settings()
             if reads := self._trace.drain():
                 fields += f',"reads":{json.dumps(reads)}'
             try:

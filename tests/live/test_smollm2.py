@@ -1,0 +1,69 @@
+"""A real model on llama.cpp. It is too small to judge anything, so this proves the plumbing."""
+
+import shutil
+import subprocess
+from types import SimpleNamespace
+
+import httpx
+import pytest
+
+from tests.support.data import REPOSITORY
+from tests.support.project import wait_until
+from tests.support.server import model, unused_port
+
+pytestmark = pytest.mark.live
+ROUTES = pytest.mark.parametrize("provider", ["openai", "openai_compatible", "anthropic"])
+
+
+@pytest.fixture(scope="module")
+def llama():
+    folder, port = REPOSITORY / ".live", str(unused_port())
+    program = shutil.which("llama-server") or folder / "llama/bin/llama-server"
+    command = [program, "-m", folder / "smollm2.gguf", "--host", "127.0.0.1", "--port", port]
+    command += ["-c", "4096", "-np", "1", "-t", "2", "--offline", "--no-ui"]
+    url = f"http://127.0.0.1:{port}"
+
+    def healthy():
+        assert server.poll() is None, "llama-server ended"
+        try:
+            return httpx.get(f"{url}/health").is_success
+        except httpx.TransportError:
+            return False
+
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            wait_until(healthy)
+            yield SimpleNamespace(url=url)
+        finally:
+            server.kill()
+
+
+@pytest.fixture
+def smol(project, llama, provider):
+    project.env |= {"OPENAI_API_KEY": "unused", "ANTHROPIC_API_KEY": "unused"}
+    project.config(concurrency={"system": 1, "judge": 1})
+    return model(llama, provider, temperature=0, timeout_s=120)
+
+
+@ROUTES
+def test_a_chat_system_and_a_judge(project, smol):
+    capitals = {"France": "Paris", "Japan": "Tokyo", "Italy": "Rome"}
+    project.cases(
+        [{"id": name, "input": name, "expected": city} for name, city in capitals.items()]
+    )
+    project.system(chat=smol | {"prompt": "What is the capital of {{ input }}?", "max_tokens": 24})
+    judge = {
+        "type": "rubric_judge",
+        "rubric_text": "It names the expected city.",
+        "max_tokens": 200,
+    }
+    project.config(evaluators=[{"type": "contains"}, judge | smol])
+    print(project("run"))
+    results = project.results()
+    assert "Paris" in results["France"]["output"]
+    verdicts = [result["judgments"]["rubric_judge"] for result in results.values()]
+    print(*verdicts, sep="\n")
+    assert all(verdict["input_tokens"] > 100 for verdict in verdicts)
+    assert all(v["status"] == "OK" or "max_tokens" in v["note"] for v in verdicts)
+    assert any(verdict["status"] == "OK" for verdict in verdicts)
+    assert "execution 3 hit/0 miss" in project("run")
