@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
-from typing import Any, TypeVar, overload
+from typing import Any, Protocol, TypeVar, overload
 
 CONVERSATION = "conversation/v1"
 DECLARED = "__oloproof_system__"
@@ -25,6 +25,18 @@ class TransientError(Exception):
         self.retry_after = retry_after
 
 
+class SimulatedUser(Protocol):
+    """Call `opening`, then `reply` with each answer until it gives None."""
+
+    def opening(self) -> str: ...
+
+    def reply(self, answer: Any) -> str | None: ...
+
+    async def aopening(self) -> str: ...
+
+    async def areply(self, answer: Any) -> str | None: ...
+
+
 class CurrentCase:
     """The case being built: its `id`, the system's `config`, and what the system records."""
 
@@ -33,6 +45,13 @@ class CurrentCase:
         self.config = config
         self._usage: list[tuple[str | None, int | None, int | None, float | None]] = []
         self._artifacts: dict[str, Any] = {}
+        self._user: SimulatedUser | None = None
+
+    def simulated_user(self) -> SimulatedUser:
+        """The model that plays this case's persona."""
+        if self._user is None:
+            raise RuntimeError("there is no simulated user. Add `simulated_user` to the system.")
+        return self._user
 
     def usage(
         self,

@@ -29,6 +29,9 @@ class Listener:
         self, case_id: str, replicate: int, criterion: str, cell: Cell, cached: bool
     ) -> None: ...
 
+    def user_spent(self, cell: Cell) -> None:
+        """The simulated user's model has answered a call."""
+
     def case_done(self) -> None:
         """One replicate of a case has its answer and all its verdicts."""
 

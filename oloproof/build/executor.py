@@ -109,7 +109,7 @@ class Executor:
         def runtime(step: str, pacer: Pacer) -> Runtime:
             self._retriers[step] = Retrier(pacer)
             record, printed = self._plan.traces[step].record, self._listener.printed
-            return Runtime(nursery, groups, record, printed, self._retriers[step])
+            return Runtime(nursery, groups, record, printed, self._retriers[step], self._user_spent)
 
         pacer = Pacer(suite.judge_concurrency)
         for name, evaluator in self._pooled.items():
@@ -193,6 +193,10 @@ class Executor:
         outcome = await call()
         self._meter.end(outcome.usage, begun=paid, answered=outcome.failure is None)
         self._ledger.store(target, outcome)
+
+    def _user_spent(self, outcome: Outcome) -> None:
+        self._meter.end(outcome.usage, begun=False, answered=False)
+        self._ledger.count_user(outcome)
 
     def _finish(self, opened: _OpenRow) -> None:
         opened.unfinished -= 1

@@ -7,7 +7,7 @@ from oloproof.build.events import Listener
 from oloproof.config.dataset.index import Block
 from oloproof.core.canonical import digest
 from oloproof.core.records import NO_PAYLOAD, Cell, Chunk, Failure, Outcome, Payload, Result, Status
-from oloproof.core.runs import SYSTEM, ErrorGroup, Run, Spend
+from oloproof.core.runs import SYSTEM, USER, ErrorGroup, Run, Spend
 from oloproof.evaluators.base import Answer, Evaluator
 from oloproof.plan.plan import Manifest, Plan
 from oloproof.plan.targets import Row, Target
@@ -63,6 +63,12 @@ class Ledger:
             self._results.retire(target.origin.key, self._plan.first_result)
         if self._results.full:
             self.commit()
+
+    def count_user(self, outcome: Outcome) -> None:
+        if outcome.usage:
+            cell = self.cell(Result(0, _OK, None, None, "", "", outcome.latency_ms, outcome.usage))
+            self._spent.setdefault(USER, Spend()).count(cell)
+            self._listener.user_spent(cell)
 
     def answer(self, execution: Target, evaluator: Evaluator) -> Answer:
         """A local check sees a leaked secret as it was. A model never does."""

@@ -3,7 +3,7 @@
 import click
 
 from oloproof import __version__
-from oloproof.cli import building, deciding, reading, starting
+from oloproof.cli import building, deciding, labelling, reading, starting, trusting
 from oloproof.cli.shell import Shell
 
 
@@ -22,5 +22,6 @@ def main() -> None:
     """
 
 
-for command in (*starting.COMMANDS, *deciding.COMMANDS, *building.COMMANDS, *reading.COMMANDS):
-    main.add_command(command)
+for module in (starting, deciding, building, reading, labelling, trusting):
+    for command in module.COMMANDS:
+        main.add_command(command)

@@ -167,14 +167,16 @@ def explain(
 )
 @options.as_json
 def clean(config: Path | None, keep: int, as_json: bool) -> None:
-    """Drop old runs, and the results that no kept run needs."""
+    """Drop old runs, and the results that no kept run or label needs."""
     from oloproof.cli.output import print_json, watcher
     from oloproof.core.values import count
     from oloproof.jobs.project import Project
+    from oloproof.labels.file import read_labels
     from oloproof.store import cleaning
 
     with Project(config) as project, project.locked(watcher().notice):
-        cleaned = cleaning.clean(project.evidence, keep)
+        drawn = {draw.run_id for draw in read_labels(project.root).draws}
+        cleaned = cleaning.clean(project.evidence, keep, drawn)
         project.cache.clear()
     if as_json:
         print_json(cleaned._asdict())

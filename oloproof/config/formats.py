@@ -11,7 +11,7 @@ from oloproof.expr.functions import compile_pattern
 def _template(source: object) -> None:
     for expression in Template(source).expressions:
         expression.check(
-            ("input", "metadata", "id", "call_id"),
+            ("input", "metadata", "id", "call_id", "message", "messages", "conversation_id"),
             "A system sees the case's input, metadata and id, and never the answer.",
         )
 

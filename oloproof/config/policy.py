@@ -53,6 +53,8 @@ def load_policy(
         frozenset(top["warn_on"]),
         top["require_validated_evaluators"],
         top["difference_method"],
+        top["minimum_evaluator_agreement"],
+        top["minimum_simulated_user_realism"],
     )
 
 

@@ -52,3 +52,5 @@ class Policy(NamedTuple):
     warn_on: frozenset[str]
     require_validated_evaluators: bool
     difference_method: str
+    minimum_evaluator_agreement: float
+    minimum_simulated_user_realism: float

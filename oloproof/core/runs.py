@@ -14,6 +14,9 @@ from oloproof.core.records import Cell
 SYSTEM = "(system)"
 """The system's name among a suite's steps. The others are criteria, which cannot be spelt so."""
 
+USER = "(simulated user)"
+"""It is no step, but its spend is shown beside theirs."""
+
 _CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 
 
@@ -40,6 +43,8 @@ class Metric(NamedTuple):
     model_judged: bool = False
     quantile: float | None = None
     source: str | None = None
+    rubric: str = ""  # What a person who labels it is asked.
+    tolerance: float = 0  # How far a person's score may be from the judge's, and agree.
 
 
 class ErrorGroup(NamedTuple):
@@ -113,6 +118,9 @@ class Run:
     min_slice_support: int = 0
     concurrency: tuple[int, int] = (1, 1)  # Of the system pool, and of the judge pool.
     remote: bool = False  # The system is a service, whose answers oloproof cannot trace.
+    user: str | None = None  # The simulated user with its personas: what people validate.
+    user_manner: str | None = None  # The simulated user alone. Two runs compare only if it agrees.
+    persona_field: str | None = None
     commit: str | None = None  # For a service or a baseline: the commit that it stands for.
     baseline_ref: str | None = None  # Set if it was built from a git ref, as a baseline.
     release_action: str | None = None

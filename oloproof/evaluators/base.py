@@ -16,7 +16,7 @@ from oloproof.expr.expression import CPU_SECONDS
 from oloproof.worker.runtime import Runtime
 
 # These choose which cases are judged and how errors count, and change no single verdict.
-_NO_EFFECT = ("criterion", "where", "on_execution_error", "timeout_s", "api_key_env")
+_NO_EFFECT = ("criterion", "where", "on_execution_error", "timeout_s", "api_key_env", "tolerance")
 _MOST_TIMEOUTS = 3
 
 
@@ -37,6 +37,7 @@ class Evaluator:
     """Raise it when a change to the type could alter a verdict: stored ones then go stale."""
 
     model_judged: ClassVar[bool] = False
+    rubric = ""
 
     def __init__(self, section: Section, workspace: Workspace) -> None:
         self.section = section
@@ -48,6 +49,11 @@ class Evaluator:
         self.range: tuple[float, float] | None = None
         if section["range"]:
             self.range = self.span("range")
+        if "tolerance" in section and not (
+            self.range and section["tolerance"] < self.range[1] - self.range[0]
+        ):
+            hint = "It is for a judge with a `range`, and must be smaller than that."
+            raise section.error("tolerance", "this tolerance could not tell scores apart", hint)
 
     def identity(self) -> Parts:
         return parts_of(self.settings() | {"revision": self.revision})
@@ -68,6 +74,12 @@ class Evaluator:
     def applies(self, case: Case) -> bool:
         """False if the case lacks the `expected` that this needs. It never sees the output."""
         return True
+
+    @property
+    def tolerance(self) -> float:
+        if "tolerance" in self.section:
+            return float(self.section["tolerance"])
+        return (self.range[1] - self.range[0]) / 10 if self.range else 0
 
     @property
     def worst(self) -> bool | float:

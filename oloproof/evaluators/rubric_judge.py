@@ -43,7 +43,7 @@ class RubricJudge(Pooled):
         super().__init__(section, workspace)
         self._model = Model(section, workspace)
         key = section.one_of("rubric_text", "rubric_file")
-        self.rubric: str = (
+        self.rubric = (
             workspace.read(section, key) if key == "rubric_file" else section[key]
         ).strip()
         if not self.rubric:
@@ -73,9 +73,12 @@ class RubricJudge(Pooled):
         needed = [path for path in self._paths if path[0] == "expected" and "show" in self.section]
         return all(lookup(case.scope(), path) is not ABSENT for path in needed)
 
+    def scope(self, answer: Answer) -> dict[str, Any]:
+        return answer.scope()
+
     def shown(self, answer: Answer) -> dict[str, Any]:
         """All that the judge sees of a case."""
-        scope = answer.scope()
+        scope = self.scope(answer)
         found = {".".join(path): lookup(scope, path) for path in self._paths}
         for name, value in found.items():
             if value is ABSENT and name != "expected":

@@ -6,7 +6,9 @@ from oloproof.core.rules import Policy, Rule
 from oloproof.core.runs import MetricKind, Run, new_id
 from oloproof.errors import ConfigError, Problem, UsageError
 from oloproof.jobs.project import Project
+from oloproof.labels.file import read_labels
 from oloproof.plan.snapshot import NOTES
+from oloproof.policy import validation
 from oloproof.policy.assessment import Assessment, Comparison
 from oloproof.policy.decision import UNFINISHED, Ruling, decide, rule_on
 from oloproof.policy.measurement import Query
@@ -61,7 +63,9 @@ def assess(
     for policy, rules in own:
         if rules:
             found = _measured(project, run, rules, policy.confidence_level).queries
-            rulings += [rule_on(r, policy, found[_query(r)], _holds(run, r)) for r in rules]
+            rulings += [
+                rule_on(r, policy, found[_query(r)], _holds(project, policy, r, run)) for r in rules
+            ]
     comparison = None
     if baseline is not None:
         comparison, compared = _compare(project, run, baseline, policies)
@@ -85,6 +89,8 @@ def incomparable(project: Project, candidate: Run, baseline: Run) -> dict[str, s
             refused[metric.name] = "the baseline was not judged on it"
         elif earlier[metric.name].identity != metric.identity:
             refused[metric.name] = "its evaluator differs between the runs"
+        elif candidate.user_manner != baseline.user_manner:
+            refused[metric.name] = "its simulated user differs between the runs"
         elif changed := _changed_reads(project, metric.name, candidate, baseline):
             refused[metric.name] = f"its evaluator differs between the runs ({changed})"
     return refused
@@ -125,7 +131,7 @@ def _compare(
             shown = paired(rules, confidence, policy.difference_method)
             for rule in rules:
                 difference = shown.differences[_query(rule)]
-                holds = [*dict.fromkeys(_holds(run, rule) + _holds(baseline, rule))]
+                holds = _holds(project, policy, rule, run, baseline)
                 rulings.append(
                     rule_on(rule, policy, difference.measurement, holds, difference.unchanged)
                 )
@@ -144,9 +150,16 @@ def _measured(project: Project, run: Run, rules: Sequence[Rule], confidence: flo
     )
 
 
-def _holds(run: Run, rule: Rule) -> list[str]:
-    judged = any(metric.model_judged for metric in run.metrics if metric.name == rule.metric)
-    return ["evaluator_not_validated"] * judged
+def _holds(project: Project, policy: Policy, rule: Rule, *runs: Run) -> list[str]:
+    """Labels are read afresh, since they can change a decision at any time."""
+    if not policy.require_validated_evaluators:
+        return []
+    labels = read_labels(project.root)
+    return [
+        *dict.fromkeys(
+            r for run in runs for r in validation.holds(run, rule.metric, policy, labels)
+        )
+    ]
 
 
 def _changed_reads(project: Project, step: str, *runs: Run) -> str:

@@ -43,6 +43,8 @@ def baseline_run(
             system = _system_at(project, today, copy, name)
             if system is None:
                 return _stored_at(project, name, commit)
+            if system.user and loaded.suite.system.user:
+                system.user = loaded.suite.system.user  # Like the evaluators, it is today's.
             listener.notice(f"Baseline {name} ({commit[:12]})")
             old = loaded._replace(suite=replace(loaded.suite, system=system))
             return build(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from oloproof.build.builder import Builder
 from oloproof.build.events import Listener
 from oloproof.build.meter import Meter
+from oloproof.core.canonical import digest
 from oloproof.core.runs import Run, RunStatus, new_id, timestamp
 from oloproof.jobs.loading import Loaded, load
 from oloproof.jobs.project import Project
@@ -70,12 +71,33 @@ def build(
         min_slice_support=suite.top["min_slice_support"],
         concurrency=(suite.system_concurrency, suite.judge_concurrency),
         remote=suite.system.remote,
+        user=user_subject(project, plan),
+        user_manner=user_manner(plan),
+        persona_field=suite.system.user.persona_field if suite.system.user else None,
         commit=commit,
         baseline_ref=ref,
     )
     listener.planned(plan, planned.survey)
     meter = meter or Meter(suite.budget, suite.pricing)
     return Builder(plan, planned.survey, run, listener, meter).build()
+
+
+def user_manner(plan: Plan) -> str | None:
+    user = plan.suite.system.user
+    return digest(user.manner()) if user else None
+
+
+def user_subject(project: Project, plan: Plan) -> str | None:
+    """People validate one simulated user on one set of personas, whatever system it talked to."""
+    if (user := plan.suite.system.user) is None:
+        return None
+
+    def personas() -> str:
+        cases = (case for b in plan.dataset.blocks for case in project.evidence.block(b.digest))
+        return digest(sorted({digest(user.persona(case)) for case in cases}))
+
+    key = ["personas", user.persona_field, plan.dataset.blocks]
+    return digest([user_manner(plan), project.cache.remember(key, personas)])
 
 
 def build_targets(

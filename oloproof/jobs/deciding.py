@@ -13,7 +13,7 @@ from oloproof.core.rules import Policy
 from oloproof.core.runs import Run, RunStatus, timestamp
 from oloproof.errors import UsageError
 from oloproof.jobs.assessing import assess, incomparable, refuse_rules_on, require_rules
-from oloproof.jobs.building import Planned, Request, build, make_plan, without_policy
+from oloproof.jobs.building import Planned, Request, build, make_plan, user_manner, without_policy
 from oloproof.jobs.loading import load, policies_for
 from oloproof.jobs.project import Project
 from oloproof.policy.assessment import Assessment
@@ -120,7 +120,11 @@ def _check_comparable(
 ) -> None:
     """Before the candidate costs a call."""
     plan = planned.plan
-    refused = incomparable(project, replace(baseline, metrics=plan.suite.metrics), baseline)
+    refused = incomparable(
+        project,
+        replace(baseline, metrics=plan.suite.metrics, user_manner=user_manner(plan)),
+        baseline,
+    )
     for step in plan.judges:
         if not plan.traces[step.name].cover(baseline.traces.get(step.name, {})):
             refused.setdefault(step.name, "its evaluator's code has changed since the baseline")

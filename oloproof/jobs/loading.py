@@ -14,6 +14,7 @@ from oloproof.core.runs import Run
 from oloproof.errors import Problems
 from oloproof.expr import Expression
 from oloproof.jobs.project import Project
+from oloproof.labels.file import read_labels
 from oloproof.plan.suite import Compiled, Suite, compile_suite
 from oloproof.policy.observations import selects
 
@@ -39,6 +40,8 @@ def load(project: Project, policy_paths: Sequence[Path | None], jobs: int | None
             dataset = index_dataset(compiled.source, project.evidence, project.cache)
     paths = dict.fromkeys(path.absolute() for path in policy_paths if path)
     policies = [load_policy(path, compiled.metrics, project.cache, problems) for path in paths]
+    with problems.collect():
+        read_labels(project.root)
     problems.raise_any()
     suite = compiled.suite
     assert suite is not None and dataset is not None

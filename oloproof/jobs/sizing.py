@@ -47,7 +47,7 @@ def size_record(
     sizings = [
         size_for(ruling, tallies[query]) for ruling, query in zip(rulings, queries, strict=True)
     ]
-    return assessment, [(sizing, _price(sizing, runs)) for sizing in sizings]
+    return assessment, [(sizing, _price(sizing, runs, project.history())) for sizing in sizings]
 
 
 def needs(project: Project, policy: Path | None) -> list[Need]:
@@ -87,7 +87,7 @@ def _units(plan: Plan, rule: Rule) -> Counter[object]:
     )
 
 
-def _price(sizing: Sizing, runs: list[Run]) -> Estimate | None:
+def _price(sizing: Sizing, runs: list[Run], history: list[Run]) -> Estimate | None:
     """A comparison's new cases must be built for both sides."""
     if sizing.size is None or sizing.size.headline is None:
         return None
@@ -95,9 +95,9 @@ def _price(sizing: Sizing, runs: list[Run]) -> Estimate | None:
     cases = (sizing.size.headline / found.units - 1) * (found.observed + found.missing)
     parts = []
     for run in runs:
-        used = {step: run.spent[step] + run.saved.get(step, Spend()) for step in run.spent}
+        used = {step: run.spent[step] + run.saved.get(step, Spend()) for step in run.identities}
         calls = {step: spend.targets * cases / run.cases for step, spend in used.items()}
-        parts.append(estimate(calls, [run], *run.concurrency))
+        parts.append(estimate(calls, [run, *history], *run.concurrency))
     costs = [part.cost_usd for part in parts if part.cost_usd is not None]
     return Estimate(
         sum(part.seconds or 0 for part in parts),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from oloproof.core.runs import SYSTEM, Run, Spend
+from oloproof.core.runs import SYSTEM, USER, Run, Spend
 
 
 class Estimate(NamedTuple):
@@ -21,13 +21,18 @@ def estimate(
     """`calls` is by step, and `runs` are newest first."""
     pools, tokens, cost = [0.0, 0.0], 0.0, 0.0
     known = priced = unpriced = False
+    played = next(
+        (run.spent for run in runs if USER in run.spent and run.spent[SYSTEM].targets), None
+    )
+    if played and runs[0].user:
+        calls = {**calls, USER: calls[SYSTEM] * played[USER].targets / played[SYSTEM].targets}
     for step, number in calls.items():
         spends = (run.spent.get(step, Spend()) + run.saved.get(step, Spend()) for run in runs)
         spend = next((spend for spend in spends if spend.targets), None)
         if not number or spend is None:
             continue
         known, scale = True, number / spend.targets
-        pools[step != SYSTEM] += spend.seconds * scale
+        pools[step not in (SYSTEM, USER)] += spend.seconds * scale
         tokens += spend.tokens * scale
         cost += spend.cost_usd * scale
         priced, unpriced = priced or spend.priced > 0, unpriced or spend.unpriced > 0

@@ -32,7 +32,7 @@ def own_parts(text: str) -> Parts:
 
 def case_parts(system: System, case: Case, replicate: int) -> Parts:
     own = {"id": quoted(case.id), "input": case.input_digest, "replicate": str(replicate)}
-    return own | system.case_parts(case) if system.templates else own
+    return own | system.case_parts(case) if system.templates or system.user else own
 
 
 def judge_parts(evaluator: Evaluator, case: Case, execution: Result) -> Parts:

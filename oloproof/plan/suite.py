@@ -110,7 +110,16 @@ def _metric(evaluator: Evaluator) -> Metric:
     kind = MetricKind.RATE if evaluator.range is None else MetricKind.MEAN
     low, high = evaluator.range or (0, 1)
     identity = digest([evaluator.identity(), evaluator.errors_fail])
-    return Metric(evaluator.criterion, kind, low, high, identity, evaluator.model_judged)
+    return Metric(
+        evaluator.criterion,
+        kind,
+        low,
+        high,
+        identity,
+        evaluator.model_judged,
+        rubric=evaluator.rubric,
+        tolerance=evaluator.tolerance,
+    )
 
 
 def _quantile(section: Section) -> Metric:

@@ -21,7 +21,7 @@ class Pacer:
     """One pool's speed. A 429 pauses and halves it, and answers slowly bring it back."""
 
     def __init__(self, concurrency: int) -> None:
-        self._most = concurrency
+        self.most = concurrency
         self._allowed = float(concurrency)
         self._active = 0
         self._resume_at = 0.0
@@ -39,7 +39,7 @@ class Pacer:
 
     def end(self, failure: Failure | None) -> None:
         self._active -= 1
-        if failure is not None or self._allowed < self._most:
+        if failure is not None or self._allowed < self.most:
             self._adjust(failure)
         if self._queue:
             self._queue.unpark_all()
@@ -49,7 +49,7 @@ class Pacer:
 
     def _adjust(self, failure: Failure | None) -> None:
         if failure is None:
-            self._allowed = min(self._most, self._allowed + 1 / self._allowed)
+            self._allowed = min(self.most, self._allowed + 1 / self._allowed)
         elif failure.throttled and (wait := failure.retry_after or _FIRST_BACKOFF) <= LONGEST_WAIT:
             if not self._paused():  # Calls that were refused together count once.
                 self._allowed = max(1, self._allowed / 2)
@@ -63,6 +63,10 @@ class Retrier:
         self.pacer = pacer
         self.halted: Failure | None = None
         self._down = self._timeouts = 0
+
+    def sibling(self) -> "Retrier":
+        """For a second service that the same pool's tasks call."""
+        return Retrier(Pacer(self.pacer.most))
 
     async def call(
         self, attempt: Callable[[], Awaitable[Outcome]], attempts: int = ATTEMPTS

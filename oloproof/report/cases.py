@@ -8,12 +8,14 @@ from typing import Any
 
 from rich.text import Text
 
+from oloproof.core.conversation import Conversation
 from oloproof.core.details import CaseDetail, Stored, went_wrong
 from oloproof.core.records import Status
 from oloproof.core.runs import Spend
 from oloproof.core.values import as_text
 from oloproof.report import figures
 from oloproof.report.screen import Screen, clipped, one_line, printable
+from oloproof.sdk import CONVERSATION
 
 _CELL_CHARACTERS = 400
 _MOST_DIFFED = 3000
@@ -32,7 +34,9 @@ def show_cases(
                 cell(one_line(d.case.id) + f" #{d.replicate}" * replicated),
                 cell(as_text(d.case.input)),
                 cell(as_text(d.case.expected)) if d.case.expected_digest else "",
-                _both_ends(_output(d)),
+                _both_ends(
+                    _output(d), _CELL_CHARACTERS * (4 if d.execution.payload.artifacts else 1)
+                ),
                 "\n".join(map(cell, _findings(d, failures))),
             ]
             for d in details
@@ -56,10 +60,48 @@ def show_case(screen: Screen, details: Sequence[CaseDetail]) -> None:
             _show_value(screen, "output", execution.payload.output)
         _show_words(screen, execution)
         for kind, data in (execution.payload.artifacts or {}).items():
-            _show_value(screen, f"artifact {one_line(kind)}", data)
+            if kind == CONVERSATION and (found := Conversation.among({kind: data})) is not None:
+                _show_transcript(screen, found, detail)
+            else:
+                _show_value(screen, f"artifact {one_line(kind)}", data)
         for name, stored in detail.judgments.items():
             screen.line(f"{name}: {' · '.join([_verdict(stored), *_costs(stored)])}", "bold")
             _show_words(screen, stored)
+
+
+def show_for_review(screen: Screen, title: str, texts: dict[str, str], question: str) -> None:
+    screen.line()
+    screen.line(one_line(title), "bold reverse")
+    for name, text in texts.items():
+        if text not in ("", "{}", "null") or (name == "output" and "conversation" not in texts):
+            _show_value(screen, name, text)
+    screen.line(question, "bold")
+
+
+def _show_transcript(screen: Screen, conversation: Conversation, detail: CaseDetail) -> None:
+    screen.line(
+        "conversation"
+        + f" ({one_line(conversation.ending or '')})" * bool(conversation.ending)
+        + ":",
+        "bold",
+    )
+    for number, turn in enumerate(conversation.turns, 1):
+        faults = _offences(detail).get(number, [])
+        screen.line(
+            f"turn {number}" + "".join(f"  ◀ {f}" for f in faults), "red" if faults else "dim", 2
+        )
+        screen.line(Conversation([turn]).transcript(), indent=4)
+
+
+def _offences(detail: CaseDetail) -> dict[int, list[str]]:
+    """By turn, the criteria that failed on it."""
+    found: dict[int, list[str]] = {}
+    for name, stored in {"system": detail.execution, **detail.judgments}.items():
+        if went_wrong(stored.cell) and (
+            match := re.match(r"(?:on )?turn (\d{1,9})[:,] (.*)", stored.payload.note)
+        ):
+            found.setdefault(int(match[1]), []).append(f"{name}: {match[2]}")
+    return found
 
 
 def show_change(screen: Screen, before: Sequence[CaseDetail], now: Sequence[CaseDetail]) -> None:
@@ -108,6 +150,12 @@ def _both_ends(text: str, limit: int = _CELL_CHARACTERS) -> str:
 
 def _output(detail: CaseDetail) -> str:
     cell, payload = detail.execution
+    if (conversation := Conversation.among(payload.artifacts)) is not None and conversation.turns:
+        marked = _offences(detail)
+        turns = enumerate(conversation.turns, 1)
+        return "\n".join(
+            Conversation([turn]).transcript() + "  ◀" * (n in marked) for n, turn in turns
+        )
     return as_text(payload.output) if cell.status == Status.OK else f"({cell.status})"
 
 

@@ -64,6 +64,9 @@ class Counts(Narrator):
         if criterion in self._verdicts and cell.status != Status.NOT_APPLICABLE:
             self._verdicts[criterion][None if cell.value is None else bool(cell.value)] += 1
 
+    def user_spent(self, cell: Cell) -> None:
+        self.spent.count(cell)
+
     def case_done(self) -> None:
         self.done += 1
 

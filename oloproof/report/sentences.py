@@ -19,6 +19,11 @@ _HOLDS = {
         "`oloproof review {run} --criterion {metric}`, or trust the judge with "
         "`require_validated_evaluators: false` in the policy."
     ),
+    "simulated_user_not_validated": (
+        "It rests on a simulated user that people have not found realistic. Label a sample with "
+        "`oloproof review {run} --criterion simulated_user_realistic`, or trust it with "
+        "`require_validated_evaluators: false` in the policy."
+    ),
 }
 
 

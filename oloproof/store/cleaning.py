@@ -1,5 +1,6 @@
 """Dropping what no kept run needs."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from oloproof.core.canonical import compact
@@ -12,15 +13,15 @@ class Cleaned(NamedTuple):
     bytes_freed: int
 
 
-def clean(evidence: Evidence, keep: int) -> Cleaned:
-    """Keep the newest `keep` runs. The caller holds the build lock."""
+def clean(evidence: Evidence, keep: int, labelled: Collection[str]) -> Cleaned:
+    """Keep the newest `keep` runs, and those `labelled`. The caller holds the build lock."""
     database = evidence.database
     size = _size(evidence)
     ids = evidence.runs.ids()
-    kept = [evidence.runs.load(run_id) for run_id in ids[:keep]]
+    kept = [evidence.runs.load(each) for n, each in enumerate(ids) if n < keep or each in labelled]
     chunks = {digest for run in kept for digest in run.chunks}
     # A killed run lists no chunks, but what it finished has been paid for.
-    recent = min((run.first_result for run in kept), default=evidence.results.next_id())
+    recent = min((run.first_result for run in kept[:keep]), default=evidence.results.next_id())
     evidence.next_generation()
     blocks = set()
     with database.transaction() as connection:
@@ -47,7 +48,7 @@ def clean(evidence: Evidence, keep: int) -> Cleaned:
         ):
             connection.execute(statement)
         for table, column, names in (
-            ("runs", "id", ids[:keep]),
+            ("runs", "id", [run.id for run in kept]),
             ("chunks", "digest", chunks),
             ("blocks", "digest", blocks),
         ):
@@ -67,7 +68,7 @@ def clean(evidence: Evidence, keep: int) -> Cleaned:
         )
     database.query("VACUUM")
     database.query("PRAGMA wal_checkpoint(TRUNCATE)")
-    return Cleaned(len(ids[keep:]), results, max(0, size - _size(evidence)))
+    return Cleaned(len(ids) - len(kept), results, max(0, size - _size(evidence)))
 
 
 def _size(evidence: Evidence) -> int:

@@ -10,16 +10,17 @@ from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
 from oloproof.core.canonical import digest
 from oloproof.core.identity import parts_of
-from oloproof.core.records import Case, Failure, Outcome, Parts
+from oloproof.core.records import Case, Outcome, Parts
 from oloproof.core.values import ABSENT, lookup
-from oloproof.expr import ExpressionError, Template
+from oloproof.expr import Template
+from oloproof.systems.simulated_user import SimulatedUser
 from oloproof.worker.runtime import Runtime
 
 Call = Callable[[Case], Awaitable[Outcome]]
 
 # Left out by name, so that a new setting counts unless someone decides otherwise. What `inputs`
 # and `env` name enters the key by its content.
-_NO_EFFECT = ("name", "timeout_s", "records", "inputs", "code_paths", "env")
+_NO_EFFECT = ("name", "timeout_s", "records", "inputs", "code_paths", "env", "simulated_user")
 
 
 class System(ABC):
@@ -31,6 +32,9 @@ class System(ABC):
         self.workspace = workspace
         self.name: str = section["name"]
         self.version = workspace.expand(section, "version") if "version" in section else None
+        self.user: SimulatedUser | None = None
+        if "simulated_user" in section:
+            self.user = SimulatedUser(section.child("simulated_user"), workspace)
         self.templates: tuple[Template, ...] = ()
         self.labels: dict[str, str] = {}  # What explanations call a key part, such as its file.
 
@@ -45,7 +49,8 @@ class System(ABC):
     def settings(self) -> dict[str, Any]:
         """All that can change an answer."""
         version = {} if self.version is None else {"version": self.version}
-        return self.section.settings(leave_out=_NO_EFFECT) | version
+        user = {"simulated_user": self.user.settings()} if self.user else {}
+        return self.section.settings(leave_out=_NO_EFFECT) | version | user
 
     def variables(self) -> list[str]:
         """Names and globs of the environment variables that it is known to read."""
@@ -65,6 +70,8 @@ class System(ABC):
 
     def case_parts(self, case: Case) -> Parts:
         """What it reads of a case, beyond the id and the input."""
+        if self.user is not None:
+            self.user.persona(case)  # A case without one is refused now, before any call.
         if not self._metadata_paths:
             return {}
         values = [lookup(case.metadata, path) for path in self._metadata_paths]
@@ -77,9 +84,3 @@ class System(ABC):
     @abstractmethod
     def connect(self, runtime: Runtime) -> AbstractAsyncContextManager[Call]:
         """Get ready to be called. Raises a UsageError if that cannot work."""
-
-
-def unrendered(error: ExpressionError) -> Outcome:
-    cause = f"the template cannot be filled: {error}"
-    hint = "Check the template against this case's input."
-    return Outcome(failure=Failure(cause, hint=hint, group=cause.partition(", but")[0]))

@@ -14,16 +14,16 @@ from oloproof.expr import ExpressionError, Template
 from oloproof.providers.model import Model, incomplete
 from oloproof.providers.replies import whole_json
 from oloproof.providers.wire import Message, Prompt, Stop
-from oloproof.systems.base import Call, System, unrendered
+from oloproof.systems.driven import Ask, DrivenSystem, unrendered
 from oloproof.worker.runtime import Runtime
 
 
-class ChatSystem(System):
+class ChatSystem(DrivenSystem):
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
         self._chat = chat = section.child("chat")
         self._model = Model(chat, workspace)
-        self._prompt = Template(chat["prompt"] or "{{ input }}")
+        self._prompt = Template(chat["prompt"] or ("{{ message }}" if self.user else "{{ input }}"))
         if "prompt_file" in chat:
             chat.one_of("prompt", "prompt_file")
             self._prompt = load_prompt(chat, "prompt_file", workspace)
@@ -33,6 +33,7 @@ class ChatSystem(System):
         if "response_schema" in chat:
             self._schema = load_json_schema(chat, "response_schema", workspace)
         self.templates = (self._prompt, self._system_prompt)
+        self.check_turn_names()
 
     def settings(self) -> dict[str, Any]:
         chat = self._model.settings() | {"prompt": [self._prompt.source]}
@@ -42,12 +43,13 @@ class ChatSystem(System):
         return super().settings() | {"chat": chat}
 
     @asynccontextmanager
-    async def connect(self, runtime: Runtime) -> AsyncIterator[Call]:
-        async def call(case: Case) -> Outcome:
-            scope = case.scope()
+    async def open(self, runtime: Runtime) -> AsyncIterator[Ask]:
+        async def call(case: Case, turn: dict[str, Any]) -> Outcome:
+            scope = case.scope() | turn
             try:
-                message = Message("user", self._prompt.render_text(scope))
-                prompt = Prompt(self._system_prompt.render_text(scope), [message], self._schema)
+                messages = [Message(**earlier) for earlier in turn.get("messages", ())][:-1]
+                messages.append(Message("user", self._prompt.render_text(scope)))
+                prompt = Prompt(self._system_prompt.render_text(scope), messages, self._schema)
             except ExpressionError as error:
                 return unrendered(error)
             outcome = await ask(prompt)

@@ -12,13 +12,13 @@ from oloproof.core.canonical import compact
 from oloproof.core.posix import describe_exit
 from oloproof.core.records import Case, Failure, Outcome
 from oloproof.core.values import ABSENT, parse_json
-from oloproof.systems.base import Call, System
+from oloproof.systems.driven import Ask, DrivenSystem
 from oloproof.worker.runtime import Runtime
 
 _TRY_AGAIN = 75  # EX_TEMPFAIL
 
 
-class CommandSystem(System):
+class CommandSystem(DrivenSystem):
     def inputs(self) -> list[str]:
         root = self.workspace.root
         words = [word.rpartition("=")[2] for word in self.section["command"]]
@@ -46,7 +46,7 @@ class CommandSystem(System):
         return [] if declared else [caution]
 
     @asynccontextmanager
-    async def connect(self, runtime: Runtime) -> AsyncIterator[Call]:
+    async def open(self, runtime: Runtime) -> AsyncIterator[Ask]:
         program = self.section["command"][0]
         wanted = self.workspace.root / program if "/" in program else program
         if "\0" in "".join(self.section["command"]) or not shutil.which(
@@ -55,8 +55,9 @@ class CommandSystem(System):
             hint = "Give the program and each argument as an item of their own; there is no shell."
             raise self.section.error("command", f"there is no program '{program}' to run", hint)
 
-        async def call(case: Case) -> Outcome:
-            return await runtime.retrier.call(lambda: self._run(case.input, runtime))
+        async def call(case: Case, turn: dict[str, Any]) -> Outcome:
+            given = turn | {"input": case.input} if turn else case.input
+            return await runtime.retrier.call(lambda: self._run(given, runtime))
 
         yield call
 

@@ -1,10 +1,12 @@
 """A Python function, sync or async."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from functools import partial
 
+from oloproof.core.records import Case, Outcome
 from oloproof.systems.base import Call, System
+from oloproof.systems.simulated_user import Dialogue
 from oloproof.worker.runtime import Runtime
 
 
@@ -14,5 +16,16 @@ class FunctionSystem(System):
         from oloproof.worker.pool import Workers
 
         workers = Workers(self.section, self.workspace, runtime, as_object=False)
+
+        async def attempt(case: Case, dialogue: Dialogue) -> Outcome:
+            return dialogue.concluded(await workers.call(case.id, case.input, dialogue))
+
+        def converse(case: Case, dialogue: Dialogue) -> Awaitable[Outcome]:
+            return runtime.retrier.call(partial(attempt, case, dialogue))
+
         async with workers.running():
-            yield lambda case: runtime.retrier.call(partial(workers.call, case.id, case.input))
+            if self.user is None:
+                yield lambda case: runtime.retrier.call(partial(workers.call, case.id, case.input))
+            else:
+                async with self.user.connect(runtime, converse) as call:
+                    yield call

@@ -15,14 +15,14 @@ from oloproof.core.runs import new_id
 from oloproof.core.values import ABSENT, is_number, lookup, split_path
 from oloproof.expr import ExpressionError, Template
 from oloproof.providers.addresses import check_address
-from oloproof.systems.base import Call, System, unrendered
+from oloproof.systems.driven import TURN_NAMES, Ask, DrivenSystem, unrendered
 from oloproof.worker.runtime import Runtime
 
 if TYPE_CHECKING:
     from oloproof.providers.transport import Reply, Request
 
 
-class HttpSystem(System):
+class HttpSystem(DrivenSystem):
     remote = True
 
     def __init__(self, section: Section, workspace: Workspace) -> None:
@@ -30,9 +30,15 @@ class HttpSystem(System):
         self._http = http = section.child("http")
         self._headers = http.child("headers")
         self._url = Template(http["url"])
-        self._body = Template(http["body"] if "body" in http else "{{ input }}")
+        usual = (
+            {name: f"{{{{ {name} }}}}" for name in (*TURN_NAMES, "input")}
+            if self.user
+            else "{{ input }}"
+        )
+        self._body = Template(http["body"] if "body" in http else usual)
         self._header_templates = {name: Template(v) for name, v in self._headers.written.items()}
         self.templates = (self._url, self._body, *self._header_templates.values())
+        self.check_turn_names()
         self._versions = [
             self.version,
             workspace.expand(http, "version") if "version" in http else None,
@@ -62,7 +68,7 @@ class HttpSystem(System):
         ]
 
     @asynccontextmanager
-    async def connect(self, runtime: Runtime) -> AsyncIterator[Call]:
+    async def open(self, runtime: Runtime) -> AsyncIterator[Ask]:
         from oloproof.providers.transport import open_transport
 
         self.workspace.expand(self._http, "url", secrets=True)
@@ -79,9 +85,9 @@ class HttpSystem(System):
                 else self._read(outcome.value)._replace(latency_ms=outcome.latency_ms)
             )
 
-        async def call(case: Case) -> Outcome:
+        async def call(case: Case, turn: dict[str, Any]) -> Outcome:
             try:
-                request = self._request(case.scope() | {"call_id": new_id("call")})
+                request = self._request(case.scope() | turn | {"call_id": new_id("call")})
             except ExpressionError as error:
                 return unrendered(error)
             return await runtime.retrier.call(lambda: attempt(request), self._http["max_attempts"])

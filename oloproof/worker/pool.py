@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, Protocol
 
 import trio
 
@@ -19,6 +19,18 @@ from oloproof.worker.runtime import Runtime
 _IMPORT_SECONDS = 900
 _PING_SECONDS = 1
 _EXIT_SECONDS = 2
+
+
+class User(Protocol):
+    """The simulated user's side of one conversation."""
+
+    failure: Failure | None
+
+    def restart(self) -> None: ...
+
+    async def opening(self) -> str | None: ...
+
+    async def reply(self, answer: Any) -> str | None: ...
 
 
 class Workers:
@@ -47,27 +59,33 @@ class Workers:
                 for process in list(self._processes.values()):
                     await process.finish(0 if process.unanswered else _EXIT_SECONDS)
 
-    async def call(self, case_id: str, argument: Any) -> Outcome:
+    async def call(self, case_id: str, argument: Any, user: User | None = None) -> Outcome:
         request = f'"case":{compact(case_id)},"argument":{compact(argument)}'
+        if user is not None:
+            request += ',"user":true'
         try:
-            if outcome := await self._attempt("shared", request):
+            if outcome := await self._attempt("shared", request, user):
                 return outcome
             async with self._alone:
-                outcome = await self._attempt("alone", request)
+                outcome = await self._attempt("alone", request, user)
         except ConfigError as error:
             cause = f"{self._section['callable']} no longer imports"
             return Outcome(failure=Failure(cause, str(error), "Mend it and run again.", fatal=True))
         assert outcome is not None
         return outcome
 
-    async def _attempt(self, role: str, request: str) -> Outcome | None:
+    async def _attempt(self, role: str, request: str, user: User | None) -> Outcome | None:
         """None when the process was lost, and another call may be to blame."""
         process = self._processes.get(role)
         if process is None or process.status is not None:
             process = await self._process(role)
         process.callers += 1
         try:
-            if reply := await process.ask(request, self._timeout, is_call=True):
+            if user is None:
+                reply = await process.ask(request, self._timeout, is_call=True)
+            else:
+                reply = await self._converse(process, request, user)
+            if reply:
                 return _outcome(reply)
             if self._processes.get(role) is process:
                 del self._processes[role]
@@ -82,6 +100,21 @@ class Workers:
             process.callers -= 1
             if not process.callers and self._processes.get(role) is not process:
                 process.kill()
+
+    async def _converse(self, process: Process, request: str, user: User) -> Reply | None:
+        """The system's clock stands still while the simulated user thinks."""
+        user.restart()
+        seconds, request_id = self._timeout, None
+        while True:
+            started = trio.current_time()
+            reply = await process.ask(request, seconds, is_call=True, request_id=request_id)
+            if reply is None or "ask" not in reply:
+                return reply
+            seconds, request_id = seconds - (trio.current_time() - started), reply["id"]
+            said = await (
+                user.opening() if reply["ask"] == "opening" else user.reply(reply["answer"])
+            )
+            request = compact({"said": said, "failed": user.failure is not None})[1:-1]
 
     async def _process(self, role: str) -> Process:
         async with self._starting:

@@ -33,6 +33,7 @@ class Process:
         self._alarm = trio.CancelScope()
         self._soonest = math.inf
         self._unanswered: set[int] = set()
+        self._early: dict[int, Reply] = {}  # A call may end while its simulated user is thinking.
         self._next_id = 0
         self._outbox: list[str] = []
         self._posted = trio.lowlevel.ParkingLot()
@@ -68,11 +69,16 @@ class Process:
         """Calls that may still be running in it, those that timed out included."""
         return len(self._unanswered)
 
-    async def ask(self, fields: str, seconds: float, is_call: bool = False) -> Reply | None:
+    async def ask(
+        self, fields: str, seconds: float, is_call: bool = False, request_id: int | None = None
+    ) -> Reply | None:
         """`fields` is the inside of a JSON object. None if the time or the process ended first."""
         if self.status is not None:
             return None
-        request_id, self._next_id = self._next_id, self._next_id + 1
+        if request_id is None:
+            request_id, self._next_id = self._next_id, self._next_id + 1
+        elif request_id not in self._unanswered:
+            return self._early.pop(request_id, None)
         if is_call:
             self._unanswered.add(request_id)
         if not self._outbox:
@@ -155,8 +161,11 @@ class Process:
     def _receive(self, reply: Reply) -> None:
         if "reads" in reply:
             self.prefix = self._runtime.record(self.prefix, [Read(*r) for r in reply["reads"]])
-        self._unanswered.discard(reply["id"])
         reply["prefix"] = self.prefix
+        if "ask" not in reply:
+            self._unanswered.discard(reply["id"])
+            if reply["id"] not in self._waiting:
+                self._early[reply["id"]] = reply
         self._wake(reply["id"], reply)
 
     async def _relay(self, descriptor: int) -> None:

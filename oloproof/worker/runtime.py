@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from oloproof.core.posix import ProcessGroups
-from oloproof.core.records import Prefix, Read
+from oloproof.core.records import Outcome, Prefix, Read
 
 if TYPE_CHECKING:
     import trio
@@ -20,3 +20,4 @@ class Runtime(NamedTuple):
     record: Callable[[Prefix, list[Read]], Prefix]  # Appends to a trace; gives its new end.
     printed: Callable[[str], None]
     retrier: Retrier
+    user_spent: Callable[[Outcome], None]  # Hears of each call to the simulated user's model.

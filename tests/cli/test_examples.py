@@ -2,27 +2,11 @@
 
 import json
 import shutil
-import subprocess
-import sys
-from contextlib import contextmanager
 
 import pytest
 
 from tests.support.data import public
-
-
-@contextmanager
-def stand_in(project, script="server.py"):
-    command = [sys.executable, script, "--port", "0"]
-    with subprocess.Popen(
-        command, cwd=project.root, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
-    ) as server:
-        try:
-            greeting = server.stdout.readline()
-            assert "not a model" in greeting
-            yield greeting.split()[-1]
-        finally:
-            server.kill()
+from tests.support.project import stand_in
 
 
 def test_init_then_run_allows_and_init_overwrites_nothing(empty):

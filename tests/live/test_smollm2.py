@@ -67,3 +67,25 @@ def test_a_chat_system_and_a_judge(project, smol):
     assert all(v["status"] == "OK" or "max_tokens" in v["note"] for v in verdicts)
     assert any(verdict["status"] == "OK" for verdict in verdicts)
     assert "execution 3 hit/0 miss" in project("run")
+
+
+@ROUTES
+def test_personas_end_in_a_recorded_ending_or_a_clear_error(project, smol):
+    goals = [
+        "Get a refund for a broken kettle.",
+        "Learn when a parcel will come.",
+        "Change an address.",
+    ]
+    project.cases(
+        [{"input": {"persona": {"description": "A customer.", "goal": goal}}} for goal in goals]
+    )
+    project.system(
+        chat=smol | {"max_tokens": 24}, simulated_user=smol | {"max_turns": 2, "max_tokens": 24}
+    )
+    project.config(evaluators=[{"type": "conversation_completed"}])
+    print(project("run"))
+    for result in project.results().values():
+        recorded = result["artifacts"]["conversation/v1"]
+        print(recorded["ending"], result["note"], recorded["turns"])
+        assert recorded["turns"]
+        assert recorded["ending"] or "the simulated user" in result["note"]

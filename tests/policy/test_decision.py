@@ -37,7 +37,9 @@ def ruling(settings, tally, block_on=EVERY, warn_on=(), holds=()):
     rule = Rule(
         "r", "m", **settings | {"kind": RuleKind(settings.get("kind", "interval_threshold"))}
     )
-    policy = Policy("p", (rule,), 0.95, frozenset(block_on), frozenset(warn_on), True, DIRICHLET)
+    policy = Policy(
+        "p", (rule,), 0.95, frozenset(block_on), frozenset(warn_on), True, DIRICHLET, 0.8, 0.8
+    )
     paired = isinstance(tally, PairTally)
     found = tally.measure(0.95, DIRICHLET, False).measurement if paired else tally.measure(0.95)
     return rule_on(rule, policy, found, holds)

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from textwrap import dedent
 
@@ -161,3 +162,18 @@ def wait_until(condition, seconds=60):
 def is_running(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
     return bool(state.stdout.strip()) and not state.stdout.strip().startswith("Z")
+
+
+@contextmanager
+def stand_in(project, script="server.py"):
+    """An example's own server, on a free port. Gives its address."""
+    command = [sys.executable, script, "--port", "0"]
+    with subprocess.Popen(
+        command, cwd=project.root, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as server:
+        try:
+            greeting = server.stdout.readline()
+            assert "not a model" in greeting
+            yield greeting.split()[-1]
+        finally:
+            server.kill()

@@ -19,14 +19,16 @@ class Source(NamedTuple):
     path: Path
     encoding: str
     mapping: dict[str, str | list[str]]  # Only the roles that the config names.
+    encoding_hint: str = (
+        "Save it as UTF-8, or name its encoding: dataset: {path: …, encoding: cp1252}."
+    )
 
     def names(self, role: str) -> list[str]:
         names = self.mapping.get(role, role)
         return [names] if isinstance(names, str) else names
 
     def open(self, newline: str | None = None) -> AbstractContextManager[TextIO]:
-        hint = "Save it as UTF-8, or name its encoding: dataset: {path: …, encoding: cp1252}."
-        return open_text(self.path, self.encoding, newline, hint)
+        return open_text(self.path, self.encoding, newline, self.encoding_hint)
 
     def error(self, line: int, message: str, hint: str = "", source: str = "") -> ConfigError:
         return ConfigError(Problem(shown(self.path), line, message, hint, source[:400]))

@@ -1,7 +1,7 @@
 """Rows from CSV and TSV files, as spreadsheets save them."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -21,9 +21,10 @@ class _Header(NamedTuple):
     cells: list[str]
 
 
-def table_rows(source: Source) -> Rows:
+def table_rows(source: Source, also: Sequence[str] = ()) -> Rows:
+    """`also` names further columns that may be there."""
     csv.field_size_limit(MAX_ROW_CHARACTERS)
-    wanted = [name for role in ROLES for name in source.names(role)]
+    wanted = [name for role in ROLES for name in source.names(role)] + [*also]
     header = _find_header(source, wanted)
     if header is None:
         return
@@ -80,7 +81,7 @@ def _find_header(source: Source, wanted: list[str]) -> _Header | None:
 
 def _column(cell: str, wanted: list[str]) -> str:
     """A header cell, spelt as the config spells it."""
-    cell = cell.strip().strip('"').strip()
+    cell = cell.strip().strip('"\ufeff').strip()
     head, dot, rest = (part.strip() for part in cell.partition("."))
     for name in wanted:
         if fold(cell) == fold(name):

@@ -7,13 +7,14 @@ import importlib
 import json
 import os
 import queue
+import select
 import sys
 import threading
 from collections.abc import Awaitable, Callable
 from io import BufferedReader
 from time import perf_counter
 from types import SimpleNamespace
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from oloproof.sdk import ACTIVE_CASE, DECLARED, CurrentCase
 from oloproof.worker.child.convert import to_json
@@ -22,6 +23,9 @@ from oloproof.worker.child.failures import describe
 from oloproof.worker.child.files import FileWatcher
 from oloproof.worker.child.imports import ImportWatcher
 from oloproof.worker.child.trace import Trace
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 Request = dict[str, Any]
 
@@ -36,21 +40,27 @@ def serve(requests_fd: int, replies_fd: int) -> None:
     os.register_at_fork(after_in_child=lambda: os.dup2(os.open(os.devnull, os.O_RDWR), replies_fd))
     requests = os.fdopen(requests_fd, "rb", closefd=False)
     settings = json.loads(requests.readline())
-    server = Server(settings, os.fdopen(replies_fd, "wb", closefd=False))
+    server = Server(settings, requests, os.fdopen(replies_fd, "wb", closefd=False))
     if server.load():
         gc.freeze()  # What the import made is there to stay, so no collection need walk it.
-        server.run(requests)
+        server.run()
 
 
 class Server:
-    def __init__(self, settings: dict[str, Any], replies: BinaryIO) -> None:
+    def __init__(
+        self, settings: dict[str, Any], requests: BufferedReader, replies: BinaryIO
+    ) -> None:
         self._settings = settings
+        self._requests = requests
+        self._partial = bytearray()
         self._replies = replies
         self._sending = threading.Lock()
         self._queue: queue.SimpleQueue[Request | None] = queue.SimpleQueue()
         self._threads = 1
         self._calls = self._answered = 0
         self._loop: Any = None
+        self._loop_reads = self._pumped = False
+        self._turns: dict[int, Future[Any]] = {}
         self._config = "{}"
         self._function: Callable[[Any], Any]
         sys.path[:] = settings["search_path"]
@@ -79,23 +89,26 @@ class Server:
             return False
         return True
 
-    def run(self, requests: BufferedReader) -> None:
+    def run(self) -> None:
         """Calls run on this thread first, since what the import made may be tied to it."""
         code = getattr(self._function, "__code__", None)
         if code is not None and code.co_flags & _COROUTINE_FLAG:
-            loop = self._new_loop()
-            loop.add_reader(requests, self._read_ready, requests, bytearray())
+            loop, self._loop_reads = self._new_loop(), True
+            loop.add_reader(self._requests, self._read_ready)
             loop.run_forever()
         else:
-            threading.Thread(target=self._read_all, args=(requests,), daemon=True).start()
+            threading.Thread(target=self._read_all, daemon=True).start()
             self._work()
 
-    def _read_all(self, requests: BufferedReader) -> None:
-        for line in requests:
+    def _read_all(self) -> None:
+        for line in self._requests:
             self._enqueue(_decode(line.decode())[0])
         self._enqueue(None)
 
-    def _read_ready(self, requests: BufferedReader, buffer: bytearray) -> None:
+    def _read_ready(self) -> None:
+        requests, buffer = self._requests, self._partial
+        if self._pumped and not select.select([requests], [], [], 0)[0]:
+            return  # A blocking wait has taken what made the pipe ready.
         if not (data := requests.read1(65536)):
             self._loop.stop()
         buffer += data
@@ -105,12 +118,43 @@ class Server:
             for line in lines:
                 self._spawn(_decode(line)[0])
 
+    def _respond(self, request: Request) -> None:
+        if "said" not in request:
+            self._send(request["id"], '"value":"alive"')
+        elif (turn := self._turns.pop(request["id"])).set_running_or_notify_cancel():
+            turn.set_result(request)
+
+    def _user_for(self, request_id: int) -> Any:
+        from concurrent.futures import Future
+
+        from oloproof.worker.child.user import RemoteUser
+
+        def send(fields: str) -> Future[Any]:
+            if request_id in self._turns:
+                raise RuntimeError("the simulated user is still thinking; wait for its message.")
+            turn = self._turns[request_id] = Future()
+            self._send(request_id, fields)
+            return turn
+
+        def wait(turn: Future[Any]) -> None:
+            # An `async def` that calls reply() blocks the very loop that would read the answer.
+            while (
+                self._loop_reads
+                and threading.current_thread() is threading.main_thread()
+                and not turn.done()
+            ):
+                self._pumped = True
+                select.select([self._requests], [], [])
+                self._read_ready()
+
+        return RemoteUser(send, wait)
+
     def _enqueue(self, request: Request | None) -> None:
         if request is None:
             for _ in range(self._threads):
                 self._queue.put(None)
         elif "argument" not in request:
-            self._send(request["id"], '"value":"alive"')
+            self._respond(request)
         else:
             self._calls += 1
             if self._calls - self._answered > self._threads:
@@ -133,7 +177,7 @@ class Server:
 
     def _spawn(self, request: Request) -> None:
         if "argument" not in request:
-            self._send(request["id"], '"value":"alive"')
+            self._respond(request)
         else:
             task = self._loop.create_task(self._call_async(request))
             self._tasks.add(task)
@@ -179,6 +223,8 @@ class Server:
 
     def _begin(self, request: Request) -> tuple[CurrentCase, Any]:
         case = CurrentCase(request["case"], _decode(self._config)[0])
+        if "user" in request:
+            case._user = self._user_for(request["id"])
         ACTIVE_CASE.set(case)
         argument = request["argument"]
         return case, SimpleNamespace(**argument) if self._settings["as_object"] else argument
@@ -191,7 +237,8 @@ class Server:
         value: Any,
         error: BaseException | None,
     ) -> None:
-        fields = f'"ms":{(perf_counter() - started) * 1000:.3f}'
+        seconds = perf_counter() - started - getattr(case._user, "waited", 0)
+        fields = f'"ms":{seconds * 1000:.3f}'
         if case._usage:
             fields += f',"usage":{json.dumps(case._usage)}'
         try:

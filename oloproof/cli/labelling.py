@@ -1,0 +1,172 @@
+"""People's verdicts: `labels export`, `labels import` and `review`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+import click
+
+from oloproof.cli import options
+
+_criterion = click.option(
+    "--criterion",
+    required=True,
+    metavar="C",
+    help="A judge's criterion, or simulated_user_realistic.",
+)
+_seed = click.option("--seed", type=int, help="Fixes the draw. Another seed makes another one.")
+_by = click.option("--by", metavar="NAME", help="Who gave the labels.")
+
+
+@click.group(
+    epilog="Example: oloproof labels export latest --criterion helpful --sample 50 --out s.csv"
+)
+def labels() -> None:
+    """Have people label a random sample, in a spreadsheet."""
+
+
+@labels.command(
+    epilog="Example: oloproof labels export latest --criterion helpful --sample 50 --out s.csv"
+)
+@click.argument("name", metavar="RUN")
+@options.config
+@_criterion
+@click.option(
+    "--sample", "size", type=click.IntRange(1), required=True, metavar="N", help="How many to draw."
+)
+@_seed
+@click.option("--local", is_flag=True, expose_value=False, help="Accepted; everything is local.")
+@options.output_file("--out", "The CSV sheet to write.", required=True)
+def export(
+    name: str, config: Path | None, criterion: str, size: int, seed: int | None, out: Path
+) -> None:
+    """Draw a random sample into a sheet. It does not show the judge's verdicts."""
+    from oloproof.cli.output import write_file
+    from oloproof.core.values import count
+    from oloproof.jobs.labelling import sample_of, spare_unimported
+    from oloproof.jobs.project import Project
+    from oloproof.labels.sheet import choices, to_sheet
+
+    with Project(config) as project:
+        spare_unimported(project, out)
+        draw, question, shown, reissued = sample_of(
+            project, project.run(name), criterion, size, seed
+        )
+    write_file(out, to_sheet(draw, question, shown))
+    remark = ", the same draw as before" * reissued + ", which is all there are" * (
+        len(shown) < size
+    )
+    click.echo(f"Wrote {count(len(shown), 'row')} to {out}{remark}.")
+    click.echo(
+        f"In every row's `{'score' if draw.range else 'passed'}`, write {choices(draw.range)}."
+    )
+    click.echo(f"A row left blank counts against. Then: oloproof labels import {out}")
+
+
+@labels.command("import", epilog="Example: oloproof labels import s.csv --by Ada")
+@click.argument(
+    "sheet", metavar="FILE", type=click.Path(exists=True, dir_okay=False, path_type=Path)
+)
+@options.config
+@_by
+def import_(sheet: Path, config: Path | None, by: str | None) -> None:
+    """Take in a filled sheet, wholly or not at all."""
+    from oloproof.core.values import count
+    from oloproof.jobs.labelling import import_sheet
+    from oloproof.jobs.project import Project
+    from oloproof.jobs.trust import validation_after
+    from oloproof.labels.file import NAME, read_labels
+    from oloproof.report.screen import Screen
+    from oloproof.report.trust import show_validation
+
+    screen = Screen(sys.stdout)
+    with Project(config) as project:
+        found, new = import_sheet(project, sheet, by)
+        known = f"; {len(found) - new} were there already" * (new < len(found))
+        screen.line(
+            f"Imported {count(new, 'label')} into {NAME}{known}. Commit it, so that CI has them."
+        )
+        ids = {label.draw for label in found}
+        for draw in {d.subject: d for d in read_labels(project.root).draws if d.id in ids}.values():
+            show_validation(screen, draw.criterion, validation_after(project, draw))
+
+
+@click.command(epilog="Example: oloproof review latest --criterion helpful")
+@click.argument("name", metavar="RUN")
+@options.config
+@_criterion
+@click.option(
+    "--sample",
+    "size",
+    type=click.IntRange(1),
+    metavar="N",
+    help="How many to draw. By default the last draw goes on, or 30.",
+)
+@_seed
+@_by
+def review(
+    name: str,
+    config: Path | None,
+    criterion: str,
+    size: int | None,
+    seed: int | None,
+    by: str | None,
+) -> None:
+    """Label a random sample here, a key for each case. Stop at any time, and go on later."""
+    from oloproof.core.labels import Label
+    from oloproof.core.runs import timestamp
+    from oloproof.jobs.labelling import sample_of
+    from oloproof.jobs.project import Project
+    from oloproof.jobs.trust import validation_after
+    from oloproof.labels.file import NAME, append_labels, read_labels
+    from oloproof.labels.sheet import UNNAMED
+    from oloproof.report.cases import show_for_review
+    from oloproof.report.screen import Screen
+    from oloproof.report.trust import show_validation
+
+    screen = Screen(sys.stdout)
+    with Project(config) as project:
+        draw, question, shown, _ = sample_of(project, project.run(name), criterion, size, seed)
+        known = read_labels(project.root)
+        done = known.verdicts(known.draws_of(draw.subject))
+        for number, (row, texts) in enumerate(zip(draw.rows, shown, strict=True), 1):
+            if row.content in done:
+                continue
+            show_for_review(screen, f"{number} of {len(shown)}: {row.case}", texts, question)
+            if (verdict := _ask(draw.range)) == "q":
+                break
+            if not isinstance(verdict, str):
+                append_labels(
+                    project.root,
+                    [Label(draw.id, row.content, verdict, by or UNNAMED, "", timestamp())],
+                )
+        screen.line(f"\nLabels are kept in {NAME}. Commit it, so that CI has them.")
+        show_validation(screen, criterion, validation_after(project, draw))
+
+
+def _ask(span: tuple[float, float] | None) -> bool | float | str:
+    """A verdict, "s" to skip or "q" to stop."""
+    from oloproof.labels.sheet import choices, read_verdict
+
+    while True:
+        click.echo(
+            f"{'y pass, n fail' if span is None else choices(span)}, s skip, q quit: ", nl=False
+        )
+        try:
+            if span is not None:
+                key = sys.stdin.readline() or "q"
+            elif sys.stdin.isatty():
+                click.echo(key := click.getchar())
+            else:
+                key = next((k for k in iter(lambda: sys.stdin.read(1), "") if k.strip()), "q")
+        except (KeyboardInterrupt, EOFError):
+            return "q"
+        key = key.strip().lower()
+        if key in ("s", "q"):
+            return key
+        if (verdict := read_verdict({"p": "y", "f": "n"}.get(key, key), span)) is not None:
+            return verdict
+
+
+COMMANDS = (labels, review)

@@ -1,0 +1,51 @@
+"""Random samples for people to label, and their verdicts. Neither holds a case's text."""
+
+from typing import NamedTuple
+
+REALISTIC = "simulated_user_realistic"
+
+
+class Drawn(NamedTuple):
+    case: str
+    content: str  # A digest of all that the reader is shown.
+    judge: bool | float | None  # None where the question is realism.
+
+
+class Draw(NamedTuple):
+    id: str
+    criterion: str
+    subject: str  # The identity of the judge, or of the simulated user with its personas.
+    population: str
+    run_id: str
+    seed: int
+    range: tuple[float, float] | None
+    created_at: str
+    rows: tuple[Drawn, ...]
+
+
+class Label(NamedTuple):
+    draw: str
+    content: str
+    verdict: bool | float
+    by: str
+    note: str
+    created_at: str
+
+
+class Labels(NamedTuple):
+    """In the order in which they were added."""
+
+    draws: list[Draw]
+    labels: list[Label]
+
+    def draws_of(self, subject: str) -> list[Draw]:
+        return [draw for draw in self.draws if draw.subject == subject]
+
+    def verdicts(self, draws: list[Draw]) -> dict[str, dict[str, bool | float]]:
+        """By content, each person's latest verdict under any of these draws."""
+        drawn = {(draw.id, row.content) for draw in draws for row in draw.rows}
+        found: dict[str, dict[str, bool | float]] = {}
+        for label in self.labels:
+            if (label.draw, label.content) in drawn:
+                found.setdefault(label.content, {})[label.by] = label.verdict
+        return found

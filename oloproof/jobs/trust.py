@@ -1,0 +1,136 @@
+"""How far each judge, and the simulated user, has been validated."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from oloproof.config.policy import load_policy
+from oloproof.config.schemas import schema
+from oloproof.core.conversation import Conversation
+from oloproof.core.labels import REALISTIC, Draw
+from oloproof.core.records import Status
+from oloproof.core.runs import Run
+from oloproof.errors import Problems, UsageError, suggest
+from oloproof.jobs.building import user_subject
+from oloproof.jobs.inspection import all_cases
+from oloproof.jobs.labelling import population
+from oloproof.jobs.loading import load
+from oloproof.jobs.project import Project
+from oloproof.labels.file import read_labels
+from oloproof.plan.plan import Plan
+from oloproof.plan.selection import Selection
+from oloproof.policy.shapes import Shape, shape_of
+from oloproof.policy.validation import Checked, Standing, Validation, check, validate
+from oloproof.sdk import CONVERSATION
+
+
+class Bars(NamedTuple):
+    confidence_level: float
+    minimum_evaluator_agreement: float
+    minimum_simulated_user_realism: float
+
+
+def bars(project: Project) -> Bars:
+    """release.yaml's, or the defaults."""
+    problems, path = Problems(), project.beside("release.yaml")
+    policy = load_policy(path, None, project.cache, problems) if path else None
+    problems.raise_any()
+    defaults = schema("release")["properties"]
+    return Bars(
+        *(getattr(policy, name) if policy else defaults[name]["default"] for name in Bars._fields)
+    )
+
+
+def standings(project: Project) -> list[Standing]:
+    """For today's config, so it needs no stored run."""
+    loaded, labels, (level, agreement, realism) = (
+        load(project, []),
+        read_labels(project.root),
+        bars(project),
+    )
+    suite, found = loaded.suite, []
+    plan = Plan(suite, loaded.dataset, project.evidence, Selection(suite))
+    for evaluator, step in zip(suite.evaluators, plan.judges, strict=True):
+        validation = validate(labels, step.identity, evaluator.tolerance, level, agreement)
+        kind = evaluator.section["type"]
+        found.append(
+            Standing(
+                step.name,
+                kind,
+                evaluator.model_judged,
+                step.identity,
+                evaluator.tolerance,
+                validation,
+            )
+        )
+    if subject := user_subject(project, plan):
+        found.append(
+            Standing(
+                REALISTIC,
+                "simulated_user",
+                True,
+                subject,
+                0,
+                validate(labels, subject, 0, level, realism),
+            )
+        )
+    return found
+
+
+def standing_of(project: Project, criterion: str) -> tuple[Standing, list[Checked]]:
+    """With it, how the judge of today does on labels from before it was edited."""
+    found = {standing.criterion: standing for standing in standings(project)}
+    if criterion not in found:
+        raise UsageError(f"there is no criterion '{criterion}'. {suggest(criterion, found)}")
+    standing, labels = found[criterion], read_labels(project.root)
+    older = [d for d in labels.draws if d.criterion == criterion and d.subject != standing.subject]
+    runs = (
+        run
+        for run in project.runs()
+        if run.complete and run.identities.get(criterion) == standing.subject
+    )
+    run = next(runs, None) if older else None
+    if run is None:
+        return standing, []
+    rows = check(population(project, run, criterion), labels.verdicts(older), standing.tolerance)
+    return standing, [row for row in rows if row.people]
+
+
+def validation_after(project: Project, draw: Draw) -> Validation:
+    level, agreement, realism = bars(project)
+    tolerances = (
+        metric.tolerance
+        for run in project.runs()
+        for metric in run.metrics
+        if run.identities.get(metric.name) == draw.subject
+    )
+    tolerance = next(tolerances, (draw.range[1] - draw.range[0]) / 10) if draw.range else 0
+    bar = realism if draw.criterion == REALISTIC else agreement
+    return validate(read_labels(project.root), draw.subject, tolerance, level, bar)
+
+
+def simulated_users(
+    project: Project, run: Run, real: Run | None
+) -> tuple[Validation, Shape, Shape | None]:
+    if run.user is None:
+        raise UsageError(
+            f"no simulated user played in {run.id}. Name a run in which one did; logged "
+            "chats go after --real."
+        )
+    level, _, realism = bars(project)
+    logged = shape_of(_conversations(project, real)) if real else None
+    if real and logged and not logged.conversations:
+        raise UsageError(
+            f"{real.id} has no {CONVERSATION} artifact. Have its system record one for each chat."
+        )
+    validation = validate(read_labels(project.root), run.user, 0, level, realism)
+    return validation, shape_of(_conversations(project, run)), logged
+
+
+def _conversations(project: Project, run: Run) -> Iterator[Conversation]:
+    for detail in all_cases(project.evidence, run):
+        cell, payload = detail.execution
+        if (
+            cell.status == Status.OK
+            and (found := Conversation.among(payload.artifacts)) is not None
+        ):
+            yield found

@@ -1,0 +1,110 @@
+"""A draw as a CSV sheet, and the sheet back again as a spreadsheet saves it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from oloproof.config.dataset.source import Source
+from oloproof.config.dataset.table import table_rows
+from oloproof.core.labels import Draw, Label, Labels
+from oloproof.core.runs import timestamp
+from oloproof.core.values import brief, parse_json
+from oloproof.errors import ConfigError, Problems
+
+VERDICTS = {
+    **dict.fromkeys(("pass", "yes", "y", "true", "1"), True),
+    **dict.fromkeys(("fail", "no", "n", "false", "0"), False),
+}
+UNNAMED = "unnamed"
+_LONGEST_CELL = 32_000  # A spreadsheet breaks a longer one across rows.
+_COLUMNS: dict[str, str | list[str]] = {"input": ["row_id", "draw_id"], "expected": "passed"}
+
+
+def row_id(content: str) -> str:
+    """It starts with letters, so that no spreadsheet makes a number or a date of it."""
+    return f"row_{content[:16]}"
+
+
+def to_sheet(draw: Draw, question: str, shown: Iterable[dict[str, str]]) -> str:
+    """`shown` has, for each row, what its reader sees. The judge's verdict is never among it."""
+    rows = [
+        {"row_id": row_id(row.content), "scenario_id": row.case, "question": question}
+        | texts
+        | {"passed": "", **({"score": ""} if draw.range else {}), "labelled_by": "", "note": ""}
+        | {"run_id": draw.run_id, "criterion": draw.criterion, "draw_id": draw.id}
+        for row, texts in zip(draw.rows, shown, strict=True)
+    ]
+    names = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)
+    columns = [n for n in names if n not in ("metadata", "artifacts") or any(r[n] for r in rows)]
+    sheet = io.StringIO("\ufeff")  # Without the mark, Excel misreads every accent.
+    sheet.seek(1)
+    csv.writer(sheet).writerows(
+        [columns, *([_inert(row.get(name, "")) for name in columns] for row in rows)]
+    )
+    return sheet.getvalue()
+
+
+def _inert(text: str) -> str:
+    """A cell that a spreadsheet shows as text, and never runs as a formula."""
+    if len(text) > _LONGEST_CELL:
+        text = text[:_LONGEST_CELL] + "… (cut; `oloproof inspect --case` has all of it)"
+    return "'" * bool(re.match(r"\s*[=+@-]|[\t\r]", text)) + text.replace("\0", "")
+
+
+def from_sheet(path: Path, known: Labels, by: str | None) -> list[Label]:
+    """The filled rows. If any is wrong, it raises for them all."""
+    source = Source(path, "utf-8-sig", _COLUMNS, "In the spreadsheet, save it as CSV UTF-8.")
+    draws = {draw.id.lower(): draw for draw in known.draws}
+    problems, found = Problems(), dict[tuple[str, str], Label]()
+    for line, row in table_rows(source, also=("score", "labelled_by", "note")):
+        with problems.collect():
+            if isinstance(row, ConfigError):
+                raise row
+            label = _label(source, line, row, draws, by)
+            if (
+                label
+                and found.setdefault((label.content, label.by), label).verdict != label.verdict
+            ):
+                raise source.error(line, "this row is given twice, with two verdicts", "Keep one.")
+    problems.raise_any()
+    return [*found.values()]
+
+
+def _label(
+    source: Source, line: int, row: dict[str, str], draws: dict[str, Draw], by: str | None
+) -> Label | None:
+    if not (text := (row.get("score") or row.get("passed", "")).strip()):
+        return None
+    draw = draws.get(row["draw_id"].strip().lower())
+    if draw is None:
+        hint = "Import it where it was exported, or pull that oloproof.labels.jsonl first."
+        raise source.error(line, f"the draw {brief(row['draw_id'])} is not known here", hint)
+    content = next(
+        (r.content for r in draw.rows if row_id(r.content) == row["row_id"].strip().lower()), None
+    )
+    if content is None:
+        hint = "Only drawn rows count. Leave row_id and draw_id as they were exported."
+        raise source.error(line, f"the row {brief(row['row_id'])} is not in that draw", hint)
+    if (verdict := read_verdict(text, draw.range)) is None:
+        raise source.error(
+            line, f"{brief(text)} is no verdict", f"Write {choices(draw.range)}, or leave it blank."
+        )
+    name = row.get("labelled_by", "").strip() or by or UNNAMED
+    return Label(draw.id, content, verdict, name, row.get("note", "").strip(), timestamp())
+
+
+def read_verdict(text: str, span: tuple[float, float] | None) -> bool | float | None:
+    if span is None:
+        return VERDICTS.get(re.sub(r"(?<=^[01])[.,]0+$", "", text.strip().lower()))
+    score = parse_json(re.sub(r",(?=\d\d?$)", ".", text.strip()))
+    return float(score) if type(score) in (int, float) and span[0] <= score <= span[1] else None
+
+
+def choices(span: tuple[float, float] | None) -> str:
+    return (
+        "pass or fail (or yes/no, true/false, 1/0)"
+        if span is None
+        else "a score from {:g} to {:g}".format(*span)
+    )

@@ -1,0 +1,97 @@
+"""Whether people's labels show that a judge, or a simulated user, may be trusted."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from oloproof.core.labels import Drawn, Labels
+from oloproof.core.rules import Policy
+from oloproof.core.runs import Run
+from oloproof.stats.interval import Interval
+from oloproof.stats.rates import rate_interval
+
+
+class Checked(NamedTuple):
+    row: Drawn
+    people: tuple[bool | float, ...]  # Empty while it is blank.
+    agrees: bool
+
+
+class Validation(NamedTuple):
+    rows: list[Checked]
+    draws: int
+    confidence: float  # Raised with each draw, or labelling until it passed would be a way to pass.
+    interval: Interval
+    bar: float
+
+    @property
+    def validated(self) -> bool:
+        return bool(self.rows) and (self.interval.lower or 0) >= self.bar
+
+    @property
+    def agreeing(self) -> int:
+        return sum(row.agrees for row in self.rows)
+
+    @property
+    def labelled(self) -> list[Checked]:
+        return [row for row in self.rows if row.people]
+
+
+class Standing(NamedTuple):
+    """One of today's evaluators, or the simulated user."""
+
+    criterion: str
+    type: str
+    needed: bool
+    subject: str
+    tolerance: float
+    validation: Validation
+
+
+def validate(
+    labels: Labels, subject: str, tolerance: float, confidence: float, bar: float
+) -> Validation:
+    """Once a draw has any label, its blank rows count against: they may be the hard ones."""
+    draws = labels.draws_of(subject)
+    begun_ids = {label.draw for label in labels.labels}
+    begun = [draw for draw in draws if draw.id in begun_ids]
+    distinct = {row.content: row for draw in reversed(begun) for row in draw.rows}
+    rows = check(distinct.values(), labels.verdicts(draws), tolerance)
+    number = draws.index(begun[-1]) + 1 if begun else 0
+    confidence = 1 - (1 - confidence) / 2 ** max(0, number - 1)
+    interval = rate_interval(sum(row.agrees for row in rows), len(rows), 0, confidence)
+    return Validation(rows, number, confidence, interval, bar)
+
+
+def check(
+    rows: Iterable[Drawn], verdicts: Mapping[str, Mapping[str, bool | float]], tolerance: float
+) -> list[Checked]:
+    """A row agrees when every person who labelled it does. With no judge, they must say yes."""
+    checked = []
+    for row in rows:
+        people, wanted = (
+            tuple(verdicts.get(row.content, {}).values()),
+            True if row.judge is None else row.judge,
+        )
+        agrees = bool(people) and all(
+            abs(verdict - wanted) <= tolerance + 1e-9 for verdict in people
+        )
+        checked.append(Checked(row, people, agrees))
+    return checked
+
+
+def holds(run: Run, metric_name: str, policy: Policy, labels: Labels) -> list[str]:
+    """The reasons for which a rule on this metric is held."""
+    metric = next(metric for metric in run.metrics if metric.name == metric_name)
+    level, reasons = policy.confidence_level, []
+    if metric.model_judged:
+        subject, bar = run.identities[metric.name], policy.minimum_evaluator_agreement
+        if not validate(labels, subject, metric.tolerance, level, bar).validated:
+            reasons.append("evaluator_not_validated")
+    if (
+        run.user
+        and not validate(
+            labels, run.user, 0, level, policy.minimum_simulated_user_realism
+        ).validated
+    ):
+        reasons.append("simulated_user_not_validated")
+    return reasons
