@@ -1,10 +1,13 @@
-"""One build, from its plan to its stored run."""
+"""One build, from its plans to its stored runs."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from oloproof.build.commits import Commits
 from oloproof.build.events import Listener
+from oloproof.build.lane import Lane
 from oloproof.build.ledger import Ledger
 from oloproof.build.meter import Meter
 from oloproof.build.stops import Stop
@@ -16,20 +19,19 @@ from oloproof.plan.survey import Survey
 
 
 class Builder:
-    """The caller holds the build lock."""
+    """The caller holds the build lock. The plans differ in their systems alone."""
 
     def __init__(
-        self, plan: Plan, survey: Survey, run: Run, listener: Listener, meter: Meter
+        self, work: Sequence[tuple[Plan, Survey, Run]], listener: Listener, meter: Meter
     ) -> None:
-        self._plan = plan
-        self._survey = survey
-        self._run = run
+        self._commits = Commits([plan for plan, _, _ in work])
+        self._lanes = [Lane(*each, Ledger(each[0], listener, self._commits)) for each in work]
+        self._runs = work[0][0].evidence.runs
         self._listener = listener
-        self._ledger = Ledger(plan, listener)
         self._meter = meter
         self._started = False
 
-    def build(self) -> Run:
+    def build(self) -> list[Run]:
         """A mistake that is found before the first call is raised, and leaves no run."""
         began = time.perf_counter()
         try:
@@ -38,47 +40,48 @@ class Builder:
             except KeyboardInterrupt:
                 stop = Stop.interrupted()
             self._start()
-            run = self._conclude(stop)
+            runs = [self._conclude(lane, stop) for lane in self._lanes]
         except Exception as error:
-            if self._started:
-                reason = (
-                    str(error) if isinstance(error, OloproofError) else "oloproof itself failed"
-                )
+            reason = str(error) if isinstance(error, OloproofError) else "oloproof itself failed"
+            for lane in self._lanes if self._started else ():
                 with suppress(OloproofError):  # A run left as RUNNING is closed by the next build.
-                    self._plan.evidence.runs.save(Stop(reason.partition(". ")[0]).mark(self._run))
+                    self._runs.save(Stop(reason.partition(". ")[0]).mark(lane.run))
             raise
         finally:
             self._listener.built()
-        run = replace(run, seconds=round(time.perf_counter() - began, 3))
-        self._plan.evidence.runs.save(run)
-        return run
+        runs = [replace(run, seconds=round(time.perf_counter() - began, 3)) for run in runs]
+        for run in runs:
+            self._runs.save(run)
+        return runs
 
     def _start(self) -> None:
         if self._started:
             return
-        plan, self._started = self._plan, True
-        if plan.selection.force:
-            plan.next_generation()
-        plan.evidence.runs.save(self._run)
-        self._listener.started(self._run)
-        for block in plan.dataset.blocks:
-            if manifest := plan.manifests.get(block.digest):
-                self._ledger.reuse(block, manifest)
+        self._started = True
+        for lane in self._lanes:
+            plan = lane.plan
+            if plan.selection.force:
+                plan.next_generation()
+            self._runs.save(lane.run)
+            self._listener.started(lane.run)
+            for block in plan.dataset.blocks:
+                if manifest := plan.manifests.get(block.digest):
+                    lane.ledger.reuse(block, manifest)
 
     def _build_stale(self) -> Stop | None:
-        if not self._plan.unsettled:
+        if not any(lane.plan.unsettled for lane in self._lanes):
             return None
         from oloproof.build.executor import Executor
 
-        executor = Executor(self._plan, self._survey, self._ledger, self._meter, self._listener)
+        executor = Executor(self._lanes, self._commits, self._meter, self._listener)
         executor.run(self._start)
         return executor.stop
 
-    def _conclude(self, stop: Stop | None) -> Run:
-        plan, ledger = self._plan, self._ledger
-        run = ledger.finish(self._run)
+    def _conclude(self, lane: Lane, stop: Stop | None) -> Run:
+        plan, ledger = lane.plan, lane.ledger
+        run = ledger.finish(lane.run)
         warnings = blind_spots(plan, ledger.traces) + self._meter.warnings()
-        if not self._survey.idle:
+        if not all(each.survey.idle for each in self._lanes):
             found = drift(plan, ledger.traces)
             warnings += found.warnings
             if found.changes:

@@ -1,28 +1,25 @@
 """The trio executor: a fixed set of tasks for the system pool, and another for the judge pool."""
 
 import signal
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import trio
 
+from oloproof.build.commits import Commits
 from oloproof.build.events import Listener
-from oloproof.build.ledger import Ledger
+from oloproof.build.lane import Lane, OpenRow, Rows
 from oloproof.build.meter import Meter
 from oloproof.build.stops import Stop
-from oloproof.config.dataset.index import Block
 from oloproof.core.posix import STOP_SIGNALS, ProcessGroups
 from oloproof.core.records import Outcome
 from oloproof.core.runs import SYSTEM
-from oloproof.evaluators.base import Check, Judge, Pooled
-from oloproof.plan.plan import Plan
-from oloproof.plan.survey import Survey
-from oloproof.plan.targets import Row, Target
+from oloproof.evaluators.base import Check, Pooled
+from oloproof.plan.targets import Target
 from oloproof.providers.retry import Pacer, Retrier
-from oloproof.systems.base import Call
+from oloproof.systems.base import System
 from oloproof.worker.runtime import Runtime
 
 _COMMIT_SECONDS = 0.1
@@ -30,44 +27,34 @@ _GRACE_SECONDS = 2  # For the calls in flight at Ctrl-C, which have been paid fo
 _QUEUED_JUDGMENTS = 4096
 
 
-@dataclass(slots=True, eq=False)
-class _OpenBlock:
-    block: Block
-    rows: list[Row]
-    unfinished: int
+class _Service(NamedTuple):
+    """A system or a judge that has been started."""
+
+    call: Callable[[Any], Awaitable[Outcome]]
+    retrier: Retrier
+    paid: bool
 
 
-@dataclass(slots=True)
-class _OpenRow:
-    row: Row
-    block: _OpenBlock
-    unfinished: int = 1
-
-
-class _Judgment(NamedTuple):
-    row: _OpenRow
-    evaluator: Pooled
-    target: Target
+_Judgment = tuple[OpenRow, Target]
 
 
 class Executor:
     def __init__(
-        self, plan: Plan, survey: Survey, ledger: Ledger, meter: Meter, listener: Listener
+        self, lanes: Sequence[Lane], commits: Commits, meter: Meter, listener: Listener
     ) -> None:
-        self._plan = plan
-        self._survey = survey
-        self._ledger = ledger
+        self._lanes = lanes
+        self._suite = lanes[0].plan.suite
+        self._database = lanes[0].plan.evidence.database
+        self._commits = commits
         self._meter = meter
         self._listener = listener
         self._reporting = False
-        self._open: list[_OpenBlock] = []
+        self._rows = Rows(lanes)
         self._in_flight: dict[str, trio.Event] = {}
-        self._call: Call
-        evaluators = plan.suite.evaluators
-        self._checks = {e.criterion: e for e in evaluators if isinstance(e, Check)}
-        self._pooled = {e.criterion: e for e in evaluators if isinstance(e, Pooled)}
-        self._judges: dict[str, Judge] = {}
-        self._retriers: dict[str, Retrier] = {}
+        self._checks = {e.criterion: e for e in self._suite.evaluators if isinstance(e, Check)}
+        self._pooled = {e.criterion: e for e in self._suite.evaluators if isinstance(e, Pooled)}
+        self._systems: dict[Lane, _Service] = {}
+        self._judges: dict[str, _Service] = {}
         self._calls = trio.CancelScope()
         self.stop: Stop | None = None
 
@@ -75,14 +62,13 @@ class Executor:
         """`ready` is called once all that is needed has started, before the first call."""
         groups = ProcessGroups()
         try:
-            with self._plan.evidence.database.holding_reads():
+            with self._database.holding_reads():
                 trio.run(self._main, groups, ready)
         except BaseExceptionGroup as group:
             raise _first(group) from None
         finally:
             groups.close()
-            for block in self._open:
-                self._ledger.close(block.block, block.rows)
+            self._rows.close_all()
 
     async def _main(self, groups: ProcessGroups, ready: Callable[[], None]) -> None:
         with trio.open_signal_receiver(*STOP_SIGNALS) as signals:
@@ -104,117 +90,119 @@ class Executor:
     async def _connect(
         self, stack: AsyncExitStack, nursery: trio.Nursery, groups: ProcessGroups
     ) -> None:
-        suite = self._plan.suite
+        async def start(
+            what: System | Pooled, lane: Lane, step: str, pacer: Pacer, paid: bool
+        ) -> _Service:
+            record, spent = lane.plan.traces[step].record, partial(self._user_spent, lane)
+            runtime = Runtime(
+                nursery, groups, record, self._listener.printed, Retrier(pacer), spent
+            )
+            return _Service(
+                await stack.enter_async_context(what.connect(runtime)), runtime.retrier, paid
+            )
 
-        def runtime(step: str, pacer: Pacer) -> Runtime:
-            self._retriers[step] = Retrier(pacer)
-            record, printed = self._plan.traces[step].record, self._listener.printed
-            return Runtime(nursery, groups, record, printed, self._retriers[step], self._user_spent)
-
-        pacer = Pacer(suite.judge_concurrency)
-        for name, evaluator in self._pooled.items():
-            if self._survey.at_most(name):
-                self._judges[name] = await stack.enter_async_context(
-                    evaluator.connect(runtime(name, pacer))
+        pacer = Pacer(self._suite.judge_concurrency)
+        for name, judge in self._pooled.items():
+            if any(lane.survey.at_most(name) for lane in self._lanes):
+                self._judges[name] = await start(
+                    judge, self._lanes[0], name, pacer, judge.model_judged
                 )
-        if self._survey.stale[SYSTEM]:
-            connection = suite.system.connect(runtime(SYSTEM, Pacer(suite.system_concurrency)))
-            self._call = await stack.enter_async_context(connection)
+        pacer = Pacer(self._suite.system_concurrency)
+        for lane in self._lanes:
+            if lane.survey.stale[SYSTEM]:
+                self._systems[lane] = await start(lane.plan.suite.system, lane, SYSTEM, pacer, True)
 
     async def _work(self) -> None:
-        suite, rows = self._plan.suite, self._rows()
+        rows = iter(self._rows)
         send, receive = trio.open_memory_channel[_Judgment](_QUEUED_JUDGMENTS)
         async with trio.open_nursery() as judges:
-            for _ in range(suite.judge_concurrency if self._judges else 0):
+            for _ in range(self._suite.judge_concurrency if self._judges else 0):
                 judges.start_soon(self._judge_worker, receive)
             async with send, trio.open_nursery() as systems:
-                for _ in range(suite.system_concurrency):
+                for _ in range(self._suite.system_concurrency):
                     systems.start_soon(self._system_worker, rows, send)
 
-    def _rows(self) -> Iterator[_OpenRow]:
-        for block in self._plan.unsettled:
-            rows = self._plan.expand(block)
-            if wanted := [row for row in rows if row.execution.wanted]:
-                self._open.append(opened := _OpenBlock(block, rows, len(wanted)))
-                yield from (_OpenRow(row, opened) for row in wanted)
-
     async def _system_worker(
-        self, rows: Iterator[_OpenRow], queue: trio.MemorySendChannel[_Judgment]
+        self, rows: Iterator[OpenRow], queue: trio.MemorySendChannel[_Judgment]
     ) -> None:
         for number, opened in enumerate(rows):
-            row, target = opened.row, opened.row.execution
-            if self._halting() if target.result else not self._may_call(paid=True):
-                return
+            row, target, lane = opened.row, opened.row.execution, opened.block.lane
             if target.result is None:
-                await self._build(target, partial(self._call, target.case), paid=True)
-                self._plan.look_up(self._plan.key_judges(row))
+                if not await self._build(lane, target, self._systems[lane], target.case):
+                    return
+                lane.plan.look_up(lane.plan.key_judges(row))
+            elif self._halting():
+                return
             elif number % 64 == 0:
                 await trio.lowlevel.checkpoint()
+            ledger = lane.ledger
             if self._reporting:
-                cell = self._ledger.cell(target.result)
+                cell = ledger.cell(target.result)
                 self._listener.executed(target.case.id, target.replicate, cell, not target.built)
             for judgment in row.judgments:
                 if judgment is None or judgment.result or not (judgment.wanted and judgment.origin):
                     continue
-                if check := self._checks.get(name := judgment.step.name):
-                    self._ledger.store(judgment, check.judge(self._ledger.answer(target, check)))
+                if check := self._checks.get(judgment.step.name):
+                    ledger.store(judgment, check.judge(ledger.answer(target, check)))
                 else:
                     opened.unfinished += 1
-                    await queue.send(_Judgment(opened, self._pooled[name], judgment))
+                    await queue.send((opened, judgment))
             self._finish(opened)
 
     async def _judge_worker(self, queue: trio.MemoryReceiveChannel[_Judgment]) -> None:
-        async for opened, evaluator, target in queue:
-            assert target.origin is not None
-            key = target.origin.key
-            # Two cases or replicates with the very same answer share one verdict.
+        async for opened, target in queue:
+            lane, name = opened.block.lane, target.step.name
+            answer = lane.ledger.answer(opened.row.execution, self._pooled[name])
+            if await self._build(lane, target, self._judges[name], answer):
+                self._finish(opened)
+
+    async def _build(self, lane: Lane, target: Target, service: _Service, argument: Any) -> bool:
+        """False if no more calls may be made. Targets with one key share one call."""
+        assert target.origin is not None
+        key, shared = target.origin.key, target.step.identity in self._commits.shared
+        if shared:
             while key in self._in_flight:
                 await self._in_flight[key].wait()
-            self._plan.look_up([target])
-            if target.result is None:
-                if not self._may_call(paid=evaluator.model_judged):
-                    continue
-                self._in_flight[key] = trio.Event()
-                answer = self._ledger.answer(opened.row.execution, evaluator)
-                call = partial(self._judges[evaluator.criterion], answer)
-                await self._build(target, call, paid=evaluator.model_judged)
-                self._in_flight.pop(key).set()
-            self._finish(opened)
-
-    async def _build(
-        self, target: Target, call: Callable[[], Awaitable[Outcome]], paid: bool
-    ) -> None:
-        if halted := self._retriers[target.step.name].halted:
+            lane.plan.look_up([target])
+            if target.result is not None:
+                return True
+        call, retrier, paid = service
+        if not self._may_call(paid):
+            return False
+        if retrier.halted:
             await trio.lowlevel.cancel_shielded_checkpoint()
-            self._ledger.store(target, Outcome(failure=halted))
-            return
-        if paid:
-            self._meter.begin()
-        outcome = await call()
+            lane.ledger.store(target, Outcome(failure=retrier.halted))
+            return True
+        if shared:
+            self._in_flight[key] = trio.Event()
+        self._meter.begin(paid)
+        outcome = await call(argument)
         self._meter.end(outcome.usage, begun=paid, answered=outcome.failure is None)
-        self._ledger.store(target, outcome)
+        lane.ledger.store(target, outcome)
+        if shared:
+            self._in_flight.pop(key).set()
+        return True
 
-    def _user_spent(self, outcome: Outcome) -> None:
+    def _user_spent(self, lane: Lane, outcome: Outcome) -> None:
         self._meter.end(outcome.usage, begun=False, answered=False)
-        self._ledger.count_user(outcome)
+        lane.ledger.count_user(outcome)
 
-    def _finish(self, opened: _OpenRow) -> None:
+    def _finish(self, opened: OpenRow) -> None:
         opened.unfinished -= 1
         if opened.unfinished:
             return
-        if self._reporting:
-            self._ledger.report(opened.row)
         block = opened.block
+        if self._reporting:
+            block.lane.ledger.report(opened.row)
         block.unfinished -= 1
         if not block.unfinished:
-            self._open.remove(block)
-            self._ledger.close(block.block, block.rows)
+            self._rows.close(block)
 
     def _halting(self) -> bool:
         if self.stop is None and self._listener.gone:
             self.stop = Stop.closed_pipe()
-        if self.stop is None and self._ledger.touched:
-            self.stop = Stop.drifted([f"{name} changed" for name in self._ledger.touched])
+        if self.stop is None and self._commits.touched:
+            self.stop = Stop.drifted([f"{name} changed" for name in self._commits.touched])
         return self.stop is not None and not self.stop.over_budget
 
     def _may_call(self, paid: bool) -> bool:
@@ -228,13 +216,13 @@ class Executor:
     async def _commit_often(self) -> None:
         while True:
             await trio.sleep(_COMMIT_SECONDS)
-            self._ledger.commit()
+            self._commits.commit()
 
     async def _checkpoint_often(self) -> None:
         """Waiting on the disk is done on another thread, where no call waits with it."""
         while True:
             await trio.sleep(_COMMIT_SECONDS)
-            await trio.to_thread.run_sync(self._plan.evidence.database.checkpoint)
+            await trio.to_thread.run_sync(self._database.checkpoint)
 
     async def _heed(self, signals: AsyncIterator[int]) -> None:
         async for number in signals:

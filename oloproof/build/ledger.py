@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from oloproof.build.commits import Commits
 from oloproof.build.events import Listener
 from oloproof.config.dataset.index import Block
 from oloproof.core.canonical import digest
@@ -22,25 +23,18 @@ _MOST_GROUPS = 200
 
 
 class Ledger:
-    def __init__(self, plan: Plan, listener: Listener) -> None:
+    def __init__(self, plan: Plan, listener: Listener, commits: Commits) -> None:
         self._plan = plan
         self._listener = listener
         self._results = plan.evidence.results
         self._secrets = plan.suite.workspace.secrets
-        # The steps of which two targets can have one key, or which share keys with another step.
-        identities = [step.identity for step in plan.judges]
-        self._sharing = {
-            e.criterion
-            for e, identity in zip(plan.suite.evaluators, identities, strict=True)
-            if plan.suite.replicates > 1 or "id" not in e.reads or identities.count(identity) > 1
-        }
+        self._commits = commits
         self._chunks: dict[str, str] = {}
         self._manifests: dict[str, Manifest] = {}
         self._errors: dict[tuple[str, str], ErrorGroup] = {}
         self._spent = {step: Spend() for step in plan.steps}
         self._saved = {step: Spend() for step in plan.steps}
         self.traces: dict[str, Reach] = {step: {} for step in plan.steps}
-        self.touched: list[str] = []  # Declared inputs that changed under the build.
 
     def store(self, target: Target, outcome: Outcome) -> None:
         assert target.origin is not None
@@ -58,11 +52,13 @@ class Ledger:
         status = _OK if failure is None else outcome.status
         result = Result(self._results.next_id(), status, prefix, value, *digests, latency_ms, usage)
         target.result, target.built = result, True
-        self._results.add(target.origin, result, payload, step in self._sharing)
+        self._results.add(
+            target.origin, result, payload, target.step.identity in self._commits.shared
+        )
         if target.forced and failure is None:
             self._results.retire(target.origin.key, self._plan.first_result)
         if self._results.full:
-            self.commit()
+            self._commits.commit()
 
     def count_user(self, outcome: Outcome) -> None:
         if outcome.usage:
@@ -77,14 +73,6 @@ class Ledger:
         if payload.masked and not evaluator.model_judged:
             payload = self._secrets.reveal(payload)
         return Answer(execution.case, payload.output, payload.artifacts or {})
-
-    def commit(self) -> None:
-        if not self.touched:
-            own = self._plan.traces[SYSTEM].rewritten
-            self.touched = [name for name in self._plan.declared.touched() if name not in own]
-        if self.touched:
-            self._results.distrust_uncommitted()
-        self._results.commit()
 
     def reuse(self, block: Block, manifest: Manifest) -> None:
         self._add(block, manifest.chunk, manifest.traces)
@@ -146,14 +134,14 @@ class Ledger:
             self._spent[step] += spent
             self._saved[step] += saved
             spend[step] = spent + saved
-        self.commit()
+        self._commits.commit()
         chunk = plan.evidence.add_chunk(Chunk(block.digest, executions, judgments))
         self._add(block, chunk, traces)
-        if sound and not self.touched:
+        if sound and not self._commits.touched:
             self._manifests[block.digest] = Manifest(chunk, traces, spend)
 
     def finish(self, run: Run) -> Run:
-        self.commit()
+        self._commits.commit()
         self._plan.remember(self._manifests)
         blocks = [block.digest for block in self._plan.dataset.blocks]
         return replace(

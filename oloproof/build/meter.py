@@ -28,8 +28,8 @@ class Meter:
                 return f"budget.{name} ({limit:g}) was reached"
         return None
 
-    def begin(self) -> None:
-        self._calls += 1
+    def begin(self, paid: bool) -> None:
+        self._calls += paid
 
     def end(self, usage: Sequence[Usage], *, begun: bool, answered: bool) -> None:
         if self._unlimited:

@@ -3,7 +3,16 @@
 import click
 
 from oloproof import __version__
-from oloproof.cli import building, deciding, labelling, reading, starting, trusting
+from oloproof.cli import (
+    building,
+    deciding,
+    experimenting,
+    inspecting,
+    labelling,
+    reading,
+    starting,
+    trusting,
+)
 from oloproof.cli.shell import Shell
 
 
@@ -22,6 +31,15 @@ def main() -> None:
     """
 
 
-for module in (starting, deciding, building, reading, labelling, trusting):
+for module in (
+    starting,
+    deciding,
+    building,
+    inspecting,
+    reading,
+    experimenting,
+    labelling,
+    trusting,
+):
     for command in module.COMMANDS:
         main.add_command(command)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sys
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,6 +14,7 @@ from oloproof.errors import Exit, UsageError
 
 if TYPE_CHECKING:
     from oloproof.jobs.building import Request
+    from oloproof.jobs.loading import Choice
     from oloproof.jobs.project import Project
 
 _MOST_IN_A_TREE = 40
@@ -22,6 +24,8 @@ _MOST_IN_A_DIAGRAM = 200
 @click.command(epilog="Example: oloproof build 'case:refund_*' --force")
 @click.argument("targets", nargs=-1)
 @options.config
+@options.variant
+@options.dataset
 @options.where
 @options.force
 @click.option("-n", "--dry-run", is_flag=True, help="Say what would be built, and call nothing.")
@@ -34,9 +38,9 @@ def build(
     where: str | None,
     force: bool,
     dry_run: bool,
-    jobs: int | None,
     watch: bool,
     as_json: bool,
+    **chosen: Any,
 ) -> int:
     """Bring targets up to date, and decide nothing.
 
@@ -44,35 +48,36 @@ def build(
     built. --force rebuilds the targets named, and not the cases that they need.
     """
     from oloproof.jobs.building import Request
+    from oloproof.jobs.loading import Choice
     from oloproof.jobs.project import Project
 
-    request = Request(targets, where, force)
+    request, choice = Request(targets, where, force), Choice(**chosen)
     with Project(config) as project:
         if dry_run:
-            return _dry_run(project, request, jobs, as_json)
+            return _dry_run(project, request, choice, as_json)
         if watch:
-            return _watch(project, request, jobs, as_json)
-        return _build_once(project, request, jobs, as_json, set())
+            return _watch(project, request, choice, as_json)
+        return _build_once(project, request, choice, as_json, set())
 
 
-def _dry_run(project: Project, request: Request, jobs: int | None, as_json: bool) -> int:
+def _dry_run(project: Project, request: Request, choice: Choice, as_json: bool) -> int:
     from oloproof.cli.output import print_json
     from oloproof.jobs.building import make_plan
     from oloproof.jobs.loading import load
     from oloproof.report.explanation import Explanation, explanation_document, show_work
     from oloproof.report.screen import Screen
 
-    loaded = load(project, [project.beside("release.yaml")], jobs)
+    loaded = load(project, [project.beside("release.yaml")], choice)
     explanation = Explanation(*make_plan(project, loaded, request))
     if as_json:
-        print_json(explanation_document(explanation, None))
+        print_json(explanation_document(explanation, None, {}))
     else:
         show_work(Screen(sys.stdout), explanation)
     return Exit.OK
 
 
 def _build_once(
-    project: Project, request: Request, jobs: int | None, as_json: bool, read: set[str]
+    project: Project, request: Request, choice: Choice, as_json: bool, read: set[str]
 ) -> int:
     """The paths that the build rested on are added to `read`."""
     from oloproof.cli.output import watcher
@@ -84,7 +89,7 @@ def _build_once(
 
     screen = Screen(sys.stderr if as_json else sys.stdout)
     with EventStream(screen, sys.stdout) as events:
-        run, paths = build_targets(project, request, jobs, events if as_json else watcher())
+        run, paths = build_targets(project, request, choice, events if as_json else watcher())
         code = Exit.OK if run.status == RunStatus.BUILT else Exit.UNFINISHED
         show_build(screen, run)
         events.finished(run, code)
@@ -93,7 +98,7 @@ def _build_once(
     return code
 
 
-def _watch(project: Project, request: Request, jobs: int | None, as_json: bool) -> int:
+def _watch(project: Project, request: Request, choice: Choice, as_json: bool) -> int:
     from oloproof.cli.shell import complain
     from oloproof.jobs.watching import Watcher, every_file
 
@@ -102,7 +107,7 @@ def _watch(project: Project, request: Request, jobs: int | None, as_json: bool) 
         read: set[str] = set()
         watcher.look()
         try:
-            code = _build_once(project, request, jobs, as_json, read)
+            code = _build_once(project, request, choice, as_json, read)
         except UsageError as error:
             code = complain(error)
             read.update(every_file(project.root))
@@ -119,6 +124,8 @@ def _watch(project: Project, request: Request, jobs: int | None, as_json: bool) 
 @click.argument("targets", nargs=-1)
 @options.config
 @options.policy
+@options.variant
+@options.dataset
 @options.where
 @click.option(
     "--format", "form", type=click.Choice(["text", "json", "dot", "mermaid"]), default="text"
@@ -131,31 +138,43 @@ def explain(
     where: str | None,
     form: str,
     as_json: bool,
+    **chosen: Any,
 ) -> None:
     """Show the graph, what is stale and why. Calls nothing.
 
     Name a target to see the parts of its key, beside those of its last build.
     """
     from oloproof.cli.output import print_json
-    from oloproof.jobs.building import Request, make_plan
-    from oloproof.jobs.loading import load
+    from oloproof.jobs.building import Request, make_plan, plan_variants
+    from oloproof.jobs.loading import Choice, load
     from oloproof.jobs.project import Project
-    from oloproof.plan.graph import graph
+    from oloproof.plan.graph import graph, variant_nodes
     from oloproof.report import diagrams
     from oloproof.report.explanation import Explanation, explanation_document, show_explanation
     from oloproof.report.screen import Screen
 
     with Project(config) as project:
-        loaded = load(project, [policy or project.beside("release.yaml")])
+        loaded = load(
+            project,
+            [policy or project.beside("release.yaml")],
+            Choice(**chosen, needs_system=False),
+        )
+        whole = not (targets or where or chosen["variant"])
+        variants = (
+            {n: Explanation(*p) for n, p in plan_variants(project, loaded, Request()).items()}
+            if whole
+            else {}
+        )
         plan, survey, causes, _ = planned = make_plan(project, loaded, Request(targets, where))
         size = sum(survey.fresh[step] + survey.at_most(step) for step in plan.steps)
         most = _MOST_IN_A_TREE if form == "text" else _MOST_IN_A_DIAGRAM
         as_json = as_json or form == "json"
         nodes = graph(plan, survey, causes, loaded.rules, grouped=size > most and not as_json)
+        nodes = chain(nodes, variant_nodes({name: each.survey for name, each in variants.items()}))
         if as_json:
-            print_json(explanation_document(Explanation(*planned), nodes))
+            print_json(explanation_document(Explanation(*planned), nodes, variants))
         elif form == "text":
-            show_explanation(Screen(sys.stdout), Explanation(*planned), [*nodes])
+            show_explanation(Screen(sys.stdout), Explanation(*planned), [*nodes], variants)
         else:
             click.echo("\n".join((diagrams.dot if form == "dot" else diagrams.mermaid)([*nodes])))
 

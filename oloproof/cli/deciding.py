@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -15,6 +16,8 @@ from oloproof.errors import Exit
 @click.option(
     "--baseline", metavar="RUN|git:REF", help="Also compare with this, and decide compare.yaml."
 )
+@options.variant
+@options.dataset
 @options.force
 @options.jobs
 @options.as_events
@@ -25,14 +28,15 @@ def run(
     policy: Path | None,
     baseline: str | None,
     force: bool,
-    jobs: int | None,
     as_json: bool,
     junit: Path | None,
     markdown: Path | None,
+    **choice: Any,
 ) -> int:
     """Build what is stale, then decide once."""
     from oloproof.cli.output import watcher, write_reports
     from oloproof.jobs.deciding import RunOptions, run_suite
+    from oloproof.jobs.loading import Choice
     from oloproof.jobs.project import Project
     from oloproof.report.events import EventStream
     from oloproof.report.screen import Screen
@@ -41,7 +45,7 @@ def run(
     screen = Screen(sys.stderr if as_json else sys.stdout)
     events = EventStream(screen, sys.stdout)
     with Project(config) as project, events:
-        chosen = RunOptions(policy, baseline, force, jobs)
+        chosen = RunOptions(policy, baseline, force, Choice(**choice))
         assessment = run_suite(project, chosen, events if as_json else watcher(), watcher())
         show_run(screen, assessment)
         write_reports(assessment, junit, markdown)

@@ -45,3 +45,5 @@ jobs = click.option(
 )
 junit = output_file("--junit", "Also write the decision as JUnit XML.")
 markdown = output_file("--markdown", "Also write it as Markdown, for a pull request.")
+dataset = click.option("--dataset", metavar="NAME", help="One of the config's `datasets`.")
+variant = click.option("--variant", metavar="NAME", help="This variant, in place of the system.")

@@ -1,15 +1,20 @@
 """Where a command's results go."""
 
+from __future__ import annotations
+
 import json
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from oloproof.errors import OloproofError
 from oloproof.policy.assessment import Assessment
 from oloproof.report.progress import Narrator
 from oloproof.report.screen import Screen
+
+if TYPE_CHECKING:
+    from oloproof.experiments.ranking import Ranking
 
 
 def print_json(document: Any) -> None:
@@ -26,15 +31,23 @@ def watcher() -> Narrator:
     return LiveView(screen)
 
 
-def write_reports(assessment: Assessment, junit: Path | None, markdown: Path | None) -> None:
+def write_reports(result: Assessment | Ranking, junit: Path | None, markdown: Path | None) -> None:
     if junit is not None:
-        from oloproof.report.junit import junit as to_junit
+        from oloproof.report import junit as xml
 
-        write_file(junit, to_junit(assessment))
+        write_file(
+            junit,
+            xml.junit(result) if isinstance(result, Assessment) else xml.ranking_junit(result),
+        )
     if markdown is not None:
-        from oloproof.report.markdown import markdown as to_markdown
+        from oloproof.report import markdown as text
 
-        write_file(markdown, to_markdown(assessment))
+        write_file(
+            markdown,
+            text.markdown(result)
+            if isinstance(result, Assessment)
+            else text.ranking_markdown(result),
+        )
 
 
 def write_file(path: Path, text: str) -> None:

@@ -132,20 +132,30 @@ def load_document(
 def _check(path: Path, text: str, schema_name: str, problems: Problems) -> Document:
     from oloproof.config.schemas import schema
     from oloproof.config.validation import Settler, mistakes
+    from oloproof.config.variants import expand_variants
     from oloproof.config.yaml_reader import YamlReader
 
     try:
         reader = YamlReader(shown(path), text)
     except ConfigError as error:
         raise ConfigError(*map(_discreet, error.problems)) from None
-    problems.found += map(_discreet, reader.problems)
     root = schema(schema_name)
+    if schema_name == "oloproof":
+        expand_variants(reader)
+        whole = {"type": "object", "additionalProperties": root["properties"]["system"]}
+        root = root | {"properties": root["properties"] | {"variants": whole}}
+    problems.found += map(_discreet, reader.problems)
     settler = Settler(root, reader.typed)
     data = settler.settle(reader.data, root)
     document = Document(path, text, data, reader.lines, settler.defaults, [*reader.broken])
+    told = set()
     for mistake in mistakes(data, root):
-        if mistake.at not in reader.broken:
-            problems.found.append(document.problem(mistake.at, mistake.message, mistake.hint))
+        problem = document.problem(mistake.at, mistake.message, mistake.hint)
+        # Every variant inherits a mistake in the system, which is told once.
+        inherited = mistake.at[:1] == ("variants",) and (problem.line, problem.hint) in told
+        if mistake.at not in reader.broken and not inherited:
+            problems.found.append(problem)
+            told.add((problem.line, problem.hint))
         if mistake.breaks is not None:
             document.broken.append(mistake.breaks)
     return document

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from oloproof.config.document import Section
@@ -58,6 +58,14 @@ class Workspace:
                 changed.append(path)
         return changed
 
+    def for_system(self, system: Section) -> "Workspace":
+        """With what this system leaves out of its inputs."""
+        paths = _exclusions(system, "inputs") + _exclusions(system, "code_paths")
+        ignored = (paths, _exclusions(system, "env"))
+        if ignored == (self.ignored_paths, self.ignored_variables):
+            return self
+        return replace(self, ignored_paths=ignored[0], ignored_variables=ignored[1])
+
     def relocated(self, path: Path) -> Path:
         """Where a path of the working tree is to be found, when a commit's copy is being built."""
         if self.original is None or not path.is_relative_to(self.original):
@@ -92,7 +100,6 @@ def load_workspace(top: Section, cache: ActionCache, python: str | None = None) 
     if "env_file" in top and env_file.is_dir():
         raise top.error("env_file", f"'{top['env_file']}' is a folder", "Name a file.")
     environ = (read_dotenv(env_file, True) if env_file.is_file() else {}) | dict(os.environ)
-    system = top.child("system")
     return Workspace(
         root,
         repository,
@@ -102,9 +109,7 @@ def load_workspace(top: Section, cache: ActionCache, python: str | None = None) 
         environ,
         Secrets(environ, _key_variables(top.written)),
         cache,
-        _exclusions(system, "inputs") + _exclusions(system, "code_paths"),
-        _exclusions(system, "env"),
-    )
+    ).for_system(top.child("system"))
 
 
 def read_dotenv(path: Path, interpolate: bool) -> dict[str, str]:
@@ -124,7 +129,7 @@ def _key_variables(value: object) -> list[str]:
         return [name for item in value for name in _key_variables(item)]
     if not isinstance(value, dict):
         return []
-    own = [value["api_key_env"]] if isinstance(value.get("api_key_env"), str) else []
+    own = [value[key] for key in ("api_key_env", "webhook_env") if isinstance(value.get(key), str)]
     for key, header in value.items():
         if key.lower() == "authorization" and isinstance(header, str):
             own += [name for name, _ in _VARIABLE.findall(header)]

@@ -43,7 +43,7 @@ class YamlReader:
         self.problems: list[Problem] = []
         self.broken: list[Location] = []
         root = self._compose(text)
-        self.data = None if root is None else self._convert(root, ())
+        self.data: Any = None if root is None else self._convert(root, ())
 
     def _compose(self, text: str) -> Any:
         try:
@@ -84,7 +84,7 @@ class YamlReader:
             self._count(key, depth)
             if not isinstance(key, ScalarNode):
                 hint = 'Put a value that starts with {{ in quotes: "{{ … }}".'
-                self._reject(at, _line(key), "a key must be plain text", hint)
+                self.reject(at, _line(key), "a key must be plain text", hint)
             elif key.tag == _TAG + "merge":
                 for source in (
                     [value] if isinstance(value, MappingNode | ScalarNode) else value.value
@@ -92,7 +92,7 @@ class YamlReader:
                     if isinstance(source, MappingNode):
                         merged = self._entries(source, at, depth + 1) | merged
                     else:
-                        self._reject(at, _line(key), "<< takes maps", "Write `<<: *name`.")
+                        self.reject(at, _line(key), "<< takes maps", "Write `<<: *name`.")
             elif key.value in own:
                 message = f"'{key.value}' is given twice, here and on line {own[key.value][0]}"
                 self.problems.append(self._problem(_line(key), message, "Keep one of them."))
@@ -112,10 +112,10 @@ class YamlReader:
                 self.typed[at] = text
                 return int(text) if text.lstrip("+-").isdigit() else float(text)
             if decimal or text.lower().endswith((".nan", ".inf")):
-                self._reject(at, _line(node), f"{text} is no finite number", "Write a number.")
+                self.reject(at, _line(node), f"{text} is no finite number", "Write a number.")
         elif tag not in _TEXT_TAGS:
             hint = f'Put a value that starts with ! in quotes: "{tag}".'
-            self._reject(at, _line(node), f"{tag} reads as a YAML tag", hint)
+            self.reject(at, _line(node), f"{tag} reads as a YAML tag", hint)
         return text
 
     def _count(self, node: Node, depth: int) -> None:
@@ -136,7 +136,7 @@ class YamlReader:
         message = f"values nest over {MAX_DEPTH} deep"
         return ConfigError(self._problem(line, message, "Flatten them; no alias may hold itself."))
 
-    def _reject(self, at: Location, line: int, message: str, hint: str) -> None:
+    def reject(self, at: Location, line: int, message: str, hint: str) -> None:
         self.broken.append(at)
         self.problems.append(self._problem(line, message, hint))
 

@@ -19,3 +19,11 @@ class CaseDetail(NamedTuple):
 
 def went_wrong(cell: Cell) -> bool:
     return cell.value is False or cell.status in (Status.ERROR, Status.TIMEOUT)
+
+
+class SideBySide(NamedTuple):
+    """One case in several runs. Of a run's replicates, one that went wrong stands for it."""
+
+    case: Case
+    answers: dict[str, CaseDetail]
+    regressed: frozenset[str]

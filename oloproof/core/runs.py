@@ -43,6 +43,7 @@ class Metric(NamedTuple):
     model_judged: bool = False
     quantile: float | None = None
     source: str | None = None
+    lower_is_better: bool = False
     rubric: str = ""  # What a person who labels it is asked.
     tolerance: float = 0  # How far a person's score may be from the judge's, and agree.
 
@@ -107,6 +108,9 @@ class Run:
     complete: bool = False
     stopped_by: str = ""
     seconds: float = 0
+    variant: str | None = None
+    dataset: str | None = None  # Its name among `datasets`, if it is one of those.
+    blocks: tuple[str, ...] = ()
     chunks: tuple[str, ...] = ()
     identities: dict[str, str] = field(default_factory=dict)  # By step, as are the next three.
     traces: dict[str, dict[str, int]] = field(default_factory=dict)
@@ -138,7 +142,10 @@ class Run:
         typed: dict[str, Any] = {
             "metrics": tuple(Metric(*metric) for metric in data["metrics"]),
             "errors": tuple(ErrorGroup(*group) for group in data["errors"]),
-            **{key: tuple(data[key]) for key in ("chunks", "warnings", "slices", "concurrency")},
+            **{
+                key: tuple(data[key])
+                for key in ("blocks", "chunks", "warnings", "slices", "concurrency")
+            },
             **{
                 key: {step: Spend(**spend) for step, spend in data[key].items()}
                 for key in ("spent", "saved")

@@ -9,14 +9,12 @@ from oloproof.expr.functions import call
 
 
 class AbsoluteError(FieldCheck):
+    lower_is_better = True
+
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
         self._low, self._high = self.span("target_range")
         self.range = (0, self._high - self._low)
-
-    @property
-    def worst(self) -> float:
-        return self._high - self._low
 
     def applies(self, case: Case) -> bool:
         return self.expected(case) not in (ABSENT, None)

@@ -37,6 +37,7 @@ class Evaluator:
     """Raise it when a change to the type could alter a verdict: stored ones then go stale."""
 
     model_judged: ClassVar[bool] = False
+    lower_is_better: ClassVar[bool] = False
     rubric = ""
 
     def __init__(self, section: Section, workspace: Workspace) -> None:
@@ -84,7 +85,7 @@ class Evaluator:
     @property
     def worst(self) -> bool | float:
         """What a case gets when the system fails on it, under `on_execution_error: fail`."""
-        return False if self.range is None else self.range[0]
+        return False if self.range is None else self.range[self.lower_is_better]
 
     def span(self, key: str) -> tuple[float, float]:
         low, high = self.section[key]

@@ -13,7 +13,7 @@ class Verdict(NamedTuple):
 
 
 def read_verdict(text: str, field: str) -> Verdict | None:
-    """`field` is "pass" or "score"."""
+    """The field "pass" holds a bool, and any other a number."""
     found = [data for data in json_objects(text) if field in data]
     # A judge may quote a verdict that the output made up, even inside a broken object of its own.
     stated = {value.lower() for value in re.findall(rf'(?<!\\)"{field}"\s*:\s*([^\s,}}]+)', text)}
@@ -25,12 +25,12 @@ def read_verdict(text: str, field: str) -> Verdict | None:
     return Verdict(value, rationale if isinstance(rationale, str) else "")
 
 
-def verdict_schema(field: str) -> dict[str, Any]:
+def verdict_schema(*fields: str) -> dict[str, Any]:
     """With no `minimum` or `maximum`, which Anthropic refuses."""
-    kind = "boolean" if field == "pass" else "number"
+    kinds = {field: {"type": "boolean" if field == "pass" else "number"} for field in fields}
     return {
         "type": "object",
-        "properties": {"rationale": {"type": "string"}, field: {"type": kind}},
-        "required": ["rationale", field],
+        "properties": {"rationale": {"type": "string"}} | kinds,
+        "required": ["rationale", *fields],
         "additionalProperties": False,
     }

@@ -34,15 +34,15 @@ def baseline_run(
     today = loaded.suite.workspace
     commit = git.resolve(today.repository, name.removeprefix(GIT))
     if loaded.suite.system.remote:
-        return _stored_at(project, name, commit)
+        return _stored_at(project, loaded, name, commit)
     with tempfile.TemporaryDirectory(prefix="oloproof-") as folder:
         scratch = Path(folder).resolve()
         copy = scratch / "copy" / today.repository.name
         git.copy_commit(today.repository, commit, copy, scratch)
         try:
-            system = _system_at(project, today, copy, name)
+            system = _system_at(project, today, copy, name, loaded.suite.variant)
             if system is None:
-                return _stored_at(project, name, commit)
+                return _stored_at(project, loaded, name, commit)
             if system.user and loaded.suite.system.user:
                 system.user = loaded.suite.system.user  # Like the evaluators, it is today's.
             listener.notice(f"Baseline {name} ({commit[:12]})")
@@ -56,7 +56,9 @@ def baseline_run(
             ) from None
 
 
-def _system_at(project: Project, today: Workspace, copy: Path, name: str) -> System | None:
+def _system_at(
+    project: Project, today: Workspace, copy: Path, name: str, variant: str | None
+) -> System | None:
     """None for a service, which cannot be built from its config."""
     place = project.config.relative_to(today.repository)
     config = copy / place
@@ -72,18 +74,21 @@ def _system_at(project: Project, today: Workspace, copy: Path, name: str) -> Sys
             git.link(today.env_file, copy / today.env_file.relative_to(today.repository))
     problems = Problems()
     top = load_document(config, "oloproof", project.cache, problems).top
-    if not top.written or not top.sound("system", "python_path", "env_file"):
+    section = top.child("system") if variant is None else top.child("variants").child(variant)
+    if not (section.written and section.sound() and top.sound("python_path", "env_file")):
         problems.raise_any()  # Mistakes elsewhere in the old file do not matter.
-    if "http" in top.child("system"):
+        raise UsageError(f"{name} has no variant '{variant}'. Use --baseline RUN.")
+    if "http" in section:
         return None
     workspace = replace(load_workspace(top, project.cache, today.python), original=today.repository)
     today.secrets.adopt(workspace.secrets)
-    return load_system(top.child("system"), workspace)
+    return load_system(section, workspace.for_system(section))
 
 
-def _stored_at(project: Project, name: str, commit: str) -> Run:
+def _stored_at(project: Project, loaded: Loaded, name: str, commit: str) -> Run:
+    wanted = (commit, project.config.name, loaded.suite.variant, loaded.suite.dataset)
     for run in project.runs():
-        if run.commit == commit and run.complete and run.config == project.config.name:
+        if run.complete and (run.commit, run.config, run.variant, run.dataset) == wanted:
             return run
     raise UsageError(
         f"an http system cannot be built from {name}, and no run is stored at that commit "

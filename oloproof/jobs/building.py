@@ -9,13 +9,14 @@ from oloproof.build.events import Listener
 from oloproof.build.meter import Meter
 from oloproof.core.canonical import digest
 from oloproof.core.runs import Run, RunStatus, new_id, timestamp
-from oloproof.jobs.loading import Loaded, load
+from oloproof.jobs.loading import Choice, Loaded, load
 from oloproof.jobs.project import Project
 from oloproof.plan.causes import Causes
 from oloproof.plan.coverage import paths_read
 from oloproof.plan.plan import Plan
 from oloproof.plan.selection import Selection
 from oloproof.plan.survey import Survey, survey
+from oloproof.plan.traces import Traces
 
 
 class Request(NamedTuple):
@@ -31,12 +32,23 @@ class Planned(NamedTuple):
     history: list[Run]
 
 
-def make_plan(project: Project, loaded: Loaded, request: Request) -> Planned:
+def make_plan(
+    project: Project, loaded: Loaded, request: Request, today: Traces | None = None
+) -> Planned:
     selection = Selection(loaded.suite, loaded.rules, *request)
-    plan = Plan(loaded.suite, loaded.dataset, project.evidence, selection)
-    history = project.history()
+    plan = Plan(loaded.suite, loaded.dataset, project.evidence, selection, today)
+    history = project.history(loaded.suite.variant)
     causes = Causes(plan, history[0] if history else None)
-    return Planned(plan, survey(plan, causes), causes, history)
+    return Planned(plan, survey(plan, causes), causes, history or project.history(any_variant=True))
+
+
+def plan_variants(project: Project, loaded: Loaded, request: Request) -> dict[str, Planned]:
+    suite = loaded.suite.scored()
+    today = Traces(project.evidence, suite.workspace)
+    return {
+        name: make_plan(project, loaded._replace(suite=suite.as_variant(name)), request, today)
+        for name in suite.variants
+    }
 
 
 def build(
@@ -46,14 +58,33 @@ def build(
     meter: Meter | None = None,
     baseline: tuple[str, str] | None = None,
 ) -> Run:
-    """The caller holds the build lock. `baseline` is the ref and the commit being built, if any."""
-    plan, suite = planned.plan, planned.plan.suite
+    return build_together(project, [planned], listener, meter, baseline)[0]
+
+
+def build_together(
+    project: Project,
+    plans: Sequence[Planned],
+    listener: Listener,
+    meter: Meter | None = None,
+    baseline: tuple[str, str] | None = None,
+) -> list[Run]:
+    """The caller holds the build lock."""
+    work = [(each.plan, each.survey, new_run(project, each.plan, baseline)) for each in plans]
+    for plan, surveyed, _ in work:
+        listener.planned(plan, surveyed)
+    suite = plans[0].plan.suite
+    return Builder(work, listener, meter or Meter(suite.budget, suite.pricing)).build()
+
+
+def new_run(project: Project, plan: Plan, baseline: tuple[str, str] | None = None) -> Run:
+    """`baseline` is the ref and the commit being built, if any."""
+    suite = plan.suite
     ref, commit = baseline or (None, None)
     if suite.system.remote:
         from oloproof.jobs.git import clean_commit
 
         commit = clean_commit(suite.workspace.repository)
-    run = Run(
+    return Run(
         id=new_id("run"),
         project=suite.top["project"],
         config=project.config.name,
@@ -66,6 +97,9 @@ def build(
         grouped=plan.dataset.grouped,
         metrics=suite.metrics,
         first_result=plan.first_result,
+        variant=suite.variant,
+        dataset=suite.dataset,
+        blocks=tuple(block.digest for block in plan.dataset.blocks),
         identities={step.name: step.identity for step in plan.steps.values()},
         slices=tuple(suite.top["slices"]),
         min_slice_support=suite.top["min_slice_support"],
@@ -77,9 +111,6 @@ def build(
         commit=commit,
         baseline_ref=ref,
     )
-    listener.planned(plan, planned.survey)
-    meter = meter or Meter(suite.budget, suite.pricing)
-    return Builder(plan, planned.survey, run, listener, meter).build()
 
 
 def user_manner(plan: Plan) -> str | None:
@@ -101,12 +132,12 @@ def user_subject(project: Project, plan: Plan) -> str | None:
 
 
 def build_targets(
-    project: Project, request: Request, jobs: int | None, listener: Listener
+    project: Project, request: Request, choice: Choice, listener: Listener
 ) -> tuple[Run, set[str]]:
     """The run, and the paths that it rests on."""
     policy = project.beside("release.yaml")
     with project.locked(listener.notice):
-        loaded = load(project, [policy], jobs)
+        loaded = load(project, [policy], choice)
         planned = make_plan(project, loaded, request)
         run = without_policy(project, build(project, planned, listener))
     own = (project.config, policy, loaded.suite.source.path, loaded.suite.workspace.env_file)

@@ -14,7 +14,7 @@ from oloproof.core.runs import Run, RunStatus, timestamp
 from oloproof.errors import UsageError
 from oloproof.jobs.assessing import assess, incomparable, refuse_rules_on, require_rules
 from oloproof.jobs.building import Planned, Request, build, make_plan, user_manner, without_policy
-from oloproof.jobs.loading import load, policies_for
+from oloproof.jobs.loading import Choice, load, policies_for
 from oloproof.jobs.project import Project
 from oloproof.policy.assessment import Assessment
 from oloproof.stats import preload
@@ -25,7 +25,7 @@ class RunOptions(NamedTuple):
     policy: Path | None = None
     baseline: str | None = None
     force: bool = False
-    jobs: int | None = None
+    choice: Choice = Choice()
 
 
 def run_suite(
@@ -34,7 +34,7 @@ def run_suite(
     paths = [options.policy or project.beside("release.yaml")]
     paths += [project.beside("compare.yaml")] * (options.baseline is not None)
     with project.locked(listener.notice):
-        loaded = load(project, paths, options.jobs)
+        loaded = load(project, paths, options.choice)
         require_rules(loaded.policies, on_runs=True, on_pairs=options.baseline is not None)
         meter, baseline = Meter(loaded.suite.budget, loaded.suite.pricing), None
         if options.baseline is not None:

@@ -13,12 +13,12 @@ from oloproof.store.evidence import Evidence
 
 def all_cases(evidence: Evidence, run: Run) -> Iterator[CaseDetail]:
     for observation in observations(run, evidence):
-        yield from _details(evidence, observation, lambda cells: True)
+        yield from details_of(evidence, observation)
 
 
 def failures(evidence: Evidence, run: Run) -> Iterator[CaseDetail]:
     for observation in observations(run, evidence):
-        yield from _details(evidence, observation, lambda cells: any(map(went_wrong, cells)))
+        yield from details_of(evidence, observation, lambda cells: any(map(went_wrong, cells)))
 
 
 def count_failures(evidence: Evidence, run: Run) -> int:
@@ -34,7 +34,7 @@ def cases_named(evidence: Evidence, run: Run, ids: Collection[str]) -> dict[str,
     others: list[str] = []
     for observation in observations(run, evidence):
         if observation.case.id in wanted:
-            found[observation.case.id] = [*_details(evidence, observation, lambda cells: True)]
+            found[observation.case.id] = [*details_of(evidence, observation)]
         elif len(others) < 5000:
             others.append(observation.case.id)
     for case_id in wanted.difference(found):
@@ -57,8 +57,8 @@ def changed_cases(assessment: Assessment, worse_only: bool) -> list[str]:
     return [*dict.fromkeys(worse if worse_only else worse + better)]
 
 
-def _details(
-    evidence: Evidence, observation: Observation, keep: Callable[[list[Cell]], bool]
+def details_of(
+    evidence: Evidence, observation: Observation, keep: Callable[[list[Cell]], bool] = bool
 ) -> Iterator[CaseDetail]:
     def stored(cell: Cell) -> Stored:
         return Stored(

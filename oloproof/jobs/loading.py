@@ -19,6 +19,18 @@ from oloproof.plan.suite import Compiled, Suite, compile_suite
 from oloproof.policy.observations import selects
 
 
+class Choice(NamedTuple):
+    """What the command line changes about a suite."""
+
+    jobs: int | None = None
+    dataset: str | None = None
+    variant: str | None = None
+    needs_system: bool = True
+
+
+ANY_SYSTEM = Choice(needs_system=False)
+
+
 class Loaded(NamedTuple):
     suite: Suite
     dataset: Dataset
@@ -29,12 +41,20 @@ class Loaded(NamedTuple):
         return [rule for policy in self.policies for rule in policy.rules]
 
 
-def load(project: Project, policy_paths: Sequence[Path | None], jobs: int | None = None) -> Loaded:
+def load(
+    project: Project, policy_paths: Sequence[Path | None], choice: Choice = ANY_SYSTEM
+) -> Loaded:
     problems, compiled, dataset = Problems(), Compiled(None, None, None), None
     refresh_copies(project.folder)
     with problems.collect():
         document = load_document(project.config, "oloproof", project.cache, problems)
-        compiled = compile_suite(document, project.cache, problems)
+        compiled = compile_suite(
+            document,
+            project.cache,
+            problems,
+            choice.dataset,
+            choice.needs_system and not choice.variant,
+        )
     if compiled.source is not None:
         with problems.collect():
             dataset = index_dataset(compiled.source, project.evidence, project.cache)
@@ -45,8 +65,10 @@ def load(project: Project, policy_paths: Sequence[Path | None], jobs: int | None
     problems.raise_any()
     suite = compiled.suite
     assert suite is not None and dataset is not None
-    if jobs is not None:
-        suite = replace(suite, system_concurrency=jobs, judge_concurrency=jobs)
+    if choice.jobs is not None:
+        suite = replace(suite, system_concurrency=choice.jobs, judge_concurrency=choice.jobs)
+    if choice.variant is not None:
+        suite = suite.as_variant(choice.variant)
     loaded = Loaded(suite, dataset, [policy for policy in policies if policy])
     _check_expectations(project, loaded)
     for rule in loaded.rules:

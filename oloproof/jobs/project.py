@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+from oloproof.core.experiments import Experiment
 from oloproof.core.runs import Run, RunStatus
 from oloproof.errors import UsageError
 from oloproof.store.cache import ActionCache
@@ -58,20 +59,29 @@ class Project(ExitStack):
     def runs(self) -> Iterator[Run]:
         return map(self._as_it_stands, self.evidence.runs.newest_first())
 
-    def history(self) -> list[Run]:
-        """Recent builds of this config's own system, newest first."""
-        recent = islice(self.evidence.runs.newest_first(), 8)
+    def history(self, variant: str | None = None, any_variant: bool = False) -> list[Run]:
+        """Recent builds of this config's own system, or of one variant, newest first."""
+        runs = self.evidence.runs
+        found = runs.newest_first() if any_variant else runs.of_variant(variant)
         return [
-            r for r in recent if r.config == self.config.name and r.chunks and not r.baseline_ref
+            r
+            for r in islice(found, 8)
+            if r.config == self.config.name and r.chunks and not r.baseline_ref
         ]
 
-    def record(self, name: str) -> Run | StoredComparison:
-        """A run or a comparison: an id shows its kind."""
-        comparisons = {each.id: each for each in self.evidence.comparisons.newest_first()}
-        if found := matching(name, [*comparisons]):
-            runs = matching(name, self.evidence.runs.ids())
-            return comparisons[only(name, found + runs, "record")]
-        return self.run(name)
+    def record(self, name: str) -> Run | StoredComparison | Experiment:
+        """An id shows its kind. `cmp` and `exp` alone are the newest of theirs."""
+        evidence = self.evidence
+        stored: list[StoredComparison | Experiment] = [
+            *evidence.comparisons.newest_first(),
+            *evidence.experiments.newest_first(),
+        ]
+        records = {each.id: each for each in stored}
+        if not (found := matching(name, [*records])):
+            return self.run(name)
+        if name.rstrip("_") in ("cmp", "exp"):
+            return records[found[0]]
+        return records[only(name, found + matching(name, evidence.runs.ids()), "record")]
 
     def _as_it_stands(self, run: Run) -> Run:
         if run.status != RunStatus.RUNNING or self.folder.is_building():

@@ -3,6 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
+from oloproof.core.experiments import Experiment
 from oloproof.core.rules import Rule
 from oloproof.core.runs import MetricKind, Run, Spend
 from oloproof.errors import UsageError
@@ -26,6 +27,10 @@ def size_record(
     project: Project, name: str, policy: Path | None
 ) -> tuple[Assessment, list[tuple[Sizing, Estimate | None]]]:
     record = project.record(name)
+    if isinstance(record, Experiment):
+        raise UsageError(
+            "an experiment has no rules to size. Compare two of its runs, and plan that."
+        )
     assessment = (
         gate_run(project, record.id, policy)
         if isinstance(record, Run)

@@ -47,11 +47,11 @@ def standings(project: Project) -> list[Standing]:
         read_labels(project.root),
         bars(project),
     )
-    suite, found = loaded.suite, []
+    suite, found = loaded.suite.scored(), []
     plan = Plan(suite, loaded.dataset, project.evidence, Selection(suite))
     for evaluator, step in zip(suite.evaluators, plan.judges, strict=True):
         validation = validate(labels, step.identity, evaluator.tolerance, level, agreement)
-        kind = evaluator.section["type"]
+        kind = evaluator.section["type"] or "scoring.judge"
         found.append(
             Standing(
                 step.name,

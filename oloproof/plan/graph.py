@@ -1,12 +1,12 @@
 """The plan as an explicit graph: dataset → case → judge → metric → rule → gate."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
 from oloproof.core.rules import Rule
 from oloproof.core.runs import SYSTEM
-from oloproof.plan.causes import Causes
+from oloproof.plan.causes import Causes, summarise
 from oloproof.plan.plan import Plan
 from oloproof.plan.survey import Survey, wanted_targets
 from oloproof.plan.targets import Target, target_name
@@ -53,6 +53,17 @@ def graph(
     if rules:
         state = Freshness.FRESH if survey.idle else Freshness.STALE
         yield Node("gate", state, tuple(f"rule:{rule.id}" for rule in rules))
+
+
+def variant_nodes(surveys: Mapping[str, Survey]) -> Iterator[Node]:
+    """Each stands for all of one variant's targets."""
+    for name, survey in surveys.items():
+        state = Freshness.FRESH if survey.idle else Freshness.STALE
+        causes = summarise([cause.text for cause, _ in survey.causes.most_common()])
+        yield Node(f"variant:{name}", state, ("dataset",), causes)
+    if surveys:
+        state = Freshness.FRESH if all(s.idle for s in surveys.values()) else Freshness.STALE
+        yield Node("experiment", state, tuple(f"variant:{name}" for name in surveys))
 
 
 def _targets(plan: Plan, causes: Causes) -> Iterator[tuple[str, Node]]:

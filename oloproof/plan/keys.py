@@ -15,6 +15,7 @@ class Step(NamedTuple):
     name: str
     parts: Parts
     identity: str
+    label: str  # Its name and its variant's, under which a target's last build is found.
 
     def origin(self, case: Case, replicate: int, own: Parts) -> Origin:
         parts = "\n".join(map("=".join, own.items()))
@@ -22,7 +23,7 @@ class Step(NamedTuple):
         return Origin(self.target(case, replicate), key, self.identity, parts)
 
     def target(self, case: Case, replicate: int) -> str:
-        return f"{self.name}/{replicate}/{quoted(case.id)}"
+        return f"{self.label}/{replicate}/{quoted(case.id)}"
 
 
 def own_parts(text: str) -> Parts:

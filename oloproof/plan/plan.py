@@ -5,7 +5,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from oloproof.config.dataset.index import Block, Dataset
-from oloproof.core.canonical import canonical, digest
+from oloproof.core.canonical import canonical, digest, quoted
 from oloproof.core.records import Case, Parts, Result
 from oloproof.core.runs import SYSTEM, Spend
 from oloproof.plan.declared import Declared
@@ -31,8 +31,14 @@ class Manifest(NamedTuple):
 
 class Plan:
     def __init__(
-        self, suite: Suite, dataset: Dataset, evidence: Evidence, selection: Selection
+        self,
+        suite: Suite,
+        dataset: Dataset,
+        evidence: Evidence,
+        selection: Selection,
+        today: Traces | None = None,
     ) -> None:
+        """Plans that are built together share `today`, and so can share a verdict."""
         self.suite = suite
         self.dataset = dataset
         self.evidence = evidence
@@ -42,12 +48,12 @@ class Plan:
         self.judges = [self._step(e.criterion, e.identity()) for e in suite.evaluators]
         self.steps = {step.name: step for step in (self.system, *self.judges)}
         # A baseline's system is checked against its commit, and its judges against today's files.
-        today = Traces(evidence, suite.workspace)
+        today = today or Traces(evidence, suite.workspace)
         self.traces = dict.fromkeys(self.steps, today)
         if suite.system.workspace is not suite.workspace:
             self.traces[SYSTEM] = Traces(evidence, suite.system.workspace)
         self._kept: dict[str, list[Row]] = {}
-        self._room = _CHARACTERS_KEPT
+        self._room = _CHARACTERS_KEPT // (len(suite.variants) if suite.variant else 1)
         self._indexed = False
         self.first_result = evidence.results.next_id()
         shape = [
@@ -151,7 +157,8 @@ class Plan:
 
     def _step(self, name: str, parts: Parts) -> Step:
         parts = self.suite.workspace.secrets.mask(parts)
-        return Step(name, parts, self.evidence.add_identity(parts))
+        label = name if self.suite.variant is None else f"{name}@{quoted(self.suite.variant)}"
+        return Step(name, parts, self.evidence.add_identity(parts), label)
 
     def _find_manifests(self) -> dict[str, Manifest]:
         cache, found = self.suite.workspace.cache, {}

@@ -1,19 +1,22 @@
 """oloproof.yaml, compiled: all that a build needs to know, with every mistake found first."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from oloproof.config.dataset.source import Source, load_source
 from oloproof.config.document import Document, Section, require_unique
+from oloproof.config.scoring import load_weighting
 from oloproof.config.workspace import Workspace, load_workspace
 from oloproof.core.canonical import digest
+from oloproof.core.experiments import COST, JUDGED, OVERALL, SCORING_JUDGE
 from oloproof.core.money import Budget, Pricing
 from oloproof.core.runs import Metric, MetricKind
-from oloproof.errors import Problems
+from oloproof.errors import Problems, UsageError, suggest
 from oloproof.evaluators import TYPES
 from oloproof.evaluators.base import Evaluator
+from oloproof.evaluators.dimensions import Dimensions
 from oloproof.store.cache import ActionCache
-from oloproof.systems import load_system
+from oloproof.systems import KINDS, load_system
 from oloproof.systems.base import System
 
 
@@ -30,6 +33,25 @@ class Suite:
     replicates: int
     pricing: Pricing
     budget: Budget
+    variants: dict[str, System]
+    scorer: Evaluator | None  # An experiment's judge, which nothing else pays for.
+    variant: str | None = None
+    dataset: str | None = None
+
+    def as_variant(self, name: str) -> "Suite":
+        if name not in self.variants:
+            hint = suggest(name, self.variants) or "The config has no `variants` or `matrix`."
+            raise UsageError(f"there is no variant '{name}'. {hint}")
+        return replace(self, system=self.variants[name], variant=name)
+
+    def scored(self) -> "Suite":
+        if self.scorer is None:
+            return self
+        return replace(
+            self,
+            evaluators=(*self.evaluators, self.scorer),
+            metrics=(*self.metrics, _metric(self.scorer)),
+        )
 
 
 class Compiled(NamedTuple):
@@ -40,7 +62,14 @@ class Compiled(NamedTuple):
     metrics: dict[str, Metric | None] | None
 
 
-def compile_suite(document: Document, cache: ActionCache, problems: Problems) -> Compiled:
+def compile_suite(
+    document: Document,
+    cache: ActionCache,
+    problems: Problems,
+    dataset: str | None = None,
+    needs_system: bool = True,
+) -> Compiled:
+    """Unless it `needs_system`, `system` may be no more than what its variants share."""
     top = document.top
     workspace = source = system = None
     if top.written and top.sound("python", "python_path", "env_file"):
@@ -48,13 +77,29 @@ def compile_suite(document: Document, cache: ActionCache, problems: Problems) ->
             workspace = load_workspace(top, cache)
     if workspace is None:
         return Compiled(None, None, None)
-    if top.sound("dataset"):
+    datasets = top.child("datasets")
+    if dataset is not None and dataset not in datasets and top.sound("datasets"):
+        hint = suggest(dataset, datasets.written) or "Declare it under `datasets`."
+        raise UsageError(f"there is no dataset '{dataset}'. {hint}")
+    parent, key = (top, "dataset") if dataset is None else (datasets, dataset)
+    if parent.sound(key):
         with problems.collect():
-            source = load_source(top, "dataset", workspace)
+            source = load_source(parent, key, workspace)
+    variants = _variants(top, workspace, problems)
     if top.sound("system"):
         with problems.collect():
-            system = load_system(top.child("system"), workspace)
+            if not variants or any(kind in top.child("system") for kind in KINDS):
+                system = load_system(top.child("system"), workspace)
+            elif needs_system:
+                raise top.error(
+                    "system",
+                    "the system is only what its variants share",
+                    "Name one with --variant.",
+                )
+            else:
+                system = next(iter(variants.values()))
     evaluators, metrics = _metrics(top, workspace, problems)
+    scorer = _scorer(top, metrics, workspace, problems)
     if top.sound("pricing"):
         require_unique(((p["model"], p, "model") for p in top.children("pricing")), problems)
     if problems.found or source is None or system is None:
@@ -75,8 +120,47 @@ def compile_suite(document: Document, cache: ActionCache, problems: Problems) ->
         top["replicates"],
         Pricing(prices),
         Budget(*(budget[name] for name in Budget._fields)),
+        variants,
+        scorer,
+        dataset=dataset,
     )
     return Compiled(suite, source, metrics)
+
+
+def _variants(top: Section, workspace: Workspace, problems: Problems) -> dict[str, System]:
+    variants, systems = top.child("variants"), {}
+    for name in variants.written:
+        if (section := variants.child(name)).sound():
+            with problems.collect():
+                if section["simulated_user"] != top.child("system")["simulated_user"]:
+                    hint = "Every variant must meet the same users. Set it on `system`."
+                    raise section.error(
+                        "simulated_user", "a variant cannot change the simulated user", hint
+                    )
+                systems[name] = load_system(section, workspace.for_system(section))
+    return systems
+
+
+def _scorer(
+    top: Section, metrics: dict[str, Metric | None] | None, workspace: Workspace, problems: Problems
+) -> Evaluator | None:
+    scoring = top.child("scoring")
+    if metrics is None or not top.sound("scoring") or not ("scoring" in top or "variants" in top):
+        return None
+    with problems.collect():
+        criteria = [
+            name for name, metric in metrics.items() if not metric or metric.quantile is None
+        ]
+        taken = {OVERALL, COST, *((SCORING_JUDGE, *JUDGED) if "judge" in scoring else ())}
+        for name in taken.intersection(metrics):
+            raise top.error(
+                "evaluators",
+                f"'{name}' is the name of an experiment's own score",
+                "Rename the criterion.",
+            )
+        load_weighting(top, criteria)
+        return Dimensions(scoring.child("judge"), workspace) if "judge" in scoring else None
+    return None
 
 
 def _metrics(
@@ -117,6 +201,7 @@ def _metric(evaluator: Evaluator) -> Metric:
         high,
         identity,
         evaluator.model_judged,
+        lower_is_better=evaluator.lower_is_better,
         rubric=evaluator.rubric,
         tolerance=evaluator.tolerance,
     )

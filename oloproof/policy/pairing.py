@@ -12,9 +12,9 @@ from oloproof.expr import Expression
 from oloproof.policy.measurement import Measurement, Query, spanning
 from oloproof.policy.observations import Observation, Records, Values, observations, selects
 from oloproof.policy.units import Unit, Units, case_unit
-from oloproof.stats.betting import BOUNDED_DIFFERENCE, mean_interval, mean_of
+from oloproof.stats.betting import BOUNDED_DIFFERENCE, chance_mean_at_most, mean_interval, mean_of
 from oloproof.stats.interval import Interval
-from oloproof.stats.paired import DIRICHLET, paired_interval
+from oloproof.stats.paired import DIRICHLET, chance_at_most, paired_interval
 
 
 class Difference(NamedTuple):
@@ -107,6 +107,16 @@ class PairTally:
             [case_id for change, case_id in moved if change > 0],
             not remote and not counts["rebuilt"],
         )
+
+    def estimate(self) -> float | None:
+        return mean_of(self.units.weights()[2])
+
+    def chance_of_drop_at_most(self, drop: float) -> float:
+        """A one-sided p-value, for which each missing pair is a gain."""
+        drops = Counter({-value: n for value, n in self.units.weights()[1].items()})
+        if self.trinomial:
+            return max(0, chance_at_most(drop, drops[1], drops[-1], drops[0]))
+        return chance_mean_at_most(drop, drops, -self.span, self.span)
 
     def _count_turn(self, name: str, passing: Values, failing: Values) -> None:
         """A case has passed only if every replicate did."""

@@ -9,7 +9,7 @@ from typing import Any
 from rich.text import Text
 
 from oloproof.core.conversation import Conversation
-from oloproof.core.details import CaseDetail, Stored, went_wrong
+from oloproof.core.details import CaseDetail, SideBySide, Stored, went_wrong
 from oloproof.core.records import Status
 from oloproof.core.runs import Spend
 from oloproof.core.values import as_text
@@ -34,7 +34,7 @@ def show_cases(
                 cell(one_line(d.case.id) + f" #{d.replicate}" * replicated),
                 cell(as_text(d.case.input)),
                 cell(as_text(d.case.expected)) if d.case.expected_digest else "",
-                _both_ends(
+                both_ends(
                     _output(d), _CELL_CHARACTERS * (4 if d.execution.payload.artifacts else 1)
                 ),
                 "\n".join(map(cell, _findings(d, failures))),
@@ -65,7 +65,7 @@ def show_case(screen: Screen, details: Sequence[CaseDetail]) -> None:
             else:
                 _show_value(screen, f"artifact {one_line(kind)}", data)
         for name, stored in detail.judgments.items():
-            screen.line(f"{name}: {' · '.join([_verdict(stored), *_costs(stored)])}", "bold")
+            screen.line(f"{name}: {' · '.join([verdict_word(stored), *_costs(stored)])}", "bold")
             _show_words(screen, stored)
 
 
@@ -86,14 +86,14 @@ def _show_transcript(screen: Screen, conversation: Conversation, detail: CaseDet
         "bold",
     )
     for number, turn in enumerate(conversation.turns, 1):
-        faults = _offences(detail).get(number, [])
+        faults = offences(detail).get(number, [])
         screen.line(
             f"turn {number}" + "".join(f"  ◀ {f}" for f in faults), "red" if faults else "dim", 2
         )
         screen.line(Conversation([turn]).transcript(), indent=4)
 
 
-def _offences(detail: CaseDetail) -> dict[int, list[str]]:
+def offences(detail: CaseDetail) -> dict[int, list[str]]:
     """By turn, the criteria that failed on it."""
     found: dict[int, list[str]] = {}
     for name, stored in {"system": detail.execution, **detail.judgments}.items():
@@ -102,6 +102,29 @@ def _offences(detail: CaseDetail) -> dict[int, list[str]]:
         ):
             found.setdefault(int(match[1]), []).append(f"{name}: {match[2]}")
     return found
+
+
+def show_side_by_side(screen: Screen, each: SideBySide, whole: bool) -> None:
+    """One case of an experiment: every variant's answer beside the input."""
+
+    def cut(text: str) -> str:
+        return text if whole else both_ends(text)
+
+    case = each.case
+    screen.line()
+    screen.line(f"Case {one_line(case.id)}", "bold")
+    screen.line(f"input: {cut(as_text(case.input))}", indent=2)
+    if case.expected_digest:
+        screen.line(f"expected: {cut(as_text(case.expected))}", indent=2)
+    rows = (
+        [
+            one_line(side) + " (regressed)" * (side in each.regressed),
+            cut(_output(d)),
+            "\n".join(map(cut, _findings(d, False))),
+        ]
+        for side, d in each.answers.items()
+    )
+    screen.table(["Variant", "Answer", "Verdicts"], rows, lines=True)
 
 
 def show_change(screen: Screen, before: Sequence[CaseDetail], now: Sequence[CaseDetail]) -> None:
@@ -118,17 +141,19 @@ def show_change(screen: Screen, before: Sequence[CaseDetail], now: Sequence[Case
     screen.line(Text("baseline:  ") + removed, indent=2)
     screen.line(Text("candidate: ") + added, indent=2)
     for name, stored in new.judgments.items():
-        if name in old.judgments and (earlier := _verdict(old.judgments[name])) != _verdict(stored):
+        if name in old.judgments and (earlier := verdict_word(old.judgments[name])) != verdict_word(
+            stored
+        ):
             note = f" ({clipped(stored.payload.note, _CELL_CHARACTERS)})" * bool(
                 stored.payload.note
             )
-            screen.line(f"{name}: {earlier} → {_verdict(stored)}{note}", indent=2)
+            screen.line(f"{name}: {earlier} → {verdict_word(stored)}{note}", indent=2)
 
 
 def _marked(old: str, new: str) -> tuple[Text, Text]:
     """The words that differ are bracketed as well as coloured, so that a log shows them too."""
     sides = [
-        re.findall(r"\w+|\s+|.", printable(_both_ends(text, _MOST_DIFFED))) for text in (old, new)
+        re.findall(r"\w+|\s+|.", printable(both_ends(text, _MOST_DIFFED))) for text in (old, new)
     ]
     removed, added = Text(), Text()
     old_end = new_end = 0
@@ -143,7 +168,7 @@ def _marked(old: str, new: str) -> tuple[Text, Text]:
     return removed, added
 
 
-def _both_ends(text: str, limit: int = _CELL_CHARACTERS) -> str:
+def both_ends(text: str, limit: int = _CELL_CHARACTERS) -> str:
     """The answer is often at the very end."""
     return text if len(text) <= limit else f"{text[: limit // 2]} … {text[-limit // 2 :]}"
 
@@ -151,7 +176,7 @@ def _both_ends(text: str, limit: int = _CELL_CHARACTERS) -> str:
 def _output(detail: CaseDetail) -> str:
     cell, payload = detail.execution
     if (conversation := Conversation.among(payload.artifacts)) is not None and conversation.turns:
-        marked = _offences(detail)
+        marked = offences(detail)
         turns = enumerate(conversation.turns, 1)
         return "\n".join(
             Conversation([turn]).transcript() + "  ◀" * (n in marked) for n, turn in turns
@@ -159,10 +184,12 @@ def _output(detail: CaseDetail) -> str:
     return as_text(payload.output) if cell.status == Status.OK else f"({cell.status})"
 
 
-def _verdict(stored: Stored) -> str:
+def verdict_word(stored: Stored) -> str:
     status, value = stored.cell.status, stored.cell.value
     if value is None:
         return "excluded" if status == Status.NOT_APPLICABLE else "missing"
+    if stored.payload.artifacts:
+        return ", ".join(f"{name} {score:g}" for name, score in stored.payload.artifacts.items())
     return ("pass" if value else "fail") if isinstance(value, bool) else f"{value:g}"
 
 
@@ -178,7 +205,9 @@ def _findings(detail: CaseDetail, failures: bool) -> Iterator[str]:
             missing = "missing: " * (stored.cell.value is None)
             yield f"{name}: {missing}{stored.payload.note or 'fail'}"
         elif not failures:
-            yield f"{name}: {_verdict(stored)}"
+            yield f"{name}: {verdict_word(stored)}" + f" ({stored.payload.note})" * bool(
+                stored.payload.note
+            )
 
 
 def _costs(stored: Stored) -> list[str]:

@@ -19,6 +19,8 @@ def run_document(run: Run) -> Document:
         "completeness": run.completeness,
         "project": run.project,
         "system": {"name": run.system, "version": run.system_version},
+        "variant": run.variant,
+        "dataset": run.dataset,
         "baseline_ref": run.baseline_ref,
         "suite_digest": run.suite_digest,
         "started_at": run.started_at,

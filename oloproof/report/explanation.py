@@ -1,7 +1,7 @@
 """`explain`: the graph, what is stale and why, and the calls to come."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rich.text import Text
@@ -50,21 +50,24 @@ class Explanation(NamedTuple):
         return {step: reach or last.get(step, {}) for step, reach in self.survey.traces.items()}
 
 
-def show_work(screen: Screen, explanation: Explanation) -> None:
+def show_work(screen: Screen, explanation: Explanation, indent: int = 0) -> None:
     survey, lines = explanation.survey, cause_lines(explanation.survey)
-    screen.line("Stale:" if lines else "Everything is fresh.", "bold")
+    screen.line("Stale:" if lines else "Everything is fresh.", "" if indent else "bold", indent)
     for line in lines[:_MOST_CAUSES]:
-        screen.line(line, indent=2)
+        screen.line(line, indent=indent + 2)
     if len(lines) > _MOST_CAUSES:
-        screen.line(f"and {len(lines) - _MOST_CAUSES} more causes; --format json has all", indent=2)
+        screen.line(
+            f"and {len(lines) - _MOST_CAUSES} more causes; --format json has all", indent=indent + 2
+        )
     calls = explanation.calls()
     system, limit = calls.pop(SYSTEM), "at most " * bool(survey.waiting)
     screen.line(
         f"To come: {count(system, 'system call')}, "
-        f"{limit}{count(sum(calls.values()), 'judge call')}"
+        f"{limit}{count(sum(calls.values()), 'judge call')}",
+        indent=indent,
     )
     if not survey.idle:
-        screen.line(f"Estimate: {estimate_words(explanation.estimate())}")
+        screen.line(f"Estimate: {estimate_words(explanation.estimate())}", indent=indent)
 
 
 def estimate_words(found: Estimate) -> str:
@@ -84,13 +87,21 @@ def cost_words(found: Estimate) -> str:
     return figures.dollars(found.cost_usd) + " plus calls of unknown price" * found.partly_priced
 
 
-def show_explanation(screen: Screen, explanation: Explanation, nodes: Sequence[Node]) -> None:
+def show_explanation(
+    screen: Screen,
+    explanation: Explanation,
+    nodes: Sequence[Node],
+    variants: Mapping[str, Explanation],
+) -> None:
     screen.show(_tree(nodes))
     targets = [node for node in nodes if node.target is not None]
     if explanation.plan.selection.patterns and len(targets) <= _MOST_DETAILED:
         for node in targets:
             _show_key(screen, explanation.causes, node)
     show_work(screen, explanation)
+    for name, each in variants.items():
+        screen.line(f"Variant {one_line(name)}, under `oloproof experiment`:", "bold")
+        show_work(screen, each, indent=2)
     plan, traces = explanation.plan, explanation.traces()
     found = {kind: names for kind, names in tracked(plan, traces)._asdict().items() if names}
     screen.line(
@@ -106,7 +117,9 @@ def show_explanation(screen: Screen, explanation: Explanation, nodes: Sequence[N
         screen.line(f"Note: {warning}", "yellow")
 
 
-def explanation_document(explanation: Explanation, nodes: Iterator[Node] | None) -> dict[str, Any]:
+def explanation_document(
+    explanation: Explanation, nodes: Iterator[Node] | None, variants: Mapping[str, Explanation]
+) -> dict[str, Any]:
     plan, survey, calls = explanation.plan, explanation.survey, explanation.calls()
     system = calls.pop(SYSTEM)
     return {
@@ -118,6 +131,7 @@ def explanation_document(explanation: Explanation, nodes: Iterator[Node] | None)
         "estimate": explanation.estimate()._asdict(),
         "tracked": tracked(plan, explanation.traces())._asdict(),
         "warnings": blind_spots(plan, explanation.traces()),
+        "variants": {name: explanation_document(each, None, {}) for name, each in variants.items()},
         "targets": [
             {
                 "name": n.name,

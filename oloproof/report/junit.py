@@ -4,8 +4,10 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from oloproof.core.rules import State
 from oloproof.errors import Exit
+from oloproof.experiments.ranking import Ranking
 from oloproof.policy.assessment import Assessment
 from oloproof.policy.decision import Action
+from oloproof.report import ranking as ranked
 from oloproof.report import rows, sentences
 from oloproof.report.screen import printable
 
@@ -31,14 +33,47 @@ def junit(assessment: Assessment) -> str:
         if assessment.exit_code != Exit.OK:
             message = "Some targets are in error." if run.complete else sentences.unfinished(run)
             SubElement(case, "error", message=printable(" ".join([*assessment.notes]) or message))
-    suite.set("tests", str(len(suite)))
-    for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
-        suite.set(attribute, str(len(suite.findall(f"*/{tag}"))))
     lines = [rows.gate_line(assessment), *map(" ".join, rows.metrics_grid(assessment).rows)]
     if assessment.comparison is not None:
         for line, under in rows.difference_lines(assessment, assessment.comparison):
             lines += [line, *under]
     lines += map(sentences.error_line, run.errors)
+    return _document(suite, lines)
+
+
+def ranking_junit(ranking: Ranking) -> str:
+    """Each variant is a test, which fails if it raised an alert."""
+    experiment, name = ranking.experiment, printable(ranking.entries[0].run.project)
+    suite = Element("testsuite", name=name, id=experiment.id, timestamp=experiment.created_at[:19])
+    for entry in ranking.entries:
+        case = SubElement(suite, "testcase", classname=name, name=printable(entry.variant))
+        alerts = [
+            ranked.alert_line(a, experiment.baseline)
+            for a in experiment.alerts
+            if a.variant == entry.variant
+        ]
+        errors = (
+            [*map(sentences.error_line, entry.run.errors)]
+            if entry.run.complete
+            else [sentences.unfinished(entry.run)]
+        )
+        if alerts or errors:
+            SubElement(
+                case,
+                "failure" if alerts else "error",
+                message=printable("; ".join(alerts or errors)),
+            )
+    grid = ranked.ranking_grid(ranking)
+    return _document(
+        suite,
+        [ranked.headline(ranking), *map("  ".join, [grid.headers, *grid.rows] * ranking.finished)],
+    )
+
+
+def _document(suite: Element, lines: list[str]) -> str:
+    suite.set("tests", str(len(suite)))
+    for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        suite.set(attribute, str(len(suite.findall(f"*/{tag}"))))
     SubElement(suite, "system-out").text = printable("\n".join(lines))
     root = Element(
         "testsuites", {key: suite.attrib[key] for key in ("tests", "failures", "errors")}

@@ -31,11 +31,11 @@ class LiveView(Counts):
 
     def planned(self, plan: Plan, survey: Survey) -> None:
         super().planned(plan, survey)
-        self._stale = min(self.total, max(map(survey.at_most, plan.steps)))
+        self._stale += min(survey.rows, max(map(survey.at_most, plan.steps)))
 
     def started(self, run: Run) -> None:
         super().started(run)
-        if not self.idle:
+        if not self.idle and self._live is None:
             self._began = time.monotonic()
             self._live = Live(
                 console=self.screen.console,

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 
 from oloproof.core.rules import State
+from oloproof.experiments.ranking import Ranking
 from oloproof.policy.assessment import Assessment
 from oloproof.report import figures, rows, sentences
+from oloproof.report import ranking as ranked
 from oloproof.report.screen import one_line
 
 _MOST_SLICE_ROWS = 100
@@ -14,6 +16,22 @@ _ACTIVE = re.compile(r"[\\`*\[\]<>|~&$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)
 
 def markdown(assessment: Assessment) -> str:
     return "\n\n".join(_blocks(assessment)) + "\n"
+
+
+def ranking_markdown(ranking: Ranking) -> str:
+    experiment = ranking.experiment
+    blocks = [
+        f"## {escaped(ranked.headline(ranking))}",
+        f"`{experiment.id}` · {escaped(ranked.alerts_line(ranking))}",
+    ]
+    blocks += [
+        f"**Alert**: {escaped(ranked.alert_line(a, experiment.baseline))}"
+        for a in experiment.alerts
+    ]
+    if ranking.finished:
+        notes = "\n".join(f"- {_prose(note)}" for note in ranked.ranking_notes(ranking))
+        blocks += [_table(ranked.ranking_grid(ranking)), notes]
+    return "\n\n".join(blocks) + "\n"
 
 
 def escaped(text: str) -> str:

@@ -9,7 +9,7 @@ from oloproof.core.runs import MetricKind, Run, Spend
 from oloproof.plan.plan import Plan
 from oloproof.plan.survey import Survey
 from oloproof.report.causes import cause_lines
-from oloproof.report.screen import Screen
+from oloproof.report.screen import Screen, one_line
 from oloproof.stats.interval import Interval
 from oloproof.stats.rates import wilson_interval
 
@@ -29,7 +29,8 @@ class Narrator(Listener):
         if lines := cause_lines(survey):
             rest = len(lines) - _MOST_CAUSES
             more = f"; and {rest} more (`oloproof explain` lists them)" * (rest > 0)
-            self.screen.line(f"Building {'; '.join(lines[:_MOST_CAUSES])}{more}")
+            which = f"{one_line(plan.suite.variant)}, " if plan.suite.variant else ""
+            self.screen.line(f"Building {which}{'; '.join(lines[:_MOST_CAUSES])}{more}")
 
     def printed(self, text: str) -> None:
         self.screen.raw(text)
@@ -42,15 +43,18 @@ class Counts(Narrator):
         super().__init__(screen)
         self.total = self.done = self.cached = self.errors = 0
         self.idle = True
+        self._plans = 0
         self.spent = Spend()
         self._verdicts: dict[str, Counter[bool | None]] = {}
 
     def planned(self, plan: Plan, survey: Survey) -> None:
         super().planned(plan, survey)
-        self.total, self.idle = survey.rows, survey.idle
+        self.total, self.idle = self.total + survey.rows, self.idle and survey.idle
+        self._plans += 1
 
     def started(self, run: Run) -> None:
-        self._verdicts = {m.name: Counter() for m in run.metrics if m.kind == MetricKind.RATE}
+        if self._plans == 1:  # A rate over several variants together would mean nothing.
+            self._verdicts = {m.name: Counter() for m in run.metrics if m.kind == MetricKind.RATE}
 
     def executed(self, case_id: str, replicate: int, cell: Cell, cached: bool) -> None:
         self.cached += cached

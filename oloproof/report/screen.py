@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TextIO
 
+from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -85,6 +86,22 @@ class Screen:
 
     def show(self, renderable: RenderableType) -> None:
         self.console.print(renderable)
+
+    def wide_table(
+        self, headers: Sequence[str], rows: Sequence[Sequence[str]], repeated: int
+    ) -> None:
+        """Split into as many tables as the terminal needs, each with the first few columns."""
+        widths = [max(map(cell_len, column)) + 3 for column in zip(headers, *rows, strict=True)]
+        parts: list[list[int]] = [[*range(repeated)]]
+        for index in range(repeated, len(headers)):
+            if (
+                len(parts[-1]) > repeated
+                and sum(widths[n] for n in (*parts[-1], index)) >= self.console.width
+            ):
+                parts.append([*range(repeated)])
+            parts[-1].append(index)
+        for part in parts:
+            self.table([headers[n] for n in part], ([row[n] for n in part] for row in rows))
 
     def table(
         self, headers: Sequence[str], rows: Iterable[Sequence[str | Text]], lines: bool = False

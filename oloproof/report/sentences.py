@@ -1,6 +1,7 @@
 """Why a gate decided as it did, and what to do next, in plain words."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from oloproof.core.rules import RuleKind, State
 from oloproof.core.runs import SYSTEM, ErrorGroup, Run, RunStatus, Spend
@@ -44,7 +45,7 @@ def why(assessment: Assessment, ruling: Ruling) -> str:
             f"{found.missing} of {total} cases are missing, over its max_missing_fraction."
         )
     else:
-        words.append(_on_count(ruling) if rule.kind.counts else _on_interval(assessment, ruling))
+        words.append(on_count(ruling) if rule.kind.counts else _on_interval(assessment, ruling))
     if ruling.state == State.MANUAL_REVIEW:
         words.append("The policy asks a person to review it.")
     if ruling.action == Action.WARN:
@@ -52,7 +53,7 @@ def why(assessment: Assessment, ruling: Ruling) -> str:
     return " ".join(words)
 
 
-def _on_count(ruling: Ruling) -> str:
+def on_count(ruling: Ruling) -> str:
     noun, limit, certain, possible = counted(ruling.rule, ruling.measurement)
     verb = "failed" if noun == "failures" else "passed in the baseline and failed now"
     more = f", and {count(possible, 'missing case')} could have" * bool(possible)
@@ -133,6 +134,19 @@ def cache_line(run: Run) -> str:
         f"{name} {tally(run.saved, system)} hit/{tally(run.spent, system)} miss"
         for name, system in (("execution", True), ("judgment", False))
     )
+
+
+def together(runs: Sequence[Run]) -> Run:
+    """The first of several runs, with what they all spent and saved."""
+    sums = {
+        key: {
+            step: sum((getattr(r, key).get(step, Spend()) for r in runs), Spend())
+            for run in runs
+            for step in getattr(run, key)
+        }
+        for key in ("spent", "saved")
+    }
+    return replace(runs[0], spent=sums["spent"], saved=sums["saved"])
 
 
 def spend_lines(run: Run) -> Iterator[str]:

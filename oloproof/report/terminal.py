@@ -53,7 +53,7 @@ def show_build(screen: Screen, run: Run) -> None:
 
 def _show_heading(screen: Screen, run: Run) -> None:
     screen.line(f"Run {run.id} [{figures.status(run)}]", "bold")
-    system = " ".join(filter(None, (run.system, run.system_version)))
+    system = " ".join(filter(None, (run.system, run.system_version, run.variant)))
     facts = [
         run.project,
         system + f" at {run.baseline_ref}" * bool(run.baseline_ref),

@@ -1,7 +1,7 @@
 """Bounds on the mean of values that lie in a known range, by betting against each candidate."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from oloproof.stats.interval import Interval, tail
 
@@ -14,18 +14,31 @@ Weights = Mapping[float, float]
 _STAKES = [j / 21 for j in range(1, 21)]
 
 
-def lower_mean(values: Weights, low: float, high: float, confidence: float) -> float:
+def _log_wealth(values: Weights, low: float, high: float) -> Callable[[float], float]:
+    """What betting against a mean, given as a share of the range, would have won."""
     import numpy as np
 
-    if not values:
-        return low
     scaled = np.clip((np.array([*values], dtype=float) - low) / (high - low), 0, 1)
     counts, stakes = np.array([*values.values()], dtype=float), np.array(_STAKES)[:, None]
-    enough = math.log(len(_STAKES) / tail(confidence))
+    return lambda mean: float(
+        np.logaddexp.reduce(np.log(1 - stakes + stakes * (scaled / mean)) @ counts)
+        - math.log(len(_STAKES))
+    )
+
+
+def chance_mean_at_most(mean: float, values: Weights, low: float, high: float) -> float:
+    """A one-sided p-value."""
+    return math.exp(-max(0, _log_wealth(values, low, high)((mean - low) / (high - low))))
+
+
+def lower_mean(values: Weights, low: float, high: float, confidence: float) -> float:
+    if not values:
+        return low
+    log_wealth, enough = _log_wealth(values, low, high), -math.log(tail(confidence))
     refuted, standing = 0.0, 1.0
     for _ in range(36):
         mean = (refuted + standing) / 2
-        if np.logaddexp.reduce(np.log(1 - stakes + stakes * (scaled / mean)) @ counts) >= enough:
+        if log_wealth(mean) >= enough:
             refuted = mean
         else:
             standing = mean

@@ -19,15 +19,15 @@ def clean(evidence: Evidence, keep: int, labelled: Collection[str]) -> Cleaned:
     size = _size(evidence)
     ids = evidence.runs.ids()
     kept = [evidence.runs.load(each) for n, each in enumerate(ids) if n < keep or each in labelled]
+    known, experiments = {run.id for run in kept}, evidence.experiments.newest_first()
     chunks = {digest for run in kept for digest in run.chunks}
     # A killed run lists no chunks, but what it finished has been paid for.
     recent = min((run.first_result for run in kept[:keep]), default=evidence.results.next_id())
     evidence.next_generation()
-    blocks = set()
+    blocks = {digest for run in kept for digest in run.blocks}
     with database.transaction() as connection:
         connection.execute("CREATE TEMP TABLE needed (id INTEGER PRIMARY KEY)")
         for chunk in map(evidence.chunk, chunks):
-            blocks.add(chunk.block)
             connection.executemany(
                 "INSERT OR IGNORE INTO needed VALUES (?)",
                 [
@@ -65,6 +65,14 @@ def clean(evidence: Evidence, keep: int, labelled: Collection[str]) -> Cleaned:
         connection.execute(
             "DELETE FROM comparisons WHERE json_extract(body, '$.candidate') NOT IN "
             "(SELECT id FROM runs) OR json_extract(body, '$.baseline') NOT IN (SELECT id FROM runs)"
+        )
+        connection.executemany(
+            "DELETE FROM experiments WHERE id = ?",
+            [
+                [each.id]
+                for each in experiments
+                if not {*each.runs.values(), each.baseline} <= known | each.runs.keys()
+            ],
         )
     database.query("VACUUM")
     database.query("PRAGMA wal_checkpoint(TRUNCATE)")

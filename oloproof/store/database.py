@@ -42,7 +42,14 @@ CREATE TABLE by_target (target TEXT, id INTEGER, PRIMARY KEY (target, id)) WITHO
 CREATE TABLE indexed (up_to INTEGER NOT NULL);
 INSERT INTO indexed VALUES (0);
 CREATE TABLE runs (
-    position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, status TEXT NOT NULL, body TEXT NOT NULL
+    position INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    variant TEXT NOT NULL,
+    status TEXT NOT NULL,
+    body TEXT NOT NULL
+);
+CREATE TABLE experiments (
+    position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, body TEXT NOT NULL
 );
 CREATE TABLE comparisons (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, body TEXT NOT NULL)
 """

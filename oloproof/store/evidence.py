@@ -8,6 +8,7 @@ from oloproof.core.canonical import compact, digest_bytes
 from oloproof.core.records import Case, Cell, Chunk, Parts, Read
 from oloproof.store.comparisons import Comparisons
 from oloproof.store.database import Database, token
+from oloproof.store.experiments import Experiments
 from oloproof.store.results import Results
 from oloproof.store.runs import Runs
 
@@ -17,6 +18,7 @@ class Evidence:
         self.database = Database(path)
         self.results = Results(self.database)
         self.runs = Runs(self.database)
+        self.experiments = Experiments(self.database)
         self.comparisons = Comparisons(self.database)
 
     def close(self) -> None:

@@ -17,9 +17,9 @@ class Runs:
     def save(self, run: Run) -> None:
         with self._database.transaction() as connection:
             connection.execute(
-                "INSERT INTO runs (id, status, body) VALUES (?, ?, ?) "
+                "INSERT INTO runs (id, variant, status, body) VALUES (?, ?, ?, ?) "
                 "ON CONFLICT (id) DO UPDATE SET status = excluded.status, body = excluded.body",
-                [run.id, run.status, compact(run.to_json())],
+                [run.id, compact(run.variant), run.status, compact(run.to_json())],
             )
 
     def ids(self) -> list[str]:
@@ -29,6 +29,11 @@ class Runs:
 
     def newest_first(self) -> Iterator[Run]:
         return map(self.load, self.ids())
+
+    def of_variant(self, variant: str | None) -> Iterator[Run]:
+        """Newest first."""
+        sql = "SELECT id FROM runs WHERE variant = ? ORDER BY position DESC"
+        return (self.load(run_id) for (run_id,) in self._database.query(sql, compact(variant)))
 
     def load(self, run_id: str) -> Run:
         rows = self._database.query("SELECT body FROM runs WHERE id = ?", run_id)

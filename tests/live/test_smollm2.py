@@ -65,7 +65,9 @@ def test_a_chat_system_and_a_judge(project, smol):
     print(*verdicts, sep="\n")
     assert all(verdict["input_tokens"] > 100 for verdict in verdicts)
     if smol["provider"] == "anthropic":  # On this route llama.cpp ignores the verdict's schema.
-        assert all(v["status"] == "OK" or ("verdict" in v["note"] and v["detail"]) for v in verdicts)
+        assert all(
+            v["status"] == "OK" or ("verdict" in v["note"] and v["detail"]) for v in verdicts
+        )
     else:
         assert all(verdict["status"] == "OK" for verdict in verdicts)
     assert "execution 3 hit/0 miss" in project("run")

@@ -1,0 +1,77 @@
+"""`experiment`, and `report`, which makes a page of any record."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from oloproof.cli import options
+from oloproof.core.experiments import PRESETS
+
+
+@click.command(epilog="Example: oloproof experiment --preset cost_optimized --sort cost")
+@options.config
+@click.option(
+    "--baseline", metavar="VARIANT|RUN", help="Compare with this, and alert on real drops."
+)
+@click.option("--preset", type=click.Choice([*PRESETS]), help="Weights for the five dimensions.")
+@click.option(
+    "--sort", metavar="COLUMN", help="A dimension, a criterion, cost, latency, errors or variant."
+)
+@options.dataset
+@options.force
+@options.jobs
+@options.as_json
+@options.junit
+@options.markdown
+def experiment(
+    config: Path | None, as_json: bool, junit: Path | None, markdown: Path | None, **chosen: Any
+) -> int:
+    """Build every variant, rank them, and alert on regressions."""
+    from oloproof.cli.output import print_json, watcher, write_reports
+    from oloproof.jobs.experimenting import ExperimentOptions, run_experiment
+    from oloproof.jobs.project import Project
+    from oloproof.report.ranking import ranking_document, show_ranking, webhook_body
+    from oloproof.report.screen import Screen
+
+    if (chosen["sort"] or "").startswith("p50"):
+        chosen["sort"] = "latency"
+    sort = chosen["sort"]
+    with Project(config) as project:
+        ranking = run_experiment(project, ExperimentOptions(**chosen), watcher(), webhook_body)
+    write_reports(ranking, junit, markdown)
+    if as_json:
+        print_json(ranking_document(ranking, sort))
+    else:
+        show_ranking(Screen(sys.stdout), ranking, sort)
+    return ranking.exit_code
+
+
+@click.command(epilog="Example: oloproof report latest --html report.html")
+@click.argument("name", metavar="ID")
+@options.config
+@options.policy
+@options.output_file("--html", "The page to write.", required=True)
+def report(name: str, config: Path | None, policy: Path | None, html: Path) -> None:
+    """Write a run, a comparison or an experiment as one page that works offline."""
+    from oloproof.cli.output import write_file
+    from oloproof.experiments.ranking import Ranking
+    from oloproof.jobs.project import Project
+    from oloproof.jobs.records import reopen_any
+    from oloproof.report.html import page, summary
+    from oloproof.report.html.answers import cases_data
+
+    with Project(config) as project:
+        result, sides = reopen_any(project, name, policy)
+        data = (
+            summary.of_ranking(result)
+            if isinstance(result, Ranking)
+            else summary.of_assessment(result)
+        )
+        data |= cases_data([*sides.runs], sides.worst_first(), sides.total, sides.baseline)
+    write_file(html, page(data))
+    click.echo(f"Wrote {html}. {data['leftOut']}".strip())
+
+
+COMMANDS = (experiment, report)

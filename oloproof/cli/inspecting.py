@@ -1,0 +1,187 @@
+"""`inspect`, for each kind of record."""
+
+from __future__ import annotations
+
+import sys
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from oloproof.cli import options
+
+if TYPE_CHECKING:
+    from oloproof.core.experiments import Experiment
+    from oloproof.core.runs import Run
+    from oloproof.jobs.project import Project
+    from oloproof.store.comparisons import StoredComparison
+
+_MOST_SHOWN = 50
+
+
+@click.command(epilog="Example: oloproof inspect latest --failures")
+@click.argument("name", metavar="ID")
+@options.config
+@click.option(
+    "--failures",
+    is_flag=True,
+    help="The cases that failed or are missing; of a comparison, those lost.",
+)
+@click.option("--all", "everything", is_flag=True, help="Every case of a run.")
+@click.option("--case", "case_id", metavar="ID", help="One case in full, with its traceback.")
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    help=f"How many cases. By default {_MOST_SHOWN}, or all in JSON.",
+)
+@options.as_json
+def inspect(
+    name: str,
+    config: Path | None,
+    failures: bool,
+    everything: bool,
+    case_id: str | None,
+    limit: int | None,
+    as_json: bool,
+) -> None:
+    """Read a stored run, comparison or experiment.
+
+    ID is an id, a unique start or end of one, latest or latest~N. `cmp` and `exp` alone are the
+    newest comparison and experiment.
+    """
+    from oloproof.core.experiments import Experiment
+    from oloproof.core.runs import Run
+    from oloproof.jobs.project import Project
+
+    limit = limit or (None if as_json else _MOST_SHOWN)
+    with Project(config) as project:
+        record = project.record(name)
+        if isinstance(record, Run):
+            _inspect_run(project, record, failures, everything, case_id, limit, as_json)
+        elif isinstance(record, Experiment):
+            _inspect_experiment(project, record, failures, case_id, limit, as_json)
+        else:
+            _inspect_comparison(project, record, failures, case_id, limit, as_json)
+
+
+def _inspect_run(
+    project: Project,
+    run: Run,
+    failures: bool,
+    everything: bool,
+    case_id: str | None,
+    limit: int | None,
+    as_json: bool,
+) -> None:
+    from oloproof.cli.output import stream_json
+    from oloproof.jobs import inspection
+    from oloproof.jobs.assessing import assess
+    from oloproof.report.cases import show_case, show_cases
+    from oloproof.report.documents import case_document, evidence_document
+    from oloproof.report.screen import Screen
+    from oloproof.report.terminal import show_evidence
+
+    screen, evidence, assessment = Screen(sys.stdout), project.evidence, assess(project, run, [])
+    if case_id is not None:
+        details = iter(inspection.cases_named(evidence, run, [case_id])[case_id])
+    else:
+        source = inspection.failures if failures else inspection.all_cases
+        details = islice(source(evidence, run), limit if failures or everything else 0)
+    if as_json:
+        stream_json(evidence_document(assessment), "results", map(case_document, details))
+    elif case_id is not None:
+        show_case(screen, [*details])
+    else:
+        wrong = inspection.count_failures(evidence, run)
+        total = wrong if failures else run.cases * run.replicates
+        if not failures and not everything:
+            show_evidence(screen, assessment)
+        elif total:
+            show_cases(screen, details, run.replicates > 1, failures)
+            if limit and total > limit:
+                screen.line(f"Showing {limit} of {total:,}. --limit shows more, and --json all.")
+        more = (
+            "--case ID shows one in full." if failures or everything else "--failures lists them."
+        )
+        screen.line(
+            f"{wrong:,} of {run.cases * run.replicates:,} failed or went missing. "
+            f"{more * bool(wrong)}"
+        )
+
+
+def _inspect_comparison(
+    project: Project,
+    stored: StoredComparison,
+    failures: bool,
+    case_id: str | None,
+    limit: int | None,
+    as_json: bool,
+) -> None:
+    from oloproof.cli.output import stream_json
+    from oloproof.jobs.deciding import reopen
+    from oloproof.jobs.inspection import cases_named, changed_cases
+    from oloproof.report.cases import show_change
+    from oloproof.report.documents import case_document, decision_document
+    from oloproof.report.screen import Screen
+    from oloproof.report.terminal import show_comparison
+
+    screen, assessment = Screen(sys.stdout), reopen(project, stored)
+    changed = [case_id] if case_id else changed_cases(assessment, worse_only=failures)
+    ids = changed[:limit]
+    before, now = (
+        cases_named(project.evidence, project.run(n), ids)
+        for n in (stored.baseline, stored.candidate)
+    )
+    if as_json:
+        sides = {"baseline": before, "candidate": now}
+        pairs = (
+            {name: [*map(case_document, side[i])] for name, side in sides.items()} for i in ids
+        )
+        stream_json(decision_document(assessment), "results", pairs)
+        return
+    if not case_id and not failures:
+        show_comparison(screen, assessment)
+    for each in ids:
+        show_change(screen, before[each], now[each])
+    if len(ids) < len(changed):
+        screen.line(f"Showing {len(ids)} of {len(changed):,}. --limit shows more, and --json all.")
+    elif not ids:
+        screen.line("No paired case got worse." if failures else "No paired case changed.")
+
+
+def _inspect_experiment(
+    project: Project,
+    experiment: Experiment,
+    failures: bool,
+    case_id: str | None,
+    limit: int | None,
+    as_json: bool,
+) -> None:
+    from oloproof.cli.output import stream_json
+    from oloproof.jobs.experimenting import ranking_of
+    from oloproof.jobs.records import experiment_sides
+    from oloproof.report.cases import show_side_by_side
+    from oloproof.report.documents import case_document
+    from oloproof.report.ranking import ranking_document, show_ranking
+    from oloproof.report.screen import Screen
+
+    screen, ranking = Screen(sys.stdout), ranking_of(project, experiment)
+    sides = experiment_sides(project, ranking)
+    cases = iter([sides.named(case_id)]) if case_id else sides.worst_first(failures)
+    if as_json:
+        answers = (
+            {side: case_document(d) for side, d in each.answers.items()}
+            for each in islice(cases, limit)
+        )
+        stream_json(ranking_document(ranking), "results", answers)
+        return
+    if not case_id and not failures:
+        show_ranking(screen, ranking)
+    for each in islice(cases, limit):
+        show_side_by_side(screen, each, whole=bool(case_id))
+    if next(cases, None):
+        screen.line(f"Showing {limit}, the regressions and failures first. --limit shows more.")
+
+
+COMMANDS = (inspect,)

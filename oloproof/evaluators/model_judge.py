@@ -1,0 +1,70 @@
+"""What every judge that is a model shares: asking, and asking once more."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from oloproof.config.document import Section
+from oloproof.config.workspace import Workspace
+from oloproof.core.records import Failure, Outcome
+from oloproof.evaluators.base import Answer, Judge, Pooled, Unjudgeable
+from oloproof.providers.model import Ask, Model, incomplete
+from oloproof.providers.wire import Message, Prompt, Stop
+from oloproof.worker.runtime import Runtime
+
+_AGAIN = "\n\nYour last reply held no verdict that could be read. Give only the JSON object."
+
+
+class ModelJudge(Pooled, ABC):
+    model_judged = True
+    role: str  # The system message.
+    schema: dict[str, Any]
+
+    def __init__(self, section: Section, workspace: Workspace) -> None:
+        super().__init__(section, workspace)
+        self._model = Model(section, workspace)
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | {
+            "base_url": self._model.settings()["base_url"],
+            "prompt": self.role,
+        }
+
+    @abstractmethod
+    def question(self, answer: Answer) -> str: ...
+
+    @abstractmethod
+    def read(self, text: str) -> Outcome | None:
+        """The verdict or the score in a reply, if it has one."""
+
+    @asynccontextmanager
+    async def connect(self, runtime: Runtime) -> AsyncIterator[Judge]:
+        async with self._model.connect(runtime.retrier) as ask:
+            yield lambda answer: self._judge(ask, answer)
+
+    async def _judge(self, ask: Ask, answer: Answer) -> Outcome:
+        try:
+            question = self.question(answer)
+        except Unjudgeable as error:
+            return error.outcome()
+        first, again = await self._attempt(ask, question)
+        if not again:
+            return first
+        second, _ = await self._attempt(ask, question + _AGAIN)
+        return second._replace(usage=first.usage + second.usage)
+
+    async def _attempt(self, ask: Ask, question: str) -> tuple[Outcome, bool]:
+        """The outcome, and whether asking again might bring a verdict."""
+        asked = await ask(Prompt(self.role, [Message("user", question)], self.schema))
+        if asked.failure is not None:
+            return asked, False
+        completion = asked.value
+        failure = incomplete(completion, "the verdict")
+        if failure is None and (found := self.read(completion.text)):
+            if (found := self.graded(found)).failure is None:
+                return found._replace(latency_ms=asked.latency_ms, usage=asked.usage), False
+            failure = found.failure._replace(detail=completion.text)
+        hint = "Read the reply with `oloproof inspect`; a stronger model may be needed."
+        failure = failure or Failure("the judge's reply holds no verdict", completion.text, hint)
+        return asked._replace(value=None, failure=failure), completion.stop == Stop.FINISHED

@@ -1,0 +1,1 @@
+"""Scoring variants, ranking them, and finding real regressions. Pure, like the policy."""

@@ -1,0 +1,136 @@
+"""The ranked table."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from oloproof.core.experiments import (
+    COST,
+    DIMENSIONS,
+    JUDGED,
+    OVERALL,
+    SCORING_JUDGE,
+    Experiment,
+    Weighting,
+)
+from oloproof.core.records import Status
+from oloproof.core.runs import SYSTEM, MetricKind, Run, Spend
+from oloproof.errors import Exit
+from oloproof.experiments.alerts import CONFIDENCE, paired_scores, shared
+from oloproof.experiments.scores import Sheet, average, weighed
+from oloproof.policy.observations import Records
+from oloproof.stats.interval import Interval
+from oloproof.stats.paired import DIRICHLET
+
+FLOOR = 60  # Under `cost_optimized`, a variant below this in a judged dimension cannot win.
+FACTS = ("cost", "latency", "errors")
+
+
+class Entry(NamedTuple):
+    variant: str
+    run: Run
+    scores: dict[str, float | None]
+    quality: float  # The overall score without cost efficiency.
+    spend: Spend  # Of the system, cached or not.
+    latency_ms: float | None
+    errors: int
+    below_floor: bool
+    against_baseline: Interval | None = None  # In points.
+    like_the_leader: bool = False
+
+    def figure(self, column: str) -> float | None:
+        cost = self.spend.cost_usd if self.spend.priced and not self.spend.unpriced else None
+        facts = {"cost": cost, "latency": self.latency_ms, "errors": self.errors}
+        return self.scores[column] if column in self.scores else facts[column]
+
+
+class Ranking(NamedTuple):
+    experiment: Experiment
+    entries: list[Entry]  # The best first.
+    columns: list[str]
+    unvalidated: list[str]  # The columns that rest on a model which people have not validated.
+    notes: list[str]
+
+    @property
+    def finished(self) -> bool:
+        return all(entry.run.complete for entry in self.entries)
+
+    @property
+    def exit_code(self) -> Exit:
+        if self.finished and self.experiment.alerts:
+            return Exit.FAIL
+        sound = self.finished and not any(entry.run.errors for entry in self.entries)
+        return Exit.OK if sound else Exit.UNFINISHED
+
+
+def columns_of(run: Run, weights: Mapping[str, float]) -> list[str]:
+    names = [metric.name for metric in run.metrics if metric.kind != MetricKind.QUANTILE]
+    dimensions = DIMENSIONS if SCORING_JUDGE in names else [d for d in DIMENSIONS if d in weights]
+    return [*dict.fromkeys([*dimensions, *(name for name in names if name != SCORING_JUDGE)])]
+
+
+def verdict_columns(run: Run) -> set[str]:
+    return {metric.name for metric in run.metrics if metric.kind == MetricKind.RATE}
+
+
+def rank(
+    experiment: Experiment,
+    runs: Mapping[str, Run],
+    sheets: Mapping[str, Sheet],
+    earlier: Sheet | None,
+    records: Records,
+) -> list[Entry]:
+    """`earlier` is the baseline's sheet, if that is a run from before and can be scored alike."""
+    weights = experiment.weighting.weights
+    first = next(iter(runs.values()))
+    scored, columns = weighed(sheets, weights), [OVERALL, *columns_of(first, weights)]
+    verdicts = len(weights) == 1 and weights.keys() <= verdict_columns(first)
+
+    def difference(now: Sheet, before: Sheet) -> Interval:
+        tally = paired_scores(now, before, OVERALL, verdicts)
+        estimate, lower, upper, method = tally.measure(
+            CONFIDENCE, DIRICHLET, False
+        ).measurement.interval
+        return Interval(estimate and 100 * estimate, 100 * (lower or 0), 100 * (upper or 0), method)
+
+    entries = [
+        _entry(name, run, scored[name], columns, experiment.weighting, records)
+        for name, run in runs.items()
+    ]
+    entries.sort(key=lambda entry: (entry.below_floor, -(entry.scores[OVERALL] or 0)))
+    leader = scored[entries[0].variant]
+    for index, entry in enumerate(entries):
+        own, against = scored[entry.variant], None
+        if earlier is not None:
+            sheet = sheets[entry.variant]
+            against = difference(
+                *weighed(
+                    {"now": shared(sheet, earlier), "before": shared(earlier, sheet)}, weights
+                ).values()
+            )
+        elif experiment.baseline in scored and entry.variant != experiment.baseline:
+            against = difference(own, scored[experiment.baseline])
+        alike = index > 0 and not entry.below_floor and (difference(own, leader).upper or 0) >= 0
+        entries[index] = entry._replace(against_baseline=against, like_the_leader=alike)
+    return entries
+
+
+def _entry(
+    name: str, run: Run, sheet: Sheet, columns: list[str], weighting: Weighting, records: Records
+) -> Entry:
+    preset, weights = weighting
+    scores = {column: average(sheet, column) for column in columns}
+    quality = {c: w for c, w in weights.items() if c != COST} or dict.fromkeys(JUDGED, 1)
+    cells = [cell for chunk in map(records.chunk, run.chunks) for cell in chunk.executions]
+    times = sorted(
+        c.latency_ms for c in cells if c.status == Status.OK and c.latency_ms is not None
+    )
+    return Entry(
+        name,
+        run,
+        scores,
+        sum((scores[c] or 0) * w for c, w in quality.items()) / sum(quality.values()),
+        run.spent[SYSTEM] + run.saved[SYSTEM],
+        times[(len(times) - 1) // 2] if times else None,
+        sum(group.cases for group in run.errors),
+        preset == "cost_optimized" and any((scores[each] or 0) < FLOOR for each in JUDGED),
+    )

@@ -1,0 +1,199 @@
+"""`experiment`: build every variant, rank them, and raise alerts."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from oloproof.build.events import Listener
+from oloproof.config.scoring import load_weighting
+from oloproof.core.experiments import COST, JUDGED, OVERALL, SCORING_JUDGE, Experiment, Weighting
+from oloproof.core.runs import Run, new_id, timestamp
+from oloproof.errors import UsageError, suggest
+from oloproof.experiments.alerts import find_alerts, shared
+from oloproof.experiments.ranking import FACTS, Ranking, columns_of, rank, verdict_columns
+from oloproof.experiments.scores import Sheet, read_sheet
+from oloproof.jobs.assessing import incomparable
+from oloproof.jobs.building import Request, build_together, new_run, plan_variants
+from oloproof.jobs.loading import Choice, Loaded, load
+from oloproof.jobs.project import Project
+from oloproof.jobs.trust import bars
+from oloproof.jobs.webhook import post
+from oloproof.labels.file import read_labels
+from oloproof.policy.validation import validate
+
+
+class ExperimentOptions(NamedTuple):
+    baseline: str | None = None
+    preset: str | None = None
+    sort: str | None = None
+    force: bool = False
+    jobs: int | None = None
+    dataset: str | None = None
+
+
+def run_experiment(
+    project: Project,
+    options: ExperimentOptions,
+    listener: Listener,
+    message: Callable[[Ranking], object],
+) -> Ranking:
+    """`message` makes the webhook's body."""
+    with project.locked(listener.notice):
+        loaded = load(project, [], Choice(options.jobs, options.dataset, needs_system=False))
+        suite, alerts = loaded.suite, loaded.suite.top.child("alerts")
+        if not suite.variants:
+            raise suite.top.error(
+                None,
+                "an experiment needs `variants` or a `matrix`",
+                "See `oloproof init --example experiment`.",
+            )
+        weighting = load_weighting(
+            suite.top, [e.criterion for e in suite.evaluators], options.preset
+        )
+        if not weighting.weights:
+            raise suite.top.error(
+                None, "there is nothing to rank by", "Add an evaluator, or a judge under `scoring`."
+            )
+        baseline = _baseline(project, loaded, options.baseline)
+        planned = plan_variants(project, loaded, Request(force=options.force))
+        draft = new_run(project, next(iter(planned.values())).plan)
+        _check_before_calls(project, draft, baseline, weighting, options.sort)
+        runs = build_together(project, [*planned.values()], listener)
+        wanted = options.baseline is not None or "alerts" in suite.top
+        experiment = Experiment(
+            new_id("exp"),
+            timestamp(),
+            {name: run.id for name, run in zip(planned, runs, strict=True)},
+            weighting,
+            baseline.id if isinstance(baseline, Run) else baseline,
+            alerts["min_drop"] if wanted else None,
+        )
+        ranking = ranking_of(project, experiment, with_alerts=True)
+        project.evidence.experiments.save(experiment := ranking.experiment)
+    if experiment.alerts and (variable := alerts["webhook_env"]):
+        outcome = post(variable, suite.workspace, message(ranking))
+        project.evidence.experiments.save(experiment := experiment._replace(webhook=outcome))
+    return ranking._replace(experiment=experiment)
+
+
+def ranking_of(project: Project, experiment: Experiment, with_alerts: bool = False) -> Ranking:
+    """A stored experiment keeps the alerts that it raised."""
+    runs = {name: project.run(run_id) for name, run_id in experiment.runs.items()}
+    first, weights = next(iter(runs.values())), experiment.weighting.weights
+    sheets = {name: _sheet(project, run) for name, run in runs.items()}
+    columns, notes, earlier = columns_of(first, weights), [], None
+    compared = columns
+    if experiment.baseline not in runs:
+        run = project.run(experiment.baseline)
+        earlier, compared = _sheet(project, run), _comparable(project, first, run, weights)
+        if unlike := [column for column in columns if column not in compared]:
+            notes.append(
+                f"Not compared, since the baseline was judged otherwise: {', '.join(unlike)}."
+            )
+        if (paired := len(shared(next(iter(sheets.values())), earlier))) < first.cases:
+            notes.append(f"{paired:,} of {first.cases:,} cases pair with the baseline's.")
+    if (
+        with_alerts
+        and experiment.min_drop is not None
+        and all(run.complete for run in runs.values())
+    ):
+        others = {name: sheet for name, sheet in sheets.items() if name != experiment.baseline}
+        baseline = sheets[experiment.baseline] if earlier is None else earlier
+        found = find_alerts(
+            others, baseline, compared, verdict_columns(first), weights, experiment.min_drop
+        )
+        experiment = experiment._replace(alerts=tuple(found))
+    entries = rank(
+        experiment,
+        runs,
+        sheets,
+        earlier if set(weights) <= set(compared) else None,
+        project.evidence,
+    )
+    if COST in columns and entries[0].scores[COST] is None:
+        notes.append(
+            f"{COST} is unavailable, with no cost or tokens reported, so the other "
+            "weights are rescaled."
+        )
+    return Ranking(experiment, entries, columns, _unvalidated(project, first, weights), notes)
+
+
+def _sheet(project: Project, run: Run) -> Sheet:
+    return read_sheet(run, project.evidence, project.evidence.results.payload)
+
+
+def _baseline(project: Project, loaded: Loaded, flag: str | None) -> str | Run:
+    variants, alerts = loaded.suite.variants, loaded.suite.top.child("alerts")
+    name: str = flag or alerts["baseline"] or next(iter(variants))
+    if name in variants:
+        return name
+    try:
+        run = project.run(name)
+    except UsageError:
+        message, hint = (
+            f"the baseline '{name}' is no variant and no stored run",
+            suggest(name, variants),
+        )
+        raise (
+            UsageError(f"{message}. {hint}") if flag else alerts.error("baseline", message, hint)
+        ) from None
+    if not run.complete:
+        raise UsageError(
+            f"{run.id} did not finish, so it is no baseline. `oloproof runs` lists others."
+        )
+    return run
+
+
+def _check_before_calls(
+    project: Project, draft: Run, baseline: str | Run, weighting: Weighting, sort: str | None
+) -> None:
+    columns = [OVERALL, *columns_of(draft, weighting.weights), *FACTS, "variant"]
+    if sort is not None and sort not in columns:
+        raise UsageError(f"there is no column '{sort}' to sort by. {suggest(sort, columns)}")
+    if isinstance(baseline, Run):
+        ours = {case.id: case[5:7] for b in draft.blocks for case in project.evidence.block(b)}
+        theirs = (case for b in baseline.blocks for case in project.evidence.block(b))
+        if not any(ours.get(case.id) == case[5:7] for case in theirs):
+            raise UsageError(
+                f"{baseline.id} has none of these cases, so it is no baseline. Name a run "
+                "of this dataset."
+            )
+        if not _comparable(project, replace(draft, traces={}), baseline, weighting.weights):
+            raise UsageError(
+                f"{baseline.id} was judged in other ways, so nothing can be compared. "
+                "Name a variant, or a later run."
+            )
+
+
+def _sources(run: Run, column: str, weights: Mapping[str, float]) -> set[str]:
+    """The metrics that a column is worked out from."""
+    names = {metric.name for metric in run.metrics}
+    if SCORING_JUDGE in names and column in (*JUDGED, COST):
+        return {SCORING_JUDGE}
+    if column in (COST, OVERALL):
+        return {name for each in weights if each != column for name in _sources(run, each, weights)}
+    return {column}
+
+
+def _comparable(
+    project: Project, run: Run, baseline: Run, weights: Mapping[str, float]
+) -> list[str]:
+    refused = incomparable(project, run, baseline)
+    return [c for c in columns_of(run, weights) if not _sources(run, c, weights) & refused.keys()]
+
+
+def _unvalidated(project: Project, run: Run, weights: Mapping[str, float]) -> list[str]:
+    labels, (level, agreement, realism) = read_labels(project.root), bars(project)
+    unreal = bool(run.user) and not validate(labels, run.user or "", 0, level, realism).validated
+    doubted = {
+        metric.name
+        for metric in run.metrics
+        if unreal
+        or (
+            metric.model_judged
+            and not validate(
+                labels, run.identities[metric.name], metric.tolerance, level, agreement
+            ).validated
+        )
+    }
+    return [c for c in (OVERALL, *columns_of(run, weights)) if _sources(run, c, weights) & doubted]

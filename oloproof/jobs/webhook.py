@@ -1,0 +1,33 @@
+"""Posting an experiment's alerts. A webhook's address is itself a credential."""
+
+from urllib.parse import urlsplit
+
+from oloproof.config.workspace import Workspace
+from oloproof.core.records import Outcome
+
+_SECONDS = 10
+
+
+def post(variable: str, workspace: Workspace, body: object) -> str:
+    """What became of it, in words. It never raises: the alerts are stored by now."""
+    import trio
+
+    from oloproof.providers.retry import Pacer, Retrier
+    from oloproof.providers.transport import Request, open_transport
+
+    url = workspace.environ.get(variable, "").strip()
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        parts = urlsplit("")
+    if parts.scheme not in ("http", "https"):
+        return f"not posted, since {variable} holds no http or https address"
+
+    async def send() -> Outcome:
+        async with open_transport("the webhook") as transport:
+            request = Request("POST", url, {}, body, _SECONDS)
+            return await Retrier(Pacer(1)).call(lambda: transport.send(request))
+
+    failure = trio.run(send).failure
+    # `group` leaves out what the server said, which may quote the address.
+    return "posted" if failure is None else f"not posted: {failure.group or failure.cause}"

@@ -1,0 +1,189 @@
+"""What the page shows above its cases, for an assessment or an experiment."""
+
+from typing import Any
+
+from oloproof.core.rules import RuleKind, State
+from oloproof.core.runs import Metric, Run
+from oloproof.core.values import count
+from oloproof.experiments.ranking import Ranking
+from oloproof.policy.assessment import Assessment
+from oloproof.policy.decision import Ruling
+from oloproof.policy.measurement import Query
+from oloproof.report import figures, rows, sentences
+from oloproof.report import ranking as ranked
+from oloproof.stats.interval import Interval
+
+Data = dict[str, Any]
+
+_TONES = {"ALLOW": "good", "PASS": "good", "BLOCK": "bad", "FAIL": "bad"}
+
+
+def of_assessment(assessment: Assessment) -> Data:
+    run, decision, comparison = assessment.run, assessment.decision, assessment.comparison
+    rulings = decision.rulings if decision else ()
+    reasons = [
+        f"{r.rule.id}: {sentences.why(assessment, r)}" for r in rulings if r.state != State.PASS
+    ]
+    bars = [_rule_bar(assessment, ruling) for ruling in rulings]
+    ruled = {Query(ruling.rule.metric, ruling.rule.where) for ruling in rulings}
+    notes = [*assessment.notes, *sentences.method_notes(assessment), *run.warnings]
+    if comparison is None:
+        unruled = {q: found for q, found in assessment.measured.queries.items() if q not in ruled}
+        bars += [
+            _level_bar(q.metric, assessment.metric(q.metric), m.interval, [])
+            for q, m in unruled.items()
+        ]
+    else:
+        changes = {
+            q: d.measurement for q, d in comparison.paired.differences.items() if q not in ruled
+        }
+        bars += [
+            _change_bar(q.metric, assessment.metric(q.metric), m.interval, [])
+            for q, m in changes.items()
+        ]
+        notes += [
+            f"{line} · {under[0]}" for line, under in rows.difference_lines(assessment, comparison)
+        ]
+        notes += rows.comparison_notes(comparison)
+    notes += [
+        *map(sentences.error_line, run.errors),
+        sentences.cache_line(run),
+        *sentences.spend_lines(run),
+    ]
+    tables = [
+        _table("Candidate's metrics" if comparison else "Metrics", rows.metrics_grid(assessment))
+    ]
+    tables += [_table(f"By {grid.headers[0]}", grid) for grid in rows.slice_grids(assessment)]
+    against = [f"{run.id} against {rows.baseline_name(comparison)}"] if comparison else []
+    return _about(run, comparison.id if comparison else run.id, *against) | {
+        "headline": rows.gate_line(assessment),
+        "tone": _TONES.get(decision.action, "unsure") if decision else "unsure",
+        "reasons": [sentences.unfinished(run)] if not run.complete else reasons,
+        "barsTitle": f"{figures.percent((comparison or assessment).confidence)} intervals",
+        "bars": bars,
+        "tables": tables,
+        "notes": notes,
+    }
+
+
+def of_ranking(ranking: Ranking) -> Data:
+    experiment, entries = ranking.experiment, ranking.entries * ranking.finished
+    changes = {entry.variant: entry.against_baseline for entry in entries if entry.against_baseline}
+    alerted = {alert.variant for alert in experiment.alerts}
+    reach = max((abs(end or 0) for change in changes.values() for end in change[1:3]), default=1)
+    bars = [
+        _change_bar(name, ranked.SCORE, change, [], reach)
+        | ({"state": "ALERT", "tone": "bad"} if name in alerted else {})
+        for name, change in changes.items()
+    ]
+    table = _table("Ranking", ranked.ranking_grid(ranking)) | {"opens": 1}
+    return _about(ranking.entries[0].run, experiment.id, count(len(ranking.entries), "variant")) | {
+        "headline": ranked.headline(ranking),
+        "tone": "bad" if ranking.exit_code else "good",
+        "reasons": [
+            ranked.alerts_line(ranking),
+            *(ranked.alert_line(a, experiment.baseline) for a in experiment.alerts),
+        ],
+        "barsTitle": f"Overall score against {experiment.baseline}, with 95% intervals",
+        "bars": bars,
+        "plot": _plot(ranking) if entries else None,
+        "tables": [table] if entries else [],
+        "notes": [*ranked.ranking_notes(ranking)],
+    }
+
+
+def _about(run: Run, name: str, *more: str) -> Data:
+    facts = [name, *more, count(run.cases, "case"), run.started_at[:16].replace("T", " ") + " UTC"]
+    return {"project": run.project, "facts": facts, "plot": None}
+
+
+def _table(title: str, grid: rows.Grid) -> Data:
+    return {"title": title, "headers": grid.headers, "rows": grid.rows}
+
+
+def _rule_bar(assessment: Assessment, ruling: Ruling) -> Data:
+    rule, interval = ruling.rule, ruling.measurement.interval
+    metric, label = assessment.metric(rule.metric), f"{rule.id} ({rule.metric})"
+    if rule.kind.compares:
+        worse = -rule.margin if rule.direction == "min" else rule.margin
+        margins = (
+            [-rule.margin, rule.margin]
+            if rule.kind == RuleKind.EQUIVALENCE
+            else [worse] * bool(worse)
+        )
+        bar = _change_bar(label, metric, interval, margins)
+    else:
+        limits = [
+            (f"{word} {figures.threshold(metric, n)}", n)
+            for word, n in (("min", rule.min), ("max", rule.max))
+            if n is not None
+        ]
+        bar = _level_bar(label, metric, interval, limits)
+    if rule.kind.counts:
+        bar["text"] += f" · {sentences.on_count(ruling)}"
+    return bar | {"state": ruling.state, "tone": _TONES.get(ruling.state, "unsure")}
+
+
+def _level_bar(
+    label: str, metric: Metric, interval: Interval, marks: list[tuple[str, float]]
+) -> Data:
+    seen = [interval.estimate, interval.lower, interval.upper, *(value for _, value in marks)]
+    top = 1.25 * max(filter(None, seen), default=1) if metric.high is None else metric.high
+    text = f"{figures.value(metric, interval.estimate)} {figures.bounds(metric, interval)}".strip()
+    return _bar(label, text, interval, (metric.low, top), marks)
+
+
+def _change_bar(
+    label: str, metric: Metric, interval: Interval, margins: list[float], reach: float = 0
+) -> Data:
+    reach = 1.15 * max(
+        reach, abs(interval.lower or 0), abs(interval.upper or 0), *map(abs, margins), 1e-9
+    )
+    marks = [(f"margin {figures.threshold(metric, m, difference=True)}", m) for m in margins]
+    return _bar(
+        label,
+        figures.difference(metric, interval),
+        interval,
+        (-reach, reach),
+        [("0" if margins else "no change", 0), *marks],
+    )
+
+
+def _bar(
+    label: str,
+    text: str,
+    interval: Interval,
+    scale: tuple[float, float],
+    marks: list[tuple[str, float]],
+) -> Data:
+    """Positions are in percent of the track."""
+
+    def place(value: float) -> float:
+        return round(100 * (value - scale[0]) / (scale[1] - scale[0]), 2)
+
+    estimate, lower, upper, _ = interval
+    return {
+        "label": label,
+        "text": text,
+        "from": 0 if lower is None else place(lower),
+        "to": 100 if upper is None else place(upper),
+        "at": None if estimate is None else place(estimate),
+        "marks": [[name, place(value)] for name, value in marks],
+        "state": "",
+        "tone": "plain",
+    }
+
+
+def _plot(ranking: Ranking) -> Data | None:
+    """Quality leaves cost out, or the plot would count it twice."""
+    entries = ranking.entries
+    axes: dict[str, list[float | None]] = {
+        "Cost, US$": [entry.figure("cost") for entry in entries],
+        "Tokens": [entry.spend.tokens or None for entry in entries],
+        "Median latency, ms (no cost was reported)": [entry.latency_ms for entry in entries],
+    }
+    for title, values in axes.items():
+        if None not in values:
+            points = [[e.variant, x, e.quality] for e, x in zip(entries, values, strict=True)]
+            return {"x": title, "y": "Quality, without cost", "points": points}
+    return None

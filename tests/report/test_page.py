@@ -1,0 +1,113 @@
+"""The HTML report, in a real browser."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from oloproof.core.details import SideBySide
+from oloproof.core.records import Case
+from oloproof.report.html import answers
+
+HOSTILE = '</script><img src="http://127.0.0.1:9/x" onerror="document.title=1"><!-- {{7*7}} {0}'
+
+
+@pytest.fixture
+def browse(project):
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        pytest.skip("chromium is not installed")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=program, args=quiet, chromium_sandbox=os.geteuid() != 0
+        )
+        page, requests, complaints = browser.new_page(), [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: complaints.append(error))
+        page.on("console", lambda message: complaints.append(message.text))
+
+        def open_report(name):
+            project("report", name, "--html", "r.html", code=0)
+            page.goto((project.root / "r.html").as_uri())
+            return page
+
+        yield open_report
+        browser.close()
+    assert complaints == []
+    assert all(url.endswith("/r.html") for url in requests)
+
+
+def test_sorting_opening_a_variant_and_filtering(project, browse):
+    project.cases(
+        [{"id": f"c{n}", "input": n, "expected": n} for n in range(40)]
+        + [{"id": HOSTILE, "input": HOSTILE}]
+    )
+    project.app(f"return {HOSTILE!r} if given in current_case().config['wrong'] else given")
+    wrong = {"first": [1], HOSTILE: [1, 2, 3], "best": []}
+    project.config(
+        project=HOSTILE, variants={name: {"config": {"wrong": w}} for name, w in wrong.items()}
+    )
+    project("experiment", code=0)
+    page = browse("exp")
+    names, cases = page.locator("td button"), page.locator(".case > div > h3")
+    assert page.locator("h1").inner_text().startswith("best leads")
+    assert names.all_inner_texts() == ["best", "first", HOSTILE]
+    overall = page.get_by_role("button", name="overall")
+    overall.click()
+    overall.press("Enter")
+    assert names.all_inner_texts() == [HOSTILE, "first", "best"]
+    assert page.locator("th[aria-sort=ascending]").inner_text() == "overall"
+
+    names.first.press("Enter")
+    assert page.locator(".case").first.locator(".answer").count() == 1
+    page.select_option("#show", label="Failures")
+    assert sorted(cases.all_inner_texts()) == ["c1", "c2", "c3"]
+    assert HOSTILE in page.locator(".answer").first.inner_text()
+    assert "expected 2" in page.locator(".answer").first.inner_text()
+    page.select_option("#show", label="Regressions")
+    assert cases.all_inner_texts() == ["c2", "c3"]
+    page.select_option("#show", label="All cases")
+    page.click("#more")
+    assert cases.count() == 41
+    page.fill("#search", "C39")
+    assert cases.all_inner_texts() == ["c39"]
+
+    assert page.locator("img").count() == 0
+    assert page.title().endswith(HOSTILE)
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_a_run_and_a_comparison_lead_with_the_decision_and_show_transcripts(project, browse):
+    project.config(
+        evaluators=[{"type": "every_turn", "criterion": "same", "not_contains": ["rude"]}]
+    )
+    record = "current_case().artifact(CONVERSATION, {{'turns': [{{'asked': 'hi', 'answer': {}}}]}})"
+    project.app(record.format("'kind'"))
+    project.build()
+    project.app(record.format("'rude' if given == 2 else 'kind'"))
+    project.policy({"min": 0.5})
+    project.policy({"max_lost": 0}, file="compare.yaml")
+    project("run", "--baseline", "latest", code=1)
+    page = browse("cmp")
+    assert page.locator("h1").inner_text() == "Gate: BLOCK (exit 1)"
+    assert "regressed" in page.locator(".case").first.inner_text()
+    assert page.locator(".turn.bad").inner_text().startswith("System: rude")
+    page = browse("latest~1")
+    assert page.locator("h1").inner_text() == "Gate: BLOCK (exit 3)"
+    span, mark = (page.locator(name).bounding_box() for name in (".span", ".mark"))
+    assert span["x"] < mark["x"] < span["x"] + span["width"]
+    assert "INSUFFICIENT_EVIDENCE" in page.locator(".bar").inner_text()
+
+
+def test_a_page_that_leaves_cases_out_says_which(monkeypatch):
+    monkeypatch.setattr(answers, "MOST_CHARACTERS", 2500)
+    cases = (
+        SideBySide(Case(f"c{n}", "x" * 1000, None, {}, None, "", "", ""), {}, frozenset())
+        for n in range(9)
+    )
+    said = answers.cases_data([], cases, 9, None)["leftOut"]
+    assert "3 of 9 cases" in said
+    assert "stops after c2" in said
