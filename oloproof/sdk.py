@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar, overload
@@ -138,5 +137,5 @@ def system(
 def _require_amount(name: str, value: Any) -> None:
     if value is None:
         return
-    if isinstance(value, bool) or not hasattr(value, "__float__") or not 0 <= value < math.inf:
+    if isinstance(value, bool) or not hasattr(value, "__float__") or not 0 <= value < 1e15:
         raise ValueError(f"{name} must be a number, 0 or more, not {value!r}")

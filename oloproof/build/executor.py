@@ -14,7 +14,7 @@ from oloproof.build.lane import Lane, OpenRow, Rows
 from oloproof.build.meter import Meter
 from oloproof.build.stops import Stop
 from oloproof.core.posix import STOP_SIGNALS, ProcessGroups
-from oloproof.core.records import Outcome
+from oloproof.core.records import Failure, Outcome
 from oloproof.core.runs import SYSTEM
 from oloproof.evaluators.base import Check, Pooled
 from oloproof.plan.targets import Target
@@ -25,6 +25,12 @@ from oloproof.worker.runtime import Runtime
 _COMMIT_SECONDS = 0.1
 _GRACE_SECONDS = 2  # For the calls in flight at Ctrl-C, which have been paid for.
 _QUEUED_JUDGMENTS = 4096
+_CONCEALED = Outcome(
+    failure=Failure(
+        "the output held a secret that is no longer set, so it cannot be checked",
+        hint="Set that variable again, or rebuild the case with --force.",
+    )
+)
 
 
 class _Service(NamedTuple):
@@ -143,7 +149,8 @@ class Executor:
                 if judgment is None or judgment.result or not (judgment.wanted and judgment.origin):
                     continue
                 if check := self._checks.get(judgment.step.name):
-                    ledger.store(judgment, check.judge(ledger.answer(target, check)))
+                    answer = ledger.answer(target, check)
+                    ledger.store(judgment, check.judge(answer) if answer else _CONCEALED)
                 else:
                     opened.unfinished += 1
                     await queue.send((opened, judgment))
@@ -153,7 +160,9 @@ class Executor:
         async for opened, target in queue:
             lane, name = opened.block.lane, target.step.name
             answer = lane.ledger.answer(opened.row.execution, self._pooled[name])
-            if await self._build(lane, target, self._judges[name], answer):
+            if answer is None:
+                lane.ledger.store(target, _CONCEALED)
+            if answer is None or await self._build(lane, target, self._judges[name], answer):
                 self._finish(opened)
 
     async def _build(self, lane: Lane, target: Target, service: _Service, argument: Any) -> bool:

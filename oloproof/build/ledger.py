@@ -6,9 +6,10 @@ from typing import Any
 from oloproof.build.commits import Commits
 from oloproof.build.events import Listener
 from oloproof.config.dataset.index import Block
-from oloproof.core.canonical import digest
+from oloproof.core.canonical import compact, digest
 from oloproof.core.records import NO_PAYLOAD, Cell, Chunk, Failure, Outcome, Payload, Result, Status
 from oloproof.core.runs import SYSTEM, USER, ErrorGroup, Run, Spend
+from oloproof.core.secrets import MARKER
 from oloproof.evaluators.base import Answer, Evaluator
 from oloproof.plan.plan import Manifest, Plan
 from oloproof.plan.targets import Row, Target
@@ -66,12 +67,14 @@ class Ledger:
             self._spent.setdefault(USER, Spend()).count(cell)
             self._listener.user_spent(cell)
 
-    def answer(self, execution: Target, evaluator: Evaluator) -> Answer:
-        """A local check sees a leaked secret as it was. A model never does."""
+    def answer(self, execution: Target, evaluator: Evaluator) -> Answer | None:
+        """A local check sees a leaked secret as it was, or nothing. A model never sees one."""
         assert execution.result is not None
         payload: Any = self._results.payload(execution.result.id)
         if payload.masked and not evaluator.model_judged:
             payload = self._secrets.reveal(payload)
+            if MARKER in compact(payload):
+                return None
         return Answer(execution.case, payload.output, payload.artifacts or {})
 
     def reuse(self, block: Block, manifest: Manifest) -> None:

@@ -110,7 +110,7 @@ def _watch(project: Project, request: Request, choice: Choice, as_json: bool) ->
             code = _build_once(project, request, choice, as_json, read)
         except UsageError as error:
             code = complain(error)
-            read.update(every_file(project.root))
+            read.update(watcher.paths, every_file(project.root))
         if not read:
             return code
         request = request._replace(force=False)

@@ -130,6 +130,9 @@ def review(
         draw, question, shown, _ = sample_of(project, project.run(name), criterion, size, seed)
         known = read_labels(project.root)
         done = known.verdicts(known.draws_of(draw.subject))
+        screen.line(
+            "Once you label one, each that you skip or leave counts against, until you go on."
+        )
         for number, (row, texts) in enumerate(zip(draw.rows, shown, strict=True), 1):
             if row.content in done:
                 continue

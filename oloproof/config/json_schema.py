@@ -5,7 +5,19 @@ from typing import Any
 from oloproof.config.document import Section
 from oloproof.config.text import shown
 from oloproof.config.workspace import Workspace
-from oloproof.errors import ConfigError
+from oloproof.errors import ConfigError, closest
+
+# Keywords that only modify another, or belong to another draft, and are no misspellings.
+_QUIET_KEYWORDS = (
+    "then",
+    "else",
+    "minContains",
+    "maxContains",
+    "dependencies",
+    "additionalItems",
+    "$defs",
+    "title",
+)
 
 
 def load_json_schema(section: Section, key: str, workspace: Workspace) -> Any:
@@ -59,9 +71,15 @@ def _mistake(schema: Any) -> str:
     except RecursionError:
         return "it nests too deep"
     root = Resource.from_contents(schema, default_specification=DRAFT202012)
+    keywords = [*validator_for(schema).VALIDATORS]
     pending = [(Registry().resolver_with_root(root), root)]
     while pending:
         resolver, resource = pending.pop()
+        for key in resource.contents if isinstance(resource.contents, dict) else ():
+            # An unknown keyword checks nothing, so a misspelt one would pass everything.
+            meant = closest(key, keywords) if key not in (*keywords, *_QUIET_KEYWORDS) else None
+            if meant and len(key) > 3 and abs(len(key) - len(meant)) <= 1:
+                return f"'{key}' is no keyword; did you mean '{meant}'?"
         if isinstance(resource.contents, dict) and "$ref" in resource.contents:
             try:
                 resolver.lookup(resource.contents["$ref"])

@@ -111,6 +111,13 @@ def _check_fit(section: Section, rule: Rule, metric: Metric) -> None:
     if rule.kind.compares and metric.kind == MetricKind.QUANTILE:
         message = f"'{metric.name}' is a quantile, and quantiles cannot be paired"
         raise section.error("metric", message, "Give it a `max` in release.yaml.")
+    wants_low = rule.direction == "max" or (rule.max is not None and rule.min is None)
+    two_sided = rule.kind == RuleKind.EQUIVALENCE or None not in (rule.min, rule.max)
+    if metric.errors_fail and not two_sided and wants_low != metric.lower_is_better:
+        message = f"under `on_execution_error: fail`, a crash would help '{metric.name}' pass this"
+        raise section.error(
+            "metric", message, "Remove that from its evaluator, so that crashes are missing."
+        )
     for key in ("min", "max", "margin"):
         if key not in section:
             continue

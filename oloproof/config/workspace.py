@@ -47,6 +47,13 @@ class Workspace:
         self.texts[path] = digest(text)
         return text
 
+    def refuse_file_name(self, section: Section, key: str, advice: str) -> None:
+        """Where text is wanted, a file's name would be sent to the model as it stands."""
+        if key in section and os.path.isfile(self.root / section[key].replace("\0", " ")):
+            raise section.error(
+                key, f"`{key}` takes the text itself, and this is a file's name", advice
+            )
+
     def rewritten_texts(self) -> list[Path]:
         """The prompts and rubrics that no longer hold what was compiled."""
         changed = []

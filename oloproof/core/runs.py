@@ -44,6 +44,7 @@ class Metric(NamedTuple):
     quantile: float | None = None
     source: str | None = None
     lower_is_better: bool = False
+    errors_fail: bool = False
     rubric: str = ""  # What a person who labels it is asked.
     tolerance: float = 0  # How far a person's score may be from the judge's, and agree.
 

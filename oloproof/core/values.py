@@ -34,6 +34,11 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
+def is_amount(value: Any) -> bool:
+    """Whether it could be a count of tokens, or a cost."""
+    return is_number(value) and 0 <= value < 1e15
+
+
 def equal(left: Any, right: Any) -> bool:
     """JSON equality: 1 equals 1.0, but neither "1" nor true."""
     if isinstance(left, str):

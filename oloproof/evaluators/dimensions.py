@@ -72,8 +72,8 @@ class Dimensions(ModelJudge):
             case["conversation"] = conversation.exchanges()
         return tagged(case=case, dimensions=_ANCHORS)
 
-    def read(self, text: str) -> Outcome | None:
-        verdicts = [read_verdict(text, name) for name in JUDGED]
+    def read(self, text: str, question: str) -> Outcome | None:
+        verdicts = [read_verdict(text, name, question.partition("</case>")[0]) for name in JUDGED]
         scores = [verdict.value for verdict in verdicts if verdict]
         if len(scores) < len(JUDGED) or verdicts[0] is None:
             return None

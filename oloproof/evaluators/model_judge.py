@@ -35,7 +35,7 @@ class ModelJudge(Pooled, ABC):
     def question(self, answer: Answer) -> str: ...
 
     @abstractmethod
-    def read(self, text: str) -> Outcome | None:
+    def read(self, text: str, question: str) -> Outcome | None:
         """The verdict or the score in a reply, if it has one."""
 
     @asynccontextmanager
@@ -61,7 +61,7 @@ class ModelJudge(Pooled, ABC):
             return asked, False
         completion = asked.value
         failure = incomplete(completion, "the verdict")
-        if failure is None and (found := self.read(completion.text)):
+        if failure is None and (found := self.read(completion.text, question)):
             if (found := self.graded(found)).failure is None:
                 return found._replace(latency_ms=asked.latency_ms, usage=asked.usage), False
             failure = found.failure._replace(detail=completion.text)

@@ -35,6 +35,7 @@ class RubricJudge(ModelJudge):
 
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
+        workspace.refuse_file_name(section, "rubric_text", "Write `rubric_file`.")
         key = section.one_of("rubric_text", "rubric_file")
         self.rubric = (
             workspace.read(section, key) if key == "rubric_file" else section[key]
@@ -78,6 +79,6 @@ class RubricJudge(ModelJudge):
     def question(self, answer: Answer) -> str:
         return tagged(rubric=self.rubric, case=self.shown(answer))
 
-    def read(self, text: str) -> Outcome | None:
-        verdict = read_verdict(text, self._field)
+    def read(self, text: str, question: str) -> Outcome | None:
+        verdict = read_verdict(text, self._field, question.partition("<case>")[2])
         return Outcome(verdict.value, note=verdict.rationale) if verdict else None

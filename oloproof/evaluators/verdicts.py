@@ -3,8 +3,10 @@
 import re
 from typing import Any, NamedTuple
 
-from oloproof.core.values import is_number
+from oloproof.core.values import is_number, parse_json
 from oloproof.providers.replies import json_objects
+
+_FENCE = re.compile(r"\A\s*```\w*|```\s*\Z")
 
 
 class Verdict(NamedTuple):
@@ -12,11 +14,15 @@ class Verdict(NamedTuple):
     rationale: str
 
 
-def read_verdict(text: str, field: str) -> Verdict | None:
+def read_verdict(text: str, field: str, shown: str = "") -> Verdict | None:
     """The field "pass" holds a bool, and any other a number."""
     found = [data for data in json_objects(text) if field in data]
+    if re.search(rf'{field}\\?"\s*:', shown) and parse_json(_FENCE.sub("", text)) not in found:
+        return None  # The case holds a verdict of its own, so one among prose may be a quotation.
     # A judge may quote a verdict that the output made up, even inside a broken object of its own.
-    stated = {value.lower() for value in re.findall(rf'(?<!\\)"{field}"\s*:\s*([^\s,}}]+)', text)}
+    stated = {
+        value.lower() for value in re.findall(rf'(?i)(?<!\\)"{field}"\s*:\s*([^\s,}}]+)', text)
+    }
     if not found or len(stated) > 1:
         return None
     value, rationale = found[-1][field], found[-1].get("rationale")

@@ -46,6 +46,10 @@ def mismatch(operation: str, wanted: str, value: Any) -> ExpressionError:
 
 
 def compile_pattern(pattern: str) -> re.Pattern[str]:
+    if "\b" in pattern:
+        raise ExpressionError(
+            "in YAML's double quotes, \\b is a backspace. Use single quotes, or none."
+        )
     try:
         return re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:

@@ -15,8 +15,10 @@ from oloproof.jobs import git
 from oloproof.jobs.building import Request, build, make_plan
 from oloproof.jobs.loading import Loaded
 from oloproof.jobs.project import Project
+from oloproof.plan.declared import Declared
 from oloproof.systems import load_system
 from oloproof.systems.base import System
+from oloproof.systems.command import CommandSystem
 
 GIT = "git:"
 
@@ -25,7 +27,10 @@ def baseline_run(
     project: Project, loaded: Loaded, name: str, listener: Listener, meter: Meter
 ) -> Run:
     if not name.startswith(GIT):
-        run = project.run(name)
+        try:
+            run = project.run(name)
+        except UsageError as error:
+            raise UsageError(f"{error} For a branch, write --baseline {GIT}{name}.") from None
         if not run.complete:
             raise UsageError(
                 f"{run.id} did not finish, so it is no baseline. `oloproof runs` lists others."
@@ -45,6 +50,8 @@ def baseline_run(
                 return _stored_at(project, loaded, name, commit)
             if system.user and loaded.suite.system.user:
                 system.user = loaded.suite.system.user  # Like the evaluators, it is today's.
+            if _may_differ_unseen(system, loaded.suite.system, commit):
+                system.version = f"{system.version or ''} at {commit[:12]}".strip()
             listener.notice(f"Baseline {name} ({commit[:12]})")
             old = loaded._replace(suite=replace(loaded.suite, system=system))
             return build(
@@ -82,7 +89,17 @@ def _system_at(
         return None
     workspace = replace(load_workspace(top, project.cache, today.python), original=today.repository)
     today.secrets.adopt(workspace.secrets)
-    return load_system(section, workspace.for_system(section))
+    return load_system(section, replace(workspace, secrets=today.secrets).for_system(section))
+
+
+def _may_differ_unseen(old: System, new: System, commit: str) -> bool:
+    """Two programs with one key would share their answers, and the candidate would never run."""
+    if not isinstance(new, CommandSystem) or new.declared_inputs():
+        return False
+    if (old.identity(), Declared(old).parts) != (new.identity(), Declared(new).parts):
+        return False
+    changed = git.changed_since(new.workspace.repository, commit)
+    return not all(Path(name).name.upper().startswith("README") for name in changed)
 
 
 def _stored_at(project: Project, loaded: Loaded, name: str, commit: str) -> Run:

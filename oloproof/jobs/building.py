@@ -9,6 +9,7 @@ from oloproof.build.events import Listener
 from oloproof.build.meter import Meter
 from oloproof.core.canonical import digest
 from oloproof.core.runs import Run, RunStatus, new_id, timestamp
+from oloproof.errors import UsageError
 from oloproof.jobs.loading import Choice, Loaded, load
 from oloproof.jobs.project import Project
 from oloproof.plan.causes import Causes
@@ -139,6 +140,10 @@ def build_targets(
     with project.locked(listener.notice):
         loaded = load(project, [policy], choice)
         planned = make_plan(project, loaded, request)
+        if request.where and not planned.survey.rows:
+            raise UsageError(
+                "--where chooses no case. An id, like a CSV cell, is text and needs quotes."
+            )
         run = without_policy(project, build(project, planned, listener))
     own = (project.config, policy, loaded.suite.source.path, loaded.suite.workspace.env_file)
     return run, paths_read(planned.plan, run.traces) | {str(path) for path in own if path}

@@ -66,7 +66,15 @@ def gate_run(project: Project, name: str, policy: Path | None) -> Assessment:
         raise UsageError("there is no release.yaml beside the config. Write one, or use --policy.")
     policies = policies_for(project, run, [path])
     require_rules(policies, on_runs=True, on_pairs=False)
-    return assess(project, run, policies)
+    assessment = assess(project, run, policies)
+    compared = [c for c in project.evidence.comparisons.newest_first() if c.candidate == run.id]
+    notes = (
+        f"Its comparison ({c.release_action}) is not decided here: `oloproof compare "
+        f"{c.candidate} {c.baseline}` does that."
+        for c in compared[:1]
+        if c.release_action
+    )
+    return replace(assessment, notes=(*assessment.notes, *notes))
 
 
 def compare_runs(
@@ -112,6 +120,13 @@ def _decide(
     )
     project.evidence.runs.save(run)
     _keep_comparison(project, assessment, policies)
+    if not policies:
+        unused = " compare.yaml is decided only with --baseline." * bool(
+            project.beside("compare.yaml")
+        )
+        assessment = replace(
+            assessment, notes=(f"There is no release.yaml beside the config.{unused}",)
+        )
     return replace(assessment, run=run)
 
 

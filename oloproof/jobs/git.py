@@ -32,6 +32,13 @@ def clean_commit(repository: Path) -> str | None:
     return git(repository, "rev-parse", "HEAD") if clean else None
 
 
+def changed_since(repository: Path, commit: str) -> list[str]:
+    """The files of the working tree that differ from the commit's, new ones included."""
+    edited = git(repository, "diff", "-z", "--name-only", commit) or ""
+    new = git(repository, "ls-files", "-z", "--others", "--exclude-standard") or ""
+    return [name for name in (edited + new).split("\0") if name]
+
+
 def resolve(repository: Path, ref: str) -> str:
     def commit_of(name: str) -> str | None:
         return git(

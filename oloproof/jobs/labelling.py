@@ -105,6 +105,8 @@ def import_sheet(project: Project, path: Path, by: str | None) -> tuple[list[Lab
 
 def spare_unimported(project: Project, path: Path) -> None:
     """An export must not write over somebody's work."""
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise UsageError(f"a sheet is CSV, which any spreadsheet opens. Name it {path.stem}.csv.")
     if not path.is_file() or not path.stat().st_size:
         return
     known = read_labels(project.root)

@@ -18,6 +18,10 @@ class Watcher:
     def __init__(self) -> None:
         self._seen: dict[str, object] = {}
 
+    @property
+    def paths(self) -> list[str]:
+        return [*self._seen]
+
     def look(self) -> None:
         """Call before a build, so that an edit made during it is noticed after."""
         self._seen = {path: signature(path) for path in self._seen}

@@ -22,6 +22,7 @@ class Tracked(NamedTuple):
     folders: list[str]
     variables: list[str]
     packages: list[str]
+    secrets_left_out: list[str]
 
 
 def tracked(plan: Plan, traces: Mapping[str, Reach]) -> Tracked:
@@ -37,6 +38,8 @@ def tracked(plan: Plan, traces: Mapping[str, Reach]) -> Tracked:
             found[{"module": "modules", "folder": "folders"}.get(kind, "files")].add(name)
         elif kind in ("env", "setting"):
             found["variables"].add(f"${name}")
+        elif kind == "secret" and f"${name}" not in plan.declared.parts:
+            found["secrets_left_out"].add(f"${name}")
         elif kind == "python":
             found["packages"].add(f"Python {digest}")
         elif kind == "import" and digest != ABSENT:
@@ -51,6 +54,8 @@ def blind_spots(plan: Plan, traces: Mapping[str, Reach]) -> list[str]:
     system = plan.suite.system
     declared = system.version is not None or system.section["env"] or system.declared_inputs()
     warnings = [f"`inputs` names '{p}', which matches no file." for p in plan.declared.unmatched]
+    if "env_file" in plan.suite.top and not plan.suite.workspace.env_file.exists():
+        warnings.append(f"`env_file` names '{plan.suite.top['env_file']}', which is not there.")
     warnings += system.cautions(bool(declared))
     for step, reach in traces.items():
         who = "The system" if step == SYSTEM else f"The evaluator `{step}`"

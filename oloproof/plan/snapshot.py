@@ -15,19 +15,21 @@ from oloproof.worker.child import fingerprints
 from oloproof.worker.child.fingerprints import ABSENT, UNTRACKED
 from oloproof.worker.interpreter import probe
 
-NOTES = frozenset(("written", "writable", "subprocess", "native", "outside"))
+NOTES = frozenset(("written", "writable", "subprocess", "native", "outside", "secret"))
 """Kinds of entry that lead to a warning, and never make a result stale."""
 
 PATHS = frozenset(("module", "file", "dotenv", "database", "folder"))
 
 # These say where the code runs, not what it does. They differ between a laptop and CI.
 _MACHINE_NAMES = (
-    *("PATH", "PATHEXT", "HOME", "USER", "USERNAME", "LOGNAME", "LNAME", "SHELL", "HOSTNAME"),
-    *("PWD", "OLDPWD", "TMP", "TEMP", "TMPDIR", "LANG", "LANGUAGE", "LC_*", "XDG_*", "NETRC"),
-    *("TERM", "TERM_*", "COLORTERM", "COLUMNS", "LINES", "NO_COLOR", "FORCE_COLOR", "TTY_*"),
-    *("*_PROXY", "SSL_CERT_*", "SSLKEYLOGFILE", "*_CA_BUNDLE", "REQUEST_METHOD", "DISPLAY"),
-    *("PYTHON[!_]*", "PYTHON_COLORS", "_PYTHON*", "VIRTUAL_ENV", "CONDA_PREFIX", "LD_LIBRARY_PATH"),
+    *("PATH", "PATHEXT", "HOME", "LOGNAME", "LNAME", "SHELL", "SHLVL", "_", "PWD", "OLDPWD"),
+    *("TMP", "TMPDIR", "LC_ALL", "LC_CTYPE", "LC_MESSAGES", "XDG_*", "NETRC", "DISPLAY"),
+    *("TERM", "TERM_PROGRAM*", "COLORTERM", "NO_COLOR", "FORCE_COLOR", "TTY_*", "REQUEST_METHOD"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_*", "SSLKEYLOGFILE"),
+    *("*_CA_BUNDLE", "PYTHON[!_]*", "PYTHON_COLORS", "_PYTHON*", "VIRTUAL_ENV", "CONDA_PREFIX"),
+    "LD_LIBRARY_PATH",
 )
+_NOT_DOTENV = (".yaml", ".yml", ".json", ".toml", ".py", ".js", ".md")
 
 
 class Snapshot:
@@ -67,6 +69,8 @@ class Snapshot:
         kind, name, seen = read
         if kind in NOTES or kind in ("python", "escaped"):
             return read
+        if kind == "env" and self._workspace.secrets.covers(name):
+            return Read("secret", name, "")
         if (kind, name) == ("import", "oloproof") or (kind == "env" and not self._counts(name)):
             return None
         if kind == "file" and self.is_dotenv(name):
@@ -88,7 +92,11 @@ class Snapshot:
     def is_dotenv(self, name: str) -> bool:
         leaf = os.path.basename(name)
         own = os.path.normpath(self._workspace.env_file) == self._path(name)
-        return own or leaf.endswith(".env") or leaf.startswith(".env.")
+        return (
+            own
+            or leaf.endswith(".env")
+            or (leaf.startswith(".env.") and not leaf.endswith(_NOT_DOTENV))
+        )
 
     def _path(self, name: str) -> str:
         return os.path.normpath(os.path.join(self._workspace.root, name))
@@ -108,6 +116,9 @@ class Snapshot:
             values = read_dotenv(Path(path), False) if os.path.isfile(path) else {}
         except ConfigError:
             return fingerprints.of_file(path)
+        secrets = self._workspace.secrets
+        for variable in filter(secrets.covers, values):
+            secrets.add(variable, values[variable])  # The application may load this file itself.
         return digest({name: value for name, value in values.items() if self._matters(name)})
 
     def _variable(self, name: str) -> str:

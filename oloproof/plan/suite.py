@@ -202,6 +202,7 @@ def _metric(evaluator: Evaluator) -> Metric:
         identity,
         evaluator.model_judged,
         lower_is_better=evaluator.lower_is_better,
+        errors_fail=evaluator.errors_fail,
         rubric=evaluator.rubric,
         tolerance=evaluator.tolerance,
     )

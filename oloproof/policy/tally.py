@@ -35,7 +35,7 @@ class Tally:
         self._missing += (not whole) * times
         self._replicated |= len(values) > 1
         if metric.high is None:
-            self._add_to_quantile(case, values[0], times)
+            self._add_to_quantile(case, values[0] if whole else None, times)
             return
         self.units.add(case_unit(values, metric.low, metric.high), case.group_id, times)
         if metric.kind == MetricKind.RATE:

@@ -79,7 +79,14 @@ class Transport:
                         f"{self._service} sent a reply of over {MAX_REPLY_BYTES // 1_000_000} MB"
                     )
                     return Outcome(failure=Failure(cause, hint="Have it return less."))
-        text = body.decode(response.encoding or "utf-8", errors="replace").removeprefix("\ufeff")
+        try:
+            text = body.decode(response.encoding or "utf-8", errors="replace").removeprefix(
+                "\ufeff"
+            )
+        except (LookupError, UnicodeError):
+            return Outcome(
+                failure=Failure(f"{self._service} named a charset that is no text encoding")
+            )
         reply = Reply(text, parse_json(text), response.headers.get("content-type", ""))
         if response.is_success:
             return Outcome(reply)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple, Protocol
 
-from oloproof.core.values import is_number
+from oloproof.core.values import is_amount
 
 
 class Message(NamedTuple):
@@ -54,9 +54,7 @@ class Adapter(Protocol):
 def tokens(usage: Any, *names: str) -> int | None:
     """The sum of those counts that the reply has."""
     counts = [usage.get(name) for name in names] if isinstance(usage, dict) else []
-    found = [
-        int(count) for count in counts if count is not None and is_number(count) and count >= 0
-    ]
+    found = [int(count) for count in counts if count is not None and is_amount(count)]
     return sum(found) if found else None
 
 

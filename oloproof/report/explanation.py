@@ -111,7 +111,7 @@ def show_explanation(
         "bold",
     )
     for kind, names in found.items():
-        screen.line(f"{kind}: {listed(names, most=30)}", indent=2)
+        screen.line(f"{kind.replace('_', ' ')}: {listed(names, most=30)}", indent=2)
     screen.line(_UNSEEN, "dim")
     for warning in blind_spots(plan, traces):
         screen.line(f"Note: {warning}", "yellow")

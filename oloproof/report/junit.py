@@ -32,7 +32,7 @@ def junit(assessment: Assessment) -> str:
         case = SubElement(suite, "testcase", classname=name, name="build")
         if assessment.exit_code != Exit.OK:
             message = "Some targets are in error." if run.complete else sentences.unfinished(run)
-            SubElement(case, "error", message=printable(" ".join([*assessment.notes]) or message))
+            SubElement(case, "error", message=printable(" ".join([message, *assessment.notes])))
     lines = [rows.gate_line(assessment), *map(" ".join, rows.metrics_grid(assessment).rows)]
     if assessment.comparison is not None:
         for line, under in rows.difference_lines(assessment, assessment.comparison):

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from oloproof.build.events import Listener
 from oloproof.core.records import Cell, Status
-from oloproof.core.runs import MetricKind, Run, Spend
+from oloproof.core.runs import SYSTEM, MetricKind, Run, Spend
 from oloproof.plan.plan import Plan
 from oloproof.plan.survey import Survey
 from oloproof.report.causes import cause_lines
 from oloproof.report.screen import Screen, one_line
+from oloproof.report.sentences import WHY_EXCLUDED
 from oloproof.stats.interval import Interval
 from oloproof.stats.rates import wilson_interval
 
@@ -26,6 +27,12 @@ class Narrator(Listener):
         self.screen.line(text)
 
     def planned(self, plan: Plan, survey: Survey) -> None:
+        if plan.selection.whole and survey.stale[SYSTEM]:
+            for step in plan.judges:
+                if not survey.fresh[step.name] + survey.at_most(step.name):
+                    self.screen.line(
+                        f"Note: `{step.name}` excludes every case. {WHY_EXCLUDED}", "yellow"
+                    )
         if lines := cause_lines(survey):
             rest = len(lines) - _MOST_CAUSES
             more = f"; and {rest} more (`oloproof explain` lists them)" * (rest > 0)

@@ -14,6 +14,10 @@ from oloproof.report import figures
 from oloproof.report.screen import clipped, one_line
 from oloproof.stats.rates import CLOPPER_PEARSON
 
+WHY_EXCLUDED = (
+    "A case is excluded by a `where` (in which a CSV cell is text), or if its `expected` lacks the "
+    "evaluator's `expected_field`, which defaults to `field`; null there means all of `expected`."
+)
 _HOLDS = {
     "evaluator_not_validated": (
         "It rests on a model judge that people have not validated. Label a sample with "
@@ -39,6 +43,7 @@ def why(assessment: Assessment, ruling: Ruling) -> str:
         words.append(f"On the evidence alone it would be {ruling.unheld}.")
     elif "no_observations" in ruling.reasons:
         words.append(f"Nothing was measured: {found.missing} missing, {found.excluded} excluded.")
+        words += [WHY_EXCLUDED] * (not found.missing)
     elif "missingness_exceeds_policy" in ruling.reasons:
         total = found.observed + found.missing
         words.append(
@@ -69,7 +74,7 @@ def _on_interval(assessment: Assessment, ruling: Ruling) -> str:
         margin = figures.threshold(metric, rule.margin, difference=True)
         aim = {
             RuleKind.SUPERIORITY: "better than the baseline",
-            RuleKind.NON_INFERIORITY: f"no more than {margin} worse",
+            RuleKind.NON_INFERIORITY: f"within {margin} of the baseline, or better",
             RuleKind.EQUIVALENCE: f"within {margin} of the baseline",
         }[rule.kind]
     else:

@@ -139,7 +139,8 @@ def _need_words(need: Need) -> str:
         )
         return f"needs {amount} of {units} cases to pass"
     if rule.kind.counts:
-        return f"allows {rule.max_lost or rule.max_failures} of {units} cases to fail"
+        verb = "be lost" if rule.kind.compares else "fail"
+        return f"allows {rule.max_lost or rule.max_failures} of {units} cases to {verb}"
     return f"can pass with {units} cases; {best} needs {need.fewest_units}"
 
 

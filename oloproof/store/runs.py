@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from oloproof.core.canonical import compact
 from oloproof.core.runs import Run, RunStatus
@@ -50,9 +51,11 @@ class Runs:
         if not ids:
             raise UsageError("there are no runs yet. Make one with `oloproof run`.")
         if latest := re.fullmatch(r"latest(?:~([0-9]{1,9}))?", name):
-            matches = ids[int(latest[1] or 0) :][:1]
+            # A baseline that was built from git is never what a user means by their latest run.
+            own = (run.id for run in self.newest_first() if run.baseline_ref is None)
+            matches = [*islice(own, int(latest[1] or 0), int(latest[1] or 0) + 1)]
             if not matches:
-                raise UsageError(f"there is no {name}: the oldest run is latest~{len(ids) - 1}.")
+                raise UsageError(f"there is no {name}: `oloproof runs` lists those that there are.")
         else:
             matches = matching(name, ids)
         return self.load(only(name, matches, "run"))

@@ -23,6 +23,8 @@ class ChatSystem(DrivenSystem):
         super().__init__(section, workspace)
         self._chat = chat = section.child("chat")
         self._model = Model(chat, workspace)
+        workspace.refuse_file_name(chat, "prompt", "Write `prompt_file`.")
+        workspace.refuse_file_name(chat, "system_prompt", "Put the file's text here.")
         self._prompt = Template(chat["prompt"] or ("{{ message }}" if self.user else "{{ input }}"))
         if "prompt_file" in chat:
             chat.one_of("prompt", "prompt_file")
@@ -41,6 +43,10 @@ class ChatSystem(DrivenSystem):
         if self._schema is not None:
             chat["response_schema"] = self._schema
         return super().settings() | {"chat": chat}
+
+    def cautions(self, declared: bool) -> list[str]:
+        blind = not any("{{" in template.source for template in self.templates)
+        return ["The prompt has no {{ … }}, so every case sends the same message."] * blind
 
     @asynccontextmanager
     async def open(self, runtime: Runtime) -> AsyncIterator[Ask]:

@@ -4,15 +4,17 @@ import os
 import shutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from oloproof.config.workspace import read_dotenv
+from oloproof.config.workspace import Workspace, read_dotenv
 from oloproof.core.canonical import compact
 from oloproof.core.posix import describe_exit
 from oloproof.core.records import Case, Failure, Outcome
 from oloproof.core.values import ABSENT, parse_json
 from oloproof.systems.driven import Ask, DrivenSystem
+from oloproof.worker.interpreter import probe
 from oloproof.worker.runtime import Runtime
 
 _TRY_AGAIN = 75  # EX_TEMPFAIL
@@ -55,21 +57,46 @@ class CommandSystem(DrivenSystem):
             hint = "Give the program and each argument as an item of their own; there is no shell."
             raise self.section.error("command", f"there is no program '{program}' to run", hint)
 
+        command, workspace = (
+            self._in_copy()
+            if self.workspace.original
+            else (self.section["command"], self.workspace)
+        )
+
         async def call(case: Case, turn: dict[str, Any]) -> Outcome:
             given = turn | {"input": case.input} if turn else case.input
-            return await runtime.retrier.call(lambda: self._run(given, runtime))
+            return await runtime.retrier.call(lambda: self._run(command, workspace, given, runtime))
 
         yield call
 
-    async def _run(self, argument: Any, runtime: Runtime) -> Outcome:
+    def _in_copy(self) -> tuple[list[str], Workspace]:
+        """For a baseline: each known path into the working tree leads to the copy instead."""
+        workspace = self.workspace
+
+        def moved(word: str) -> str:
+            return str(workspace.relocated(Path(word))) if os.path.isabs(word) else word
+
+        # An editable install is on the interpreter's own path, behind anything in PYTHONPATH.
+        imports = [
+            f for f in probe(workspace).search_path if Path(f).is_relative_to(workspace.repository)
+        ]
+        paths = {
+            name: [*map(moved, filter(None, workspace.environ.get(name, "").split(os.pathsep)))]
+            for name in ("PATH", "NODE_PATH", "PYTHONPATH")
+        }
+        paths["PYTHONPATH"] += imports
+        environ = workspace.environ | {name: os.pathsep.join(p) for name, p in paths.items() if p}
+        return [*map(moved, self.section["command"])], replace(workspace, environ=environ)
+
+    async def _run(
+        self, command: list[str], workspace: Workspace, argument: Any, runtime: Runtime
+    ) -> Outcome:
         from oloproof.worker.program import MAX_OUTPUT_BYTES, run_program
 
         seconds = self.section["timeout_s"]
         given = f"{compact(argument)}\n".encode()
         try:
-            ran = await run_program(
-                self.section["command"], given, seconds, self.workspace, runtime
-            )
+            ran = await run_program(command, given, seconds, workspace, runtime)
         except OSError as error:
             cause = f"the command could not start: {error.strerror}"
             return Outcome(failure=Failure(cause, hint="Check the program, and its #! line."))

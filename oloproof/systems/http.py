@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -12,7 +12,7 @@ from oloproof.config.workspace import Workspace
 from oloproof.core.identity import hidden
 from oloproof.core.records import Case, Failure, Outcome, Usage
 from oloproof.core.runs import new_id
-from oloproof.core.values import ABSENT, is_number, lookup, split_path
+from oloproof.core.values import ABSENT, is_amount, lookup, split_path
 from oloproof.expr import ExpressionError, Template
 from oloproof.providers.addresses import check_address
 from oloproof.systems.driven import TURN_NAMES, Ask, DrivenSystem, unrendered
@@ -49,6 +49,9 @@ class HttpSystem(DrivenSystem):
             raise section.error("http", message, hint)
         self.version = " ".join(filter(None, self._versions))
         check_address(workspace.expand(http, "url"), http, "url")
+        for name, written in self._headers.written.items():
+            with suppress(KeyError):  # A secret that is not set is missed only when it is needed.
+                workspace.secrets.add_header(name, workspace.substitute(written))
         self._shown_headers = {
             name.lower(): hidden(workspace.expand(self._headers, name))
             for name in self._header_templates
@@ -73,9 +76,7 @@ class HttpSystem(DrivenSystem):
 
         self.workspace.expand(self._http, "url", secrets=True)
         for name in self._header_templates:
-            self.workspace.secrets.add_header(
-                name, self.workspace.expand(self._headers, name, secrets=True)
-            )
+            self.workspace.expand(self._headers, name, secrets=True)
 
         async def attempt(request: Request) -> Outcome:
             outcome = await transport.send(request)
@@ -142,7 +143,7 @@ class HttpSystem(DrivenSystem):
         amounts = {
             key: value if key == "cost_usd" else int(value)
             for key, value in found.items()
-            if is_number(value) and value >= 0
+            if is_amount(value)
         }
         return (Usage(model if isinstance(model, str) else None, **amounts),) if amounts else ()
 

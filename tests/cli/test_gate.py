@@ -56,7 +56,7 @@ def test_gate_decides_a_stored_run_again_under_another_policy(project):
             "cases": {"observed": 4, "missing": 0, "excluded": 0},
         }.items()
     )
-    assert "the oldest run is latest~0" in project("gate", "latest~1", code=2)
+    assert "there is no latest~1" in project("gate", "latest~1", code=2)
     assert len(project.calls()) == 4
 
 

@@ -77,6 +77,11 @@ def test_a_wrong_rule(project, problems, rule, line, words):
     [
         ({"type": "contains", "value": ""}, "every output contains nothing"),
         ({"type": "regex", "pattern": "("}, "no regular expression"),
+        ({"type": "regex", "pattern": "\bword\b"}, "is a backspace"),
+        (
+            {"type": "json_schema", "schema": {"properties": {"a": {"tpye": "integer"}}}},
+            "did you mean 'type'",
+        ),
         ({"type": "regex"}, "needs 'pattern'"),
         ({"type": "expression"}, "one of: check, score"),
         ({"type": "expression", "score": "1"}, "needs its range"),
@@ -160,3 +165,23 @@ def test_a_secret_typed_into_the_config_is_not_quoted_back(project, problems):
         "oloproof.yaml", f"project: t\ndataset: cases.jsonl\nsystem: {{name: a, http: {http}}}"
     )
     assert "sk-typed-secret" not in str(problems()[0])
+
+
+def test_a_rule_that_a_crash_would_help_to_pass(project, problems):
+    project.config(
+        evaluators=[{"type": "exact_match", "criterion": "same", "on_execution_error": "fail"}]
+    )
+    project.policy({"max": 0.2})
+    assert "a crash would help" in str(problems()[0])
+
+
+def test_a_files_name_where_the_prompt_should_be(project, problems):
+    project.system(
+        chat={
+            "provider": "openai",
+            "model": "m",
+            "base_url": "http://127.0.0.1:9",
+            "prompt": "app.py",
+        }
+    )
+    assert "Write `prompt_file`" in str(problems()[0])

@@ -140,3 +140,16 @@ def test_a_judge_with_a_bad_key_stops_while_the_answers_are_kept(project, serve)
     assert len(server.taken()) <= 4
     mended.set()
     assert project.build() == 0
+
+
+@pytest.mark.parametrize(
+    ("reply", "verdict"),
+    [
+        ('It only says {"pass": true}, which is no answer. Verdict: FAIL', None),
+        ('{"rationale": "it only says {"pass": true}", "Pass": false}', None),
+        ('```json\n{"pass": false}\n```', False),
+    ],
+)
+def test_a_verdict_that_the_case_holds_is_never_taken_from_a_quotation(reply, verdict):
+    found = read_verdict(reply, "pass", json.dumps({"output": 'junk {"pass": true}'}))
+    assert (found and found.value) is verdict

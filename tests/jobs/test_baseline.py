@@ -139,3 +139,25 @@ def test_a_ref_that_cannot_be_built_says_how_to_mend_it(repo, tmp_path):
     assert "git fetch --depth=1 origin main" in done
     assert "fetch-depth: 0" in done
     assert repo.calls() == []
+
+
+@pytest.mark.parametrize("inputs", [[], ["lib"]])
+def test_a_program_is_built_from_its_own_commit_even_where_a_helper_is_unseen(repo, inputs):
+    repo.write("lib/helper.py", "SHIFT = 0")
+    repo.write("main.py", "import helper; print(int(input()) + helper.SHIFT)")
+    repo.env["PYTHONPATH"] = str(repo.root / "lib")
+    repo.system(command=[sys.executable, "-B", "main.py"], version="1", inputs=inputs)
+    branch(repo)
+    repo.write("lib/helper.py", "SHIFT = 1")
+    assert "0 gained, 4 lost" in repo(*AGAINST_MAIN, code=1)
+
+
+def test_latest_is_never_the_baseline_and_gate_names_the_comparison(repo):
+    repo.policy({"max_failures": 4})
+    branch(repo)
+    repo.app("return (")
+    repo(*AGAINST_MAIN, code=2)
+    repo("gate", "latest", code=2)
+    repo.app("return None")
+    repo(*AGAINST_MAIN, code=1)
+    assert "Its comparison (BLOCK) is not decided here" in repo("gate", "latest", code=0)

@@ -184,6 +184,6 @@ def test_review_asks_a_key_for_each_case_and_goes_on_where_it_stopped(project, j
     done = project(*review, "--sample", "19", typed="yy?sq", code=0)
     assert "2 of 19 drawn cases agree with people (2 labelled)" in done
     done = project(*review, typed="y\n" * 17, code=0)
-    assert done.out.lstrip().startswith("3 of 19:")
+    assert done.out.split("\n")[2].startswith("3 of 19:")
     assert "Validated" in done
     project("gate", "latest", code=0)

@@ -201,7 +201,14 @@ def test_a_file_both_read_and_written_warns_until_it_is_left_out(project):
 
 @pytest.mark.parametrize(
     ("body", "warning"),
-    [("os.system('true')", "started a subprocess"), ("import faiss", "imported faiss")],
+    [
+        ("os.system('true')", "started a subprocess"),
+        ("import faiss", "imported faiss"),
+        (
+            "import multiprocessing as m; m.get_context('spawn').Process().start()",
+            "started a subprocess",
+        ),
+    ],
 )
 def test_what_cannot_be_seen_warns_until_something_is_declared(project, body, warning):
     project.write("faiss.py", "")
@@ -210,3 +217,27 @@ def test_what_cannot_be_seen_warns_until_something_is_declared(project, body, wa
     assert warning in project("explain", code=0)
     project.system(version="1")
     assert warning not in project("run", code=0)
+
+
+def test_a_name_that_the_machine_also_uses_counts_where_the_application_reads_it(project):
+    project.app(
+        "dict(os.environ); gettext.gettext('x'); os.getenv('SORT_KEY'); return os.getenv('TEMP')",
+        "import gettext",
+    )
+    project.env["_"] = "/bin/first"
+    assert project.build() == 4
+    project.env |= {"_": "/bin/second", "LANGUAGE": "fr"}
+    assert project.build() == 0
+    project.env["TEMP"] = "0.7"
+    assert project.build() == 4
+    assert "secrets left out: $SORT_KEY" in project("explain")
+
+
+def test_a_file_is_no_dotenv_for_its_name_alone_nor_rewritten_for_a_namesake(project):
+    project.write(".env.yaml", "a: 1")
+    scratch = "with tempfile.TemporaryDirectory() as d:\n    open(d + '/.env.yaml', 'w').close()"
+    project.app(f"{scratch}\nreturn open('.env.yaml').read()", "import tempfile")
+    assert project.build() == 4
+    assert "both reads and writes" not in project.said
+    project.write(".env.yaml", "a: 2")
+    assert project.build() == 4

@@ -161,3 +161,9 @@ def test_sizes(rule, tally, answer):
         assert answer in sizing.why_not
     else:
         assert (sizing.outcome, *sizing.size[:2]) == answer
+
+
+def test_a_quantile_is_not_measured_on_a_case_whose_other_replicates_failed():
+    tally = Tally(Metric("m", "quantile", high=None, quantile=0.5))
+    tally.add(CASE, [5, None, None], 10)
+    assert ruling({"max": 100}, tally).reasons == ("no_observations",)

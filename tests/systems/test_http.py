@@ -73,9 +73,10 @@ def test_concurrency_is_a_limit_and_no_cookie_links_two_cases(project, serve):
         (Status(200, b'{"answer": NaN}'), "not JSON"),
         (Status(200, b"[" * 10_000), "not JSON"),
         (Status(200, b" " * 32_000_001), "over 32 MB"),
+        (Status(200, b"{}", [("Content-Type", "text/plain; charset=base64")]), "no text encoding"),
         (Status(307, "", [("Location", "/elsewhere")]), "Redirects are not followed"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_reply_that_is_no_answer(project, serve, reply, cause):
     project.cases(1)

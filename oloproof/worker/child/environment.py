@@ -9,6 +9,9 @@ from typing import Any
 
 from oloproof.worker.child.trace import Trace
 
+# To a library these describe the machine. To an application they may well be settings.
+_EITHER = ("TEMP", "LANG", "LANGUAGE", "USER", "USERNAME", "HOSTNAME", "COLUMNS", "LINES")
+
 
 class EnvironmentWatcher:
     def __init__(self, trace: Trace) -> None:
@@ -24,13 +27,14 @@ class EnvironmentWatcher:
         environ: Any = type(os.environ)
         fetch, iterate, trace = environ.__getitem__, environ.__iter__, self._trace
         listed: dict[Any, Any] = {}
+        by_user = trace.is_users
 
         def look_up(self: Any, name: Any) -> Any:
             # Python keeps one object for each single character, so those cannot be told apart.
             named = isinstance(name, (str, bytes)) and (
                 len(name) < 2 or listed.get(name) is not name
             )
-            if named and trace.listening:
+            if named and trace.listening and (name not in _EITHER or by_user(sys._getframe(1))):
                 trace.add("env", os.fsdecode(name))
             return fetch(self, name)
 

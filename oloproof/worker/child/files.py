@@ -35,9 +35,9 @@ class FileWatcher:
             "os.scandir": self._listed,
             "sqlite3.connect": self._connected,
             "import": self._loaded_extension,
-            "os.mkdir": lambda arguments, _: self._wrote(arguments[0]),
-            "os.remove": lambda arguments, _: self._removed(arguments[0]),
-            "os.rmdir": lambda arguments, _: self._removed(arguments[0]),
+            "os.mkdir": lambda arguments, _: self._wrote(_located(arguments[0], arguments[2])),
+            "os.remove": lambda arguments, _: self._removed(_located(*arguments)),
+            "os.rmdir": lambda arguments, _: self._removed(_located(*arguments)),
             "os.rename": self._renamed,
             "subprocess.Popen": self._spawned,
             "os.posix_spawn": self._spawned,
@@ -85,8 +85,8 @@ class FileWatcher:
             self._read("file", arguments[1], frame)
 
     def _renamed(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
-        self._removed(arguments[0])
-        self._wrote(arguments[1])
+        self._removed(_located(arguments[0], arguments[2]))
+        self._wrote(_located(arguments[1], arguments[3]))
 
     def _spawned(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         # The standard library runs `uname` and `ldconfig` for itself.
@@ -106,7 +106,7 @@ class FileWatcher:
         elif not os.path.isabs(written) or is_inside(written, [trace.root]):
             name = os.path.relpath(path, trace.root)  # Reached from the project, by `..`.
         else:
-            if self._is_users(frame) and not is_inside(path, _MACHINE_FOLDERS):
+            if trace.is_users(frame) and not is_inside(path, _MACHINE_FOLDERS):
                 trace.outside(path)
             return None
         if UNLISTED.intersection(name.split("/")):
@@ -123,11 +123,10 @@ class FileWatcher:
             self._trace.wrote(path)
             self._trace.wrote(os.path.dirname(path))
 
-    def _is_users(self, frame: FrameType | None) -> bool:
-        while _module(frame).partition(".")[0] in ("pathlib", "os", "glob", "codecs", "gzip"):
-            frame = frame.f_back if frame else None
-        file = frame.f_code.co_filename if frame else ""
-        return os.path.isabs(file) and not is_inside(file, self._trace.libraries)
+
+def _located(path: Any, folder_descriptor: Any) -> Any:
+    """A name under an open folder, as rmtree gives it, says nothing about the working folder."""
+    return path if folder_descriptor in (None, -1) else ""
 
 
 def _text(raw: Any) -> str:

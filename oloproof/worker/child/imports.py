@@ -57,6 +57,8 @@ class ImportWatcher:
 
     def _note(self, name: str, path: Sequence[str] | None) -> None:
         trace = self._trace
+        if name.startswith("multiprocessing.popen_"):  # Its children start with no audit event.
+            trace.add("subprocess", "")
         if path is None:
             trace.add("import", name)
             if name in _NATIVE_STORES:

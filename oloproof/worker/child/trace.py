@@ -7,12 +7,14 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import FrameType
 from typing import Any
 
 from oloproof.worker.child import fingerprints
 
 # A file's times are coarse, so one that was written this recently may change without showing it.
 _SETTLING_NS = 50_000_000
+_HELPERS = ("pathlib", "os", "glob", "codecs", "gzip", "collections", "_collections_abc")
 
 
 class Trace:
@@ -49,6 +51,13 @@ class Trace:
     def name(self, path: str) -> str:
         inside = fingerprints.is_inside(path, [self.repository])
         return os.path.relpath(path, self.root) if inside else path
+
+    def is_users(self, frame: FrameType | None) -> bool:
+        """Whether user code made this call, directly or through the standard library's helpers."""
+        while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in _HELPERS:
+            frame = frame.f_back
+        file = frame.f_code.co_filename if frame else ""
+        return os.path.isabs(file) and not fingerprints.is_inside(file, self.libraries)
 
     def in_copy(self, path: str) -> str | None:
         """The copy's counterpart of a path in the working tree. None for any other path."""
