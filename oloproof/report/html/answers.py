@@ -69,4 +69,6 @@ def _verdict(name: str, stored: Stored) -> list[str]:
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, dict) and value:
+        value = "\n".join(f"{key}: {as_text(each)}" for key, each in value.items())
     return printable(both_ends(as_text(value), _LONGEST_TEXT))

@@ -14,6 +14,7 @@ const el = (tag, attributes, ...children) => fill(document.createElement(tag), a
 const shape = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const badge = (tone, text) => el("span", { class: `badge ${tone}` }, `${SIGNS[tone] ?? ""} ${text}`.trim());
+const prose = (text) => text.split("`").map((part, n) => (n % 2 ? el("code", {}, part) : part));
 const card = (title, ...children) => el("section", { class: "card" }, el("h2", {}, title), children);
 
 function styled(node, style) {
@@ -77,7 +78,7 @@ function table({ title, headers, rows, opens }) {
   const body = el("tbody", {}), named = opens ?? 0;
   const cell = (text, n) => el("td", {}, n === opens ? button(text, () => openSide(text)) : text);
   const draw = (shown) => body.replaceChildren(...shown.map((row) => el("tr", {}, row.map(cell))));
-  const heads = headers.map((name, n) => el("th", { scope: "col" }, button(name, () => {
+  const heads = headers.map((name, n) => el("th", { scope: "col" }, button(name.replaceAll("_", "_\u200b"), () => {
     const was = heads[n].getAttribute("aria-sort");
     const rising = was ? was === "descending" : n <= named;
     heads.forEach((head) => head.removeAttribute("aria-sort"));
@@ -145,14 +146,15 @@ function openSide(name) {
 }
 
 fill($("decision"), { class: data.tone }, [
-  el("p", { class: "faint" }, [data.project, ...data.facts].join(" · ")),
   el("h1", {}, data.headline),
-  data.reasons.map((reason) => el("p", {}, reason))]);
+  data.alerts && el("p", {}, badge(...data.alerts)),
+  data.reasons.map((reason) => el("p", {}, prose(reason))),
+  el("p", { class: "faint" }, [data.project, ...data.facts].join(" · "))]);
 fill($("charts"), {}, [
   data.bars.length > 0 && card(data.barsTitle, data.bars.map(bar)),
   data.plot && card("Cost against quality", plot(data.plot))]);
 fill($("tables"), {}, data.tables.map(table));
-fill($("notes"), {}, data.notes.map((note) => el("li", {}, note)));
+fill($("notes"), {}, data.notes.map((note) => el("li", {}, prose(note))));
 $("show").append(new Option("All cases", ""), new Option("Failures", "failed"));
 if (data.baseline !== null) $("show").append(new Option("Regressions", "regressed"));
 $("side").append(new Option("All", ""), ...data.sides.map((name, n) => new Option(name, n)));

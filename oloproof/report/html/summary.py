@@ -79,11 +79,9 @@ def of_ranking(ranking: Ranking) -> Data:
     table = _table("Ranking", ranked.ranking_grid(ranking)) | {"opens": 1}
     return _about(ranking.entries[0].run, experiment.id, count(len(ranking.entries), "variant")) | {
         "headline": ranked.headline(ranking),
-        "tone": "bad" if ranking.exit_code else "good",
-        "reasons": [
-            ranked.alerts_line(ranking),
-            *(ranked.alert_line(a, experiment.baseline) for a in experiment.alerts),
-        ],
+        "tone": "plain" if ranking.finished else "bad",
+        "alerts": ["bad" if ranking.exit_code else "good", ranked.alerts_line(ranking)],
+        "reasons": [ranked.alert_line(alert, experiment.baseline) for alert in experiment.alerts],
         "barsTitle": f"Overall score against {experiment.baseline}, with 95% intervals",
         "bars": bars,
         "plot": _plot(ranking) if entries else None,
