@@ -48,7 +48,12 @@ class Problem(NamedTuple):
         lines = [f"{self.file}:{self.line}: {self.message}"]
         if source := self.source.strip():
             lines.append(f"    {self.line} | {source[:160]}{'…' * (len(source) > 160)}")
-        if self.hint:
+        # Either is the real cause of whatever a reader then stumbled on, and is hard to spot.
+        if source.startswith("```"):
+            lines.append("    Remove the Markdown code fence that was pasted in with the text.")
+        elif ":\xa0" in source:
+            lines.append("    There is a no-break space after the colon. Type a plain space.")
+        elif self.hint:
             lines.append(f"    {self.hint}")
         return "\n".join(lines)
 

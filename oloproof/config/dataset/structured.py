@@ -53,7 +53,9 @@ def json_rows(source: Source) -> Rows:
         return
     if not text.startswith("[", position):
         hint = "Write [{…}, {…}]; or, with one case on each line, name the file .jsonl."
-        raise source.error(1, "a .json dataset must be a list of cases", hint)
+        raise source.error(
+            1, "a .json dataset must be a list of cases", hint, text[:200].split("\n")[0]
+        )
     position, line, counted = _skip(text, position + 1), 1, 0
     try:
         while not text.startswith("]", position):
