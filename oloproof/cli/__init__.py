@@ -7,6 +7,7 @@ from oloproof.cli import (
     building,
     deciding,
     experimenting,
+    explaining,
     inspecting,
     labelling,
     reading,
@@ -34,6 +35,7 @@ def main() -> None:
 for module in (
     starting,
     deciding,
+    explaining,
     building,
     inspecting,
     reading,

@@ -1,9 +1,8 @@
-"""A build tool's commands: `build`, `explain` and `clean`."""
+"""A build tool's commands: `build` and `clean`."""
 
 from __future__ import annotations
 
 import sys
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,9 +15,6 @@ if TYPE_CHECKING:
     from oloproof.jobs.building import Request
     from oloproof.jobs.loading import Choice
     from oloproof.jobs.project import Project
-
-_MOST_IN_A_TREE = 40
-_MOST_IN_A_DIAGRAM = 200
 
 
 @click.command(epilog="Example: oloproof build 'case:refund_*' --force")
@@ -120,65 +116,6 @@ def _watch(project: Project, request: Request, choice: Choice, as_json: bool) ->
             return code
 
 
-@click.command(epilog="Example: oloproof explain case:refund_07")
-@click.argument("targets", nargs=-1)
-@options.config
-@options.policy
-@options.variant
-@options.dataset
-@options.where
-@click.option(
-    "--format", "form", type=click.Choice(["text", "json", "dot", "mermaid"]), default="text"
-)
-@options.as_json
-def explain(
-    targets: tuple[str, ...],
-    config: Path | None,
-    policy: Path | None,
-    where: str | None,
-    form: str,
-    as_json: bool,
-    **chosen: Any,
-) -> None:
-    """Show the graph, what is stale and why. Calls nothing.
-
-    Name a target to see the parts of its key, beside those of its last build.
-    """
-    from oloproof.cli.output import print_json
-    from oloproof.jobs.building import Request, make_plan, plan_variants
-    from oloproof.jobs.loading import Choice, load
-    from oloproof.jobs.project import Project
-    from oloproof.plan.graph import graph, variant_nodes
-    from oloproof.report import diagrams
-    from oloproof.report.explanation import Explanation, explanation_document, show_explanation
-    from oloproof.report.screen import Screen
-
-    with Project(config) as project:
-        loaded = load(
-            project,
-            [policy or project.beside("release.yaml")],
-            Choice(**chosen, needs_system=False),
-        )
-        whole = not (targets or where or chosen["variant"])
-        variants = (
-            {n: Explanation(*p) for n, p in plan_variants(project, loaded, Request()).items()}
-            if whole
-            else {}
-        )
-        plan, survey, causes, _ = planned = make_plan(project, loaded, Request(targets, where))
-        size = sum(survey.fresh[step] + survey.at_most(step) for step in plan.steps)
-        most = _MOST_IN_A_TREE if form == "text" else _MOST_IN_A_DIAGRAM
-        as_json = as_json or form == "json"
-        nodes = graph(plan, survey, causes, loaded.rules, grouped=size > most and not as_json)
-        nodes = chain(nodes, variant_nodes({name: each.survey for name, each in variants.items()}))
-        if as_json:
-            print_json(explanation_document(Explanation(*planned), nodes, variants))
-        elif form == "text":
-            show_explanation(Screen(sys.stdout), Explanation(*planned), [*nodes], variants)
-        else:
-            click.echo("\n".join((diagrams.dot if form == "dot" else diagrams.mermaid)([*nodes])))
-
-
 @click.command(epilog="Example: oloproof clean --keep 5")
 @options.config
 @click.option(
@@ -204,4 +141,4 @@ def clean(config: Path | None, keep: int, as_json: bool) -> None:
         click.echo(f"Dropped {dropped}, freeing {cleaned.bytes_freed / 1e6:.1f} MB.")
 
 
-COMMANDS = (build, explain, clean)
+COMMANDS = (build, clean)

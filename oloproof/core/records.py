@@ -27,6 +27,11 @@ class Case(NamedTuple):
     expected_digest: str  # Empty when the case has no `expected`; null is a value.
     metadata_digest: str  # Empty when there is none.
 
+    @property
+    def question(self) -> tuple[str, str]:
+        """Two runs' cases of one id are paired only where this agrees."""
+        return self.input_digest, self.expected_digest
+
     def scope(self) -> dict[str, Any]:
         """The names that expressions and templates can read."""
         names = {"id": self.id, "input": self.input, "metadata": self.metadata}

@@ -30,9 +30,7 @@ def shared(sheet: Sheet, other: Sheet) -> Sheet:
     return {
         case_id: scored
         for case_id, scored in sheet.items()
-        if case_id in other
-        and scored.case.input_digest == other[case_id].case.input_digest
-        and scored.case.expected_digest == other[case_id].case.expected_digest
+        if case_id in other and scored.case.question == other[case_id].case.question
     }
 
 

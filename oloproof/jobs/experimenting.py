@@ -151,9 +151,9 @@ def _check_before_calls(
     if sort is not None and sort not in columns:
         raise UsageError(f"there is no column '{sort}' to sort by. {suggest(sort, columns)}")
     if isinstance(baseline, Run):
-        ours = {case.id: case[5:7] for b in draft.blocks for case in project.evidence.block(b)}
+        ours = {case.id: case.question for b in draft.blocks for case in project.evidence.block(b)}
         theirs = (case for b in baseline.blocks for case in project.evidence.block(b))
-        if not any(ours.get(case.id) == case[5:7] for case in theirs):
+        if not any(ours.get(case.id) == case.question for case in theirs):
             raise UsageError(
                 f"{baseline.id} has none of these cases, so it is no baseline. Name a run "
                 "of this dataset."

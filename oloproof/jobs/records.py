@@ -75,7 +75,9 @@ class Sides:
         earlier = {metric.identity: metric for metric in self.runs[self.baseline or ""].metrics}
         sides = set()
         for side, now in found.items():
-            for metric in self.runs[side].metrics if now.case[5:7] == before.case[5:7] else ():
+            for metric in (
+                self.runs[side].metrics if now.case.question == before.case.question else ()
+            ):
                 if metric.kind != MetricKind.QUANTILE and metric.identity in earlier:
                     sign = -1 if metric.lower_is_better else 1
                     new, old = (

@@ -2,22 +2,30 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from typing import Any
 
 from rich.text import Text
 
 from oloproof.core.conversation import Conversation
-from oloproof.core.details import CaseDetail, SideBySide, Stored, went_wrong
+from oloproof.core.details import CaseDetail, SideBySide, Stored
 from oloproof.core.records import Status
 from oloproof.core.runs import Spend
 from oloproof.core.values import as_text
 from oloproof.report import figures
+from oloproof.report.case_words import (
+    CELL_CHARACTERS,
+    both_ends,
+    findings,
+    offences,
+    output_text,
+    verdict_word,
+)
 from oloproof.report.screen import Screen, clipped, one_line, printable
+from oloproof.report.sentences import WHY_EXCLUDED
 from oloproof.sdk import CONVERSATION
 
-_CELL_CHARACTERS = 400
 _MOST_DIFFED = 3000
 
 
@@ -25,7 +33,7 @@ def show_cases(
     screen: Screen, details: Iterable[CaseDetail], replicated: bool, failures: bool
 ) -> None:
     def cell(text: str) -> str:
-        return clipped(text, _CELL_CHARACTERS)
+        return clipped(text, CELL_CHARACTERS)
 
     screen.table(
         ["Case", "Input", "Expected", "Output", "What differed" if failures else "Verdicts"],
@@ -35,9 +43,9 @@ def show_cases(
                 cell(as_text(d.case.input)),
                 cell(as_text(d.case.expected)) if d.case.expected_digest else "",
                 both_ends(
-                    _output(d), _CELL_CHARACTERS * (4 if d.execution.payload.artifacts else 1)
+                    output_text(d), CELL_CHARACTERS * (4 if d.execution.payload.artifacts else 1)
                 ),
-                "\n".join(map(cell, _findings(d, failures))),
+                "\n".join(map(cell, findings(d, failures))),
             ]
             for d in details
         ),
@@ -67,6 +75,8 @@ def show_case(screen: Screen, details: Sequence[CaseDetail]) -> None:
         for name, stored in detail.judgments.items():
             screen.line(f"{name}: {' · '.join([verdict_word(stored), *_costs(stored)])}", "bold")
             _show_words(screen, stored)
+    if any(s.cell.status == Status.NOT_APPLICABLE for s in details[0].judgments.values()):
+        screen.line(WHY_EXCLUDED, "dim")
 
 
 def show_for_review(screen: Screen, title: str, texts: dict[str, str], question: str) -> None:
@@ -93,17 +103,6 @@ def _show_transcript(screen: Screen, conversation: Conversation, detail: CaseDet
         screen.line(Conversation([turn]).transcript(), indent=4)
 
 
-def offences(detail: CaseDetail) -> dict[int, list[str]]:
-    """By turn, the criteria that failed on it."""
-    found: dict[int, list[str]] = {}
-    for name, stored in {"system": detail.execution, **detail.judgments}.items():
-        if went_wrong(stored.cell) and (
-            match := re.match(r"(?:on )?turn (\d{1,9})[:,] (.*)", stored.payload.note)
-        ):
-            found.setdefault(int(match[1]), []).append(f"{name}: {match[2]}")
-    return found
-
-
 def show_side_by_side(screen: Screen, each: SideBySide, whole: bool) -> None:
     """One case of an experiment: every variant's answer beside the input."""
 
@@ -119,8 +118,8 @@ def show_side_by_side(screen: Screen, each: SideBySide, whole: bool) -> None:
     rows = (
         [
             one_line(side) + " (regressed)" * (side in each.regressed),
-            cut(_output(d)),
-            "\n".join(map(cut, _findings(d, False))),
+            cut(output_text(d)),
+            "\n".join(map(cut, findings(d, False))),
         ]
         for side, d in each.answers.items()
     )
@@ -130,23 +129,21 @@ def show_side_by_side(screen: Screen, each: SideBySide, whole: bool) -> None:
 def show_change(screen: Screen, before: Sequence[CaseDetail], now: Sequence[CaseDetail]) -> None:
     """One case of a comparison. Of several replicates, one that failed is shown."""
     old, new = (
-        next((d for d in side if any(_findings(d, True))), side[0]) for side in (before, now)
+        next((d for d in side if any(findings(d, True))), side[0]) for side in (before, now)
     )
     screen.line()
     screen.line(f"Case {one_line(new.case.id)}", "bold")
-    screen.line(f"input: {clipped(as_text(new.case.input), _CELL_CHARACTERS)}", indent=2)
+    screen.line(f"input: {clipped(as_text(new.case.input), CELL_CHARACTERS)}", indent=2)
     if new.case.expected_digest:
-        screen.line(f"expected: {clipped(as_text(new.case.expected), _CELL_CHARACTERS)}", indent=2)
-    removed, added = _marked(_output(old), _output(new))
+        screen.line(f"expected: {clipped(as_text(new.case.expected), CELL_CHARACTERS)}", indent=2)
+    removed, added = _marked(output_text(old), output_text(new))
     screen.line(Text("baseline:  ") + removed, indent=2)
     screen.line(Text("candidate: ") + added, indent=2)
     for name, stored in new.judgments.items():
         if name in old.judgments and (earlier := verdict_word(old.judgments[name])) != verdict_word(
             stored
         ):
-            note = f" ({clipped(stored.payload.note, _CELL_CHARACTERS)})" * bool(
-                stored.payload.note
-            )
+            note = f" ({clipped(stored.payload.note, CELL_CHARACTERS)})" * bool(stored.payload.note)
             screen.line(f"{name}: {earlier} → {verdict_word(stored)}{note}", indent=2)
 
 
@@ -166,48 +163,6 @@ def _marked(old: str, new: str) -> tuple[Text, Text]:
         added.append(f"{{+{now}+}}" * bool(now), "green").append(same)
         old_end, new_end = old_start + size, new_start + size
     return removed, added
-
-
-def both_ends(text: str, limit: int = _CELL_CHARACTERS) -> str:
-    """The answer is often at the very end."""
-    return text if len(text) <= limit else f"{text[: limit // 2]} … {text[-limit // 2 :]}"
-
-
-def _output(detail: CaseDetail) -> str:
-    cell, payload = detail.execution
-    if (conversation := Conversation.among(payload.artifacts)) is not None and conversation.turns:
-        marked = offences(detail)
-        turns = enumerate(conversation.turns, 1)
-        return "\n".join(
-            Conversation([turn]).transcript() + "  ◀" * (n in marked) for n, turn in turns
-        )
-    return as_text(payload.output) if cell.status == Status.OK else f"({cell.status})"
-
-
-def verdict_word(stored: Stored) -> str:
-    status, value = stored.cell.status, stored.cell.value
-    if value is None:
-        return "excluded" if status == Status.NOT_APPLICABLE else "missing"
-    if stored.payload.artifacts:
-        return ", ".join(f"{name} {score:g}" for name, score in stored.payload.artifacts.items())
-    return ("pass" if value else "fail") if isinstance(value, bool) else f"{value:g}"
-
-
-def _findings(detail: CaseDetail, failures: bool) -> Iterator[str]:
-    cell, payload = detail.execution
-    if went_wrong(cell):
-        yield payload.note
-        if frames := re.findall(r'File "(?:.*/)?(.*)", line (\d+)', payload.detail):
-            yield "at {}:{} (--case has the traceback)".format(*frames[-1])
-        return
-    for name, stored in detail.judgments.items():
-        if went_wrong(stored.cell):
-            missing = "missing: " * (stored.cell.value is None)
-            yield f"{name}: {missing}{stored.payload.note or 'fail'}"
-        elif not failures:
-            yield f"{name}: {verdict_word(stored)}" + f" ({stored.payload.note})" * bool(
-                stored.payload.note
-            )
 
 
 def _costs(stored: Stored) -> list[str]:

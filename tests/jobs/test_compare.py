@@ -70,3 +70,19 @@ def test_an_unfinished_run_on_either_side_blocks(project):
     project.build("case:c1")
     project(*LAST_TWO, code=5)
     project("compare", "latest~1", "latest", code=5)
+
+
+def test_a_mean_where_lower_is_better_with_replicates_and_a_missing_case(project):
+    project.cases([{"id": n, "input": n, "expected": {"label": 5}} for n in range(40)])
+    error = {"type": "predictive_absolute_error", "criterion": "same", "target_range": [0, 10]}
+    project.config(evaluators=[error], replicates=2)
+    project.app("return {'label': 10}")
+    project.build()
+    project.app("return {'label': 6 + 0 / given}")
+    project.policy(BETTER | {"direction": "max"}, file="compare.yaml")
+    done = project("run", "--baseline", "latest", code=0)
+    assert "same: -4.00 [" in done
+    assert "39 paired · 1 missing" in done
+    assert "bounded_paired_difference@1" in done
+    project.policy(BETTER, file="compare.yaml")
+    project(*LAST_TWO, code=1)

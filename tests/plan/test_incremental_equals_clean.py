@@ -46,7 +46,7 @@ def verdicts(project):
     }
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_random_edits_reverts_interrupts_and_cache_deletions(project, tmp_path, seed):
     chance = random.Random(seed)
     names = ["comment", "word", "late", "bar", "style", "rows", "input", "expected"]

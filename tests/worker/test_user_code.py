@@ -149,3 +149,11 @@ def test_the_public_namespace_needs_only_the_standard_library(project):
     )
     out = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert out == "['CONVERSATION', 'TransientError', 'current_case', 'system'] ['oloproof.sdk']\n"
+
+
+def test_an_async_function_behind_a_plain_wrapper(project):
+    project.app(
+        "return inner(given)",
+        "async def inner(given):\n    return given if current_case().id else None",
+    )
+    assert "4 / 4 observed" in project("run", code=0)

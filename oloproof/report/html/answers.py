@@ -7,7 +7,7 @@ from oloproof.core.conversation import Conversation
 from oloproof.core.details import CaseDetail, SideBySide, Stored, went_wrong
 from oloproof.core.records import Status
 from oloproof.core.values import as_text
-from oloproof.report.cases import both_ends, offences, verdict_word
+from oloproof.report.case_words import both_ends, offences, verdict_word
 from oloproof.report.screen import printable
 
 MOST_CHARACTERS = 25_000_000

@@ -11,7 +11,7 @@ from oloproof.worker.child.convert import to_json
 
 
 class RemoteUser:
-    """`send` takes a request's fields and gives its future; `wait` blocks until that is done."""
+    """`send` takes a request's fields and gives its future; `wait` is told before it blocks."""
 
     def __init__(
         self, send: Callable[[str], Future[Any]], wait: Callable[[Future[Any]], None]

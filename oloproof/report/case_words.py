@@ -1,0 +1,64 @@
+"""A stored case in words, for the terminal and the page alike."""
+
+import re
+from collections.abc import Iterator
+
+from oloproof.core.conversation import Conversation
+from oloproof.core.details import CaseDetail, Stored, went_wrong
+from oloproof.core.records import Status
+from oloproof.core.values import as_text
+
+CELL_CHARACTERS = 400
+
+
+def offences(detail: CaseDetail) -> dict[int, list[str]]:
+    """By turn, the criteria that failed on it."""
+    found: dict[int, list[str]] = {}
+    for name, stored in {"system": detail.execution, **detail.judgments}.items():
+        if went_wrong(stored.cell) and (
+            match := re.match(r"(?:on )?turn (\d{1,9})[:,] (.*)", stored.payload.note)
+        ):
+            found.setdefault(int(match[1]), []).append(f"{name}: {match[2]}")
+    return found
+
+
+def both_ends(text: str, limit: int = CELL_CHARACTERS) -> str:
+    """The answer is often at the very end."""
+    return text if len(text) <= limit else f"{text[: limit // 2]} … {text[-limit // 2 :]}"
+
+
+def output_text(detail: CaseDetail) -> str:
+    cell, payload = detail.execution
+    if (conversation := Conversation.among(payload.artifacts)) is not None and conversation.turns:
+        marked = offences(detail)
+        turns = enumerate(conversation.turns, 1)
+        return "\n".join(
+            Conversation([turn]).transcript() + "  ◀" * (n in marked) for n, turn in turns
+        )
+    return as_text(payload.output) if cell.status == Status.OK else f"({cell.status})"
+
+
+def verdict_word(stored: Stored) -> str:
+    status, value = stored.cell.status, stored.cell.value
+    if value is None:
+        return "excluded" if status == Status.NOT_APPLICABLE else "missing"
+    if stored.payload.artifacts:
+        return ", ".join(f"{name} {score:g}" for name, score in stored.payload.artifacts.items())
+    return ("pass" if value else "fail") if isinstance(value, bool) else f"{value:g}"
+
+
+def findings(detail: CaseDetail, failures: bool) -> Iterator[str]:
+    cell, payload = detail.execution
+    if went_wrong(cell):
+        yield payload.note
+        if frames := re.findall(r'File "(?:.*/)?(.*)", line (\d+)', payload.detail):
+            yield "at {}:{} (--case has the traceback)".format(*frames[-1])
+        return
+    for name, stored in detail.judgments.items():
+        if went_wrong(stored.cell):
+            missing = "missing: " * (stored.cell.value is None)
+            yield f"{name}: {missing}{stored.payload.note or 'fail'}"
+        elif not failures:
+            yield f"{name}: {verdict_word(stored)}" + f" ({stored.payload.note})" * bool(
+                stored.payload.note
+            )
