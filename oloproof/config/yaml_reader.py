@@ -53,7 +53,8 @@ class YamlReader:
             raise self._too_deep(1) from None
         except (YAMLError, ValueError, AssertionError) as error:
             mark = getattr(error, "problem_mark", None)
-            if mark is None or mark.index >= len(text.rstrip()):
+            # A key without its colon is only noticed on the next line.
+            if mark is None or mark.index >= len(text.rstrip()) or "expected ':'" in str(error):
                 mark = getattr(error, "context_mark", None) or mark
             line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
             reason = getattr(error, "problem", None) or str(error).split("\n")[0]

@@ -48,7 +48,13 @@ class Ranking(NamedTuple):
     entries: list[Entry]  # The best first.
     columns: list[str]
     unvalidated: list[str]  # The columns that rest on a model which people have not validated.
+    to_label: list[str]  # The criteria whose labels would validate those.
     notes: list[str]
+    errors: int  # In the variants, and in an earlier run that alerts are raised against.
+
+    @property
+    def scored(self) -> bool:
+        return any(entry.scores[OVERALL] is not None for entry in self.entries)
 
     @property
     def finished(self) -> bool:
@@ -58,7 +64,7 @@ class Ranking(NamedTuple):
     def exit_code(self) -> Exit:
         if self.finished and self.experiment.alerts:
             return Exit.FAIL
-        sound = self.finished and not any(entry.run.errors for entry in self.entries)
+        sound = self.finished and self.scored and not self.errors
         return Exit.OK if sound else Exit.UNFINISHED
 
 

@@ -77,9 +77,14 @@ def _mean(values: Sequence[float | None]) -> float | None:
 def weighed(sheets: Mapping[str, Sheet], weights: Mapping[str, float]) -> dict[str, Sheet]:
     """The sheets with cost efficiency, which depends on who else is among them, and the overall."""
     done: dict[str, Sheet] = {name: {} for name in sheets}
-    for case_id in dict.fromkeys(case_id for sheet in sheets.values() for case_id in sheet):
-        rivals = {name: sheet[case_id] for name, sheet in sheets.items() if case_id in sheet}
-        thrift = _thrift(rivals)
+    cases: dict[str, dict[str, Scored]] = {}
+    for name, sheet in sheets.items():
+        for case_id, scored in sheet.items():
+            cases.setdefault(case_id, {})[name] = scored
+    available = any(map(_thrift, cases.values()))
+    for case_id, rivals in cases.items():
+        unanswered = available and not any(scored.answered for scored in rivals.values())
+        thrift = dict.fromkeys(rivals, 0.0) if unanswered else _thrift(rivals)
         for name, scored in rivals.items():
             columns = dict(scored.columns)
             quality = dict.fromkeys(JUDGED, 1.0) if set(JUDGED) <= columns.keys() else weights

@@ -7,7 +7,9 @@ from typing import NamedTuple
 from oloproof.build.events import Listener
 from oloproof.config.scoring import load_weighting
 from oloproof.core.experiments import COST, JUDGED, OVERALL, SCORING_JUDGE, Experiment, Weighting
+from oloproof.core.labels import REALISTIC
 from oloproof.core.runs import Run, new_id, timestamp
+from oloproof.core.values import count
 from oloproof.errors import UsageError, suggest
 from oloproof.experiments.alerts import find_alerts, shared
 from oloproof.experiments.ranking import FACTS, Ranking, columns_of, rank, verdict_columns
@@ -82,10 +84,13 @@ def ranking_of(project: Project, experiment: Experiment, with_alerts: bool = Fal
     first, weights = next(iter(runs.values())), experiment.weighting.weights
     sheets = {name: _sheet(project, run) for name, run in runs.items()}
     columns, notes, earlier = columns_of(first, weights), [], None
-    compared = columns
+    compared, errors = columns, sum(g.cases for run in runs.values() for g in run.errors)
     if experiment.baseline not in runs:
         run = project.run(experiment.baseline)
         earlier, compared = _sheet(project, run), _comparable(project, first, run, weights)
+        if broken := sum(group.cases for group in run.errors):
+            errors += broken
+            notes.append(f"The baseline has {count(broken, 'error')}, which can hide a regression.")
         if unlike := [column for column in columns if column not in compared]:
             notes.append(
                 f"Not compared, since the baseline was judged otherwise: {', '.join(unlike)}."
@@ -111,11 +116,11 @@ def ranking_of(project: Project, experiment: Experiment, with_alerts: bool = Fal
         project.evidence,
     )
     if COST in columns and entries[0].scores[COST] is None:
-        notes.append(
-            f"{COST} is unavailable, with no cost or tokens reported, so the other "
-            "weights are rescaled."
-        )
-    return Ranking(experiment, entries, columns, _unvalidated(project, first, weights), notes)
+        silent = [e.variant for e in entries if not e.spend.priced and not e.spend.tokens]
+        why = f"no cost or tokens from {', '.join(silent)}" if silent else "no unit that all report"
+        notes.append(f"{COST} is unavailable, with {why}, so the other weights are rescaled.")
+    unvalidated, to_label = _unvalidated(project, first, weights)
+    return Ranking(experiment, entries, columns, unvalidated, to_label, notes, errors)
 
 
 def _sheet(project: Project, run: Run) -> Sheet:
@@ -148,6 +153,8 @@ def _check_before_calls(
     project: Project, draft: Run, baseline: str | Run, weighting: Weighting, sort: str | None
 ) -> None:
     columns = [OVERALL, *columns_of(draft, weighting.weights), *FACTS, "variant"]
+    for name in {*FACTS, "variant"}.intersection(columns_of(draft, weighting.weights)):
+        raise UsageError(f"'{name}' is one of an experiment's own columns. Rename that criterion.")
     if sort is not None and sort not in columns:
         raise UsageError(f"there is no column '{sort}' to sort by. {suggest(sort, columns)}")
     if isinstance(baseline, Run):
@@ -182,18 +189,20 @@ def _comparable(
     return [c for c in columns_of(run, weights) if not _sources(run, c, weights) & refused.keys()]
 
 
-def _unvalidated(project: Project, run: Run, weights: Mapping[str, float]) -> list[str]:
+def _unvalidated(
+    project: Project, run: Run, weights: Mapping[str, float]
+) -> tuple[list[str], list[str]]:
+    """The columns in doubt, and the criteria that people would have to label."""
     labels, (level, agreement, realism) = read_labels(project.root), bars(project)
-    unreal = bool(run.user) and not validate(labels, run.user or "", 0, level, realism).validated
-    doubted = {
+    judges = [
         metric.name
         for metric in run.metrics
-        if unreal
-        or (
-            metric.model_judged
-            and not validate(
-                labels, run.identities[metric.name], metric.tolerance, level, agreement
-            ).validated
-        )
-    }
-    return [c for c in (OVERALL, *columns_of(run, weights)) if _sources(run, c, weights) & doubted]
+        if metric.model_judged
+        and not validate(
+            labels, run.identities[metric.name], metric.tolerance, level, agreement
+        ).validated
+    ]
+    columns = [OVERALL, *columns_of(run, weights)]
+    if run.user and not validate(labels, run.user, 0, level, realism).validated:
+        return columns, [*judges, REALISTIC]
+    return [c for c in columns if _sources(run, c, weights).intersection(judges)], judges

@@ -63,6 +63,9 @@ def ranking_junit(ranking: Ranking) -> str:
                 "failure" if alerts else "error",
                 message=printable("; ".join(alerts or errors)),
             )
+    if ranking.exit_code == Exit.UNFINISHED and suite.find("*/error") is None:
+        case = SubElement(suite, "testcase", classname=name, name="experiment")
+        SubElement(case, "error", message=printable(ranked.alerts_line(ranking)))
     grid = ranked.ranking_grid(ranking)
     return _document(
         suite,

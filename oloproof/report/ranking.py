@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from oloproof.core.experiments import OVERALL, SCORING_JUDGE, Alert
+from oloproof.core.experiments import OVERALL, Alert
 from oloproof.core.runs import Metric, MetricKind
 from oloproof.core.values import count
+from oloproof.errors import Exit
 from oloproof.experiments.ranking import FACTS, FLOOR, Entry, Ranking
 from oloproof.report import figures, sentences
 from oloproof.report.rows import Grid
@@ -18,6 +19,8 @@ def headline(ranking: Ranking) -> str:
     leader, alike = ranking.entries[0], [e.variant for e in ranking.entries if e.like_the_leader]
     if not ranking.finished:
         return "Not finished, so nothing is ranked"
+    if not ranking.scored:
+        return "No leader: nothing that has a weight was scored"
     if leader.below_floor:
         return f"No winner: every variant is under {FLOOR} in a judged dimension"
     if alike:
@@ -84,13 +87,10 @@ def ranking_notes(ranking: Ranking) -> Iterator[str]:
     first = ranking.entries[0].run
     yield weights_line(ranking)
     if ranking.unvalidated:
-        judged = SCORING_JUDGE in first.identities
-        how = (
-            f"`oloproof review {first.id} --criterion {SCORING_JUDGE}`"
-            if judged
-            else "`oloproof review`"
+        how = " and ".join(
+            f"`oloproof review {first.id} --criterion {c}`" for c in ranking.to_label
         )
-        yield f"* Rests on a model that people have not validated. {how} labels a sample."
+        yield f"* Rests on a model that people have not validated. Label a sample with {how}."
     if barred := [entry.variant for entry in ranking.entries if entry.below_floor]:
         yield (
             f"Under {FLOOR} in a judged dimension, and so unable to win: "
@@ -118,6 +118,9 @@ def alerts_line(ranking: Ranking) -> str:
     if not ranking.finished:
         stopped = next(entry.run for entry in ranking.entries if not entry.run.complete)
         return f"{sentences.unfinished(stopped)} (exit {code})"
+    if code == Exit.UNFINISHED:
+        gap = count(ranking.errors, "error") if ranking.errors else "nothing scored"
+        return f"No alert, but with {gap} a regression cannot be ruled out (exit {code})"
     if experiment.min_drop is None:
         return f"No alerts were asked for (exit {code})"
     found = (

@@ -14,12 +14,16 @@ class Cleaned(NamedTuple):
 
 
 def clean(evidence: Evidence, keep: int, labelled: Collection[str]) -> Cleaned:
-    """Keep the newest `keep` runs, and those `labelled`. The caller holds the build lock."""
+    """Keep the newest runs, their experiments, and those `labelled`. The caller holds the lock."""
     database = evidence.database
     size = _size(evidence)
     ids = evidence.runs.ids()
-    kept = [evidence.runs.load(each) for n, each in enumerate(ids) if n < keep or each in labelled]
-    known, experiments = {run.id for run in kept}, evidence.experiments.newest_first()
+    newest, experiments = set(ids[:keep]), evidence.experiments.newest_first()
+    known = newest.union(labelled)
+    for experiment in experiments:
+        if newest.intersection(experiment.runs.values()):
+            known.update(experiment.runs.values(), [experiment.baseline])
+    kept = [evidence.runs.load(each) for each in ids if each in known]
     chunks = {digest for run in kept for digest in run.chunks}
     # A killed run lists no chunks, but what it finished has been paid for.
     recent = min((run.first_result for run in kept[:keep]), default=evidence.results.next_id())

@@ -205,3 +205,31 @@ def test_the_example(empty):
     assert "0 miss; judgment 640 hit/0 miss" in empty(
         "experiment", "--preset", "cost_optimized", code=1
     )
+
+
+def test_a_baseline_in_error_or_nothing_scored_is_never_a_green(three):
+    three.system(config={})
+    three.build(code=5)
+    done = three("experiment", "--baseline", "latest", "--junit", "r.xml", code=5)
+    assert "with 40 errors a regression cannot be ruled out" in done
+    assert ElementTree.parse(three.root / "r.xml").getroot().get("errors") == "1"
+    three.config(evaluators=[{"type": "exact_match", "where": "id == 'none'"}])
+    assert "No leader" in three("experiment", code=5)
+    three.config(evaluators=[{"type": "exact_match", "criterion": "cost"}])
+    assert "Rename that criterion" in three("experiment", code=2)
+
+
+def test_a_case_that_every_variant_fails_has_no_cost_efficiency(project, scored):
+    scored.variants(only={"score": 80, "usage": {"cost_usd": 1}, "fails": [0, 1]})
+    assert (
+        by_name(project("experiment", "--json", code=5))["only"]["scores"]["cost_efficiency"] == 40
+    )
+
+
+def test_clean_keeps_an_experiment_whole(three):
+    three("experiment", code=0)
+    three("clean", "--keep", "1", code=0)
+    three.calls()
+    assert "3 variants" in three("inspect", "exp", code=0)
+    three("experiment", code=0)
+    assert three.calls() == []
