@@ -123,7 +123,7 @@ def _watch(project: Project, request: Request, choice: Choice, as_json: bool) ->
 )
 @options.as_json
 def clean(config: Path | None, keep: int, as_json: bool) -> None:
-    """Drop old runs, and the results that no kept run or label needs."""
+    """Drop what no recent run or label needs."""
     from oloproof.cli.output import print_json, watcher
     from oloproof.core.values import count
     from oloproof.jobs.project import Project

@@ -54,7 +54,7 @@ def experiment(
 @options.policy
 @options.output_file("--html", "The page to write.", required=True)
 def report(name: str, config: Path | None, policy: Path | None, html: Path) -> None:
-    """Write a run, a comparison or an experiment as one page that works offline."""
+    """Write one offline page. ID is a run, a comparison or an experiment."""
     from oloproof.cli.output import write_file
     from oloproof.experiments.ranking import Ranking
     from oloproof.jobs.project import Project

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 )
 @options.as_json
 def runs(config: Path | None, limit: int, as_json: bool) -> None:
-    """List stored runs, comparisons and experiments, newest first."""
+    """List stored runs, comparisons and experiments."""
     from oloproof.cli.output import print_json
     from oloproof.jobs.project import Project
     from oloproof.report.documents import run_document

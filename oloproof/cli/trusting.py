@@ -62,7 +62,7 @@ def validate(criterion: str, config: Path | None, as_json: bool) -> None:
 @click.option("--real", metavar="RUN", help="A run that replayed real chats, to set beside it.")
 @options.as_json
 def simulated_users(name: str, config: Path | None, real: str | None, as_json: bool) -> None:
-    """Show a simulated user's realism, and the shape of its conversations."""
+    """Show a simulated user's realism. With it comes the shape of its conversations."""
     from oloproof.cli.output import print_json
     from oloproof.jobs import trust
     from oloproof.jobs.project import Project
