@@ -33,6 +33,9 @@ class Workspace:
     texts: dict[Path, str] = field(default_factory=dict)  # Digests of the prompts and rubrics read.
     original: Path | None = None  # The working tree, when `repository` is a copy of a commit.
 
+    def path_of(self, name: str) -> str:
+        return os.path.normpath(os.path.join(self.root, name))
+
     def existing(self, section: Section, key: str) -> Path:
         path = self.root / section[key]
         if not os.path.isfile(path):

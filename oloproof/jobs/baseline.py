@@ -31,11 +31,7 @@ def baseline_run(
             run = project.run(name)
         except UsageError as error:
             raise UsageError(f"{error} For a branch, write --baseline {GIT}{name}.") from None
-        if not run.complete:
-            raise UsageError(
-                f"{run.id} did not finish, so it is no baseline. `oloproof runs` lists others."
-            )
-        return run
+        return finished_baseline(run)
     today = loaded.suite.workspace
     commit = git.resolve(today.repository, name.removeprefix(GIT))
     if loaded.suite.system.remote:
@@ -61,6 +57,14 @@ def baseline_run(
             raise ConfigError(
                 *(p._replace(file=_at_ref(p.file, copy, name)) for p in error.problems)
             ) from None
+
+
+def finished_baseline(run: Run) -> Run:
+    if not run.complete:
+        raise UsageError(
+            f"{run.id} did not finish, so it is no baseline. `oloproof runs` lists others."
+        )
+    return run
 
 
 def _system_at(

@@ -15,6 +15,7 @@ from oloproof.experiments.alerts import find_alerts, shared
 from oloproof.experiments.ranking import FACTS, Ranking, columns_of, rank, verdict_columns
 from oloproof.experiments.scores import Sheet, read_sheet
 from oloproof.jobs.assessing import incomparable
+from oloproof.jobs.baseline import finished_baseline
 from oloproof.jobs.building import Request, build_together, new_run, plan_variants
 from oloproof.jobs.loading import Choice, Loaded, load
 from oloproof.jobs.project import Project
@@ -142,18 +143,15 @@ def _baseline(project: Project, loaded: Loaded, flag: str | None) -> str | Run:
         raise (
             UsageError(f"{message}. {hint}") if flag else alerts.error("baseline", message, hint)
         ) from None
-    if not run.complete:
-        raise UsageError(
-            f"{run.id} did not finish, so it is no baseline. `oloproof runs` lists others."
-        )
-    return run
+    return finished_baseline(run)
 
 
 def _check_before_calls(
     project: Project, draft: Run, baseline: str | Run, weighting: Weighting, sort: str | None
 ) -> None:
-    columns = [OVERALL, *columns_of(draft, weighting.weights), *FACTS, "variant"]
-    for name in {*FACTS, "variant"}.intersection(columns_of(draft, weighting.weights)):
+    scored = columns_of(draft, weighting.weights)
+    columns = [OVERALL, *scored, *FACTS, "variant"]
+    for name in {*FACTS, "variant"}.intersection(scored):
         raise UsageError(f"'{name}' is one of an experiment's own columns. Rename that criterion.")
     if sort is not None and sort not in columns:
         raise UsageError(f"there is no column '{sort}' to sort by. {suggest(sort, columns)}")

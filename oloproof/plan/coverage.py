@@ -117,7 +117,7 @@ def paths_read(plan: Plan, traces: Mapping[str, Reach]) -> set[str]:
     names = {*found.modules, *found.files, *found.folders, *plan.suite.workspace.python_path}
     names |= {os.path.dirname(part.removeprefix(FILE)) for part in plan.declared.parts}
     own = plan.traces[SYSTEM].rewritten
-    return {os.path.normpath(plan.suite.workspace.root / name) for name in names - own}
+    return {plan.suite.workspace.path_of(name) for name in names - own}
 
 
 def _reads(plan: Plan, traces: Mapping[str, Reach]) -> Iterator[Read]:

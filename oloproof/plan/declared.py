@@ -20,8 +20,8 @@ class Declared:
         self._workspace = workspace = system.workspace
         self._files = self._list()
         self.unmatched = [pattern for pattern in system.inputs() if not any(self._match(pattern))]
-        self._signatures = {name: signature(self._path(name)) for name in self._files}
-        folders = {os.path.dirname(self._path(name)) for name in self._files}
+        self._signatures = {name: signature(self._workspace.path_of(name)) for name in self._files}
+        folders = {os.path.dirname(self._workspace.path_of(name)) for name in self._files}
         self._folders = {folder: signature(folder) for folder in folders}
         snapshot = Snapshot(workspace)
         self.parts: Parts = {
@@ -34,7 +34,11 @@ class Declared:
 
         Nothing says when a program read one, so even an edit that was undone counts.
         """
-        names = [n for n, before in self._signatures.items() if signature(self._path(n)) != before]
+        names = [
+            n
+            for n, before in self._signatures.items()
+            if signature(self._workspace.path_of(n)) != before
+        ]
         folders = {folder: signature(folder) for folder in self._folders}
         if thorough or folders != self._folders:
             self._folders = folders
@@ -47,11 +51,11 @@ class Declared:
 
     def _match(self, pattern: str) -> Iterator[str]:
         root = self._workspace.root
-        literal = os.path.lexists(self._path(pattern))
+        literal = os.path.lexists(self._workspace.path_of(pattern))
         for match in [pattern] if literal else glob.iglob(pattern, root_dir=root, recursive=True):
             if UNLISTED.intersection(match.split("/")):
                 continue
-            if os.path.isfile(path := self._path(match)):
+            if os.path.isfile(path := self._workspace.path_of(match)):
                 yield os.path.relpath(path, root)
             for folder, inner, files in os.walk(path):
                 inner[:] = set(inner) - UNLISTED
@@ -69,9 +73,6 @@ class Declared:
             or (any(fnmatchcase(name, p) for p in patterns) and not workspace.secrets.covers(name))
             if not any(fnmatchcase(name, pattern) for pattern in workspace.ignored_variables)
         ]
-
-    def _path(self, name: str) -> str:
-        return os.path.normpath(os.path.join(self._workspace.root, name))
 
 
 def _kind(snapshot: Snapshot, name: str) -> str:

@@ -41,10 +41,10 @@ class Snapshot:
         self._seen: dict[tuple[str, str], str] = {}
         self._lookers: dict[str, Callable[[str], str]] = {
             "module": self._module,
-            "file": lambda name: fingerprints.of_file(self._path(name)),
-            "database": lambda name: fingerprints.of_database(self._path(name)),
+            "file": lambda name: fingerprints.of_file(self._workspace.path_of(name)),
+            "database": lambda name: fingerprints.of_database(self._workspace.path_of(name)),
             "folder": lambda name: fingerprints.of_folder(
-                self._path(name), name, workspace.ignored_paths
+                self._workspace.path_of(name), name, workspace.ignored_paths
             ),
             "dotenv": self._dotenv,
             "env": self._variable,
@@ -80,7 +80,7 @@ class Snapshot:
         if kind in ("module", "dotenv"):
             # The child saw bytes. If they have changed since, its digest stays and never matches.
             settled = self._lookers[kind](name)
-            same = fingerprints.of_file(self._path(name)) == seen
+            same = fingerprints.of_file(self._workspace.path_of(name)) == seen
             return Read(kind, name, settled if same else f"raw {seen}")
         return read if kind in PATHS else Read(kind, name, self.digest(kind, name))
 
@@ -91,19 +91,16 @@ class Snapshot:
 
     def is_dotenv(self, name: str) -> bool:
         leaf = os.path.basename(name)
-        own = os.path.normpath(self._workspace.env_file) == self._path(name)
+        own = os.path.normpath(self._workspace.env_file) == self._workspace.path_of(name)
         return (
             own
             or leaf.endswith(".env")
             or (leaf.startswith(".env.") and not leaf.endswith(_NOT_DOTENV))
         )
 
-    def _path(self, name: str) -> str:
-        return os.path.normpath(os.path.join(self._workspace.root, name))
-
     def _module(self, name: str) -> str:
         try:
-            source = Path(self._path(name)).read_bytes()
+            source = Path(self._workspace.path_of(name)).read_bytes()
         except OSError:
             return ABSENT
         key = ["syntax", digest_bytes(source)]
@@ -111,7 +108,7 @@ class Snapshot:
 
     def _dotenv(self, name: str) -> str:
         """A file of nothing but secrets is the same as none, which is what CI has."""
-        path = self._path(name)
+        path = self._workspace.path_of(name)
         try:
             values = read_dotenv(Path(path), False) if os.path.isfile(path) else {}
         except ConfigError:

@@ -21,7 +21,7 @@ from oloproof.worker.runtime import Runtime
 class ChatSystem(DrivenSystem):
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
-        self._chat = chat = section.child("chat")
+        chat = section.child("chat")
         self._model = Model(chat, workspace)
         workspace.refuse_file_name(chat, "prompt", "Write `prompt_file`.")
         workspace.refuse_file_name(chat, "system_prompt", "Put the file's text here.")

@@ -39,15 +39,15 @@ class HttpSystem(DrivenSystem):
         self._header_templates = {name: Template(v) for name, v in self._headers.written.items()}
         self.templates = (self._url, self._body, *self._header_templates.values())
         self.check_turn_names()
-        self._versions = [
+        versions = [
             self.version,
             workspace.expand(http, "version") if "version" in http else None,
         ]
-        if not any(self._versions):
+        if not any(versions):
             hint = "Add `version`, such as ${GIT_SHA}, and change it with every deployment."
             message = "an http system needs a version, since oloproof cannot see its code"
             raise section.error("http", message, hint)
-        self.version = " ".join(filter(None, self._versions))
+        self.version = " ".join(filter(None, versions))
         check_address(workspace.expand(http, "url"), http, "url")
         for name, written in self._headers.written.items():
             with suppress(KeyError):  # A secret that is not set is missed only when it is needed.
