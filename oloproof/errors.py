@@ -87,6 +87,11 @@ class Problems:
             raise ConfigError(*sorted(unique, key=lambda p: (files.index(p.file), p.line)))
 
 
+def first_of(error: BaseException) -> BaseException:
+    """One error of a group that trio raised."""
+    return first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
 def closest(word: str, choices: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
@@ -105,3 +110,13 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if not names:
         return ""
     return f"Choose from: {', '.join(names[:24])}{', …' * (len(names) > 24)}."
+
+
+def require_extra(extra: str, what: str, *modules: str) -> None:
+    from importlib.util import find_spec
+
+    if not all(map(find_spec, modules)):
+        raise UsageError(
+            f"{what} needs the extra '{extra}'. In a clone of oloproof's repository, run: "
+            f'pip install ".[{extra}]"'
+        )

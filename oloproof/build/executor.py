@@ -16,6 +16,7 @@ from oloproof.build.stops import Stop
 from oloproof.core.posix import STOP_SIGNALS, ProcessGroups
 from oloproof.core.records import Failure, Outcome
 from oloproof.core.runs import SYSTEM
+from oloproof.errors import first_of
 from oloproof.evaluators.base import Check, Pooled
 from oloproof.plan.targets import Target
 from oloproof.providers.retry import Pacer, Retrier
@@ -71,7 +72,7 @@ class Executor:
             with self._database.holding_reads():
                 trio.run(self._main, groups, ready)
         except BaseExceptionGroup as group:
-            raise _first(group) from None
+            raise first_of(group) from None
         finally:
             groups.close()
             self._rows.close_all()
@@ -238,7 +239,3 @@ class Executor:
             again = self.stop is not None and self.stop.cancelled
             self.stop = Stop.interrupted(signal.Signals(number).name)
             self._calls.deadline = trio.current_time() + (0 if again else _GRACE_SECONDS)
-
-
-def _first(error: BaseException) -> BaseException:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -6,8 +6,8 @@ from oloproof.providers.wire import Completion, Prompt, Sampling, Stop, text_of,
 
 _VERSION = "2026-10-21"
 _VERSION_WITH_TEMPERATURE = "2023-06-01"
-_MAX_TOKENS = 4096  # The API needs a cap, and thinking uses it up.
-_INPUT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+MAX_TOKENS = 4096  # The API needs a cap, and thinking uses it up.
+INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 class Anthropic:
@@ -24,7 +24,7 @@ class Anthropic:
     def body(self, sampling: Sampling, prompt: Prompt) -> dict[str, Any]:
         body: dict[str, Any] = {
             "model": sampling.model,
-            "max_tokens": sampling.max_tokens or _MAX_TOKENS,
+            "max_tokens": sampling.max_tokens or MAX_TOKENS,
             "system": prompt.system or None,
             "messages": [
                 # The API refuses a message with no text.
@@ -45,4 +45,4 @@ class Anthropic:
         if reason in ("max_tokens", "model_context_window_exceeded"):
             stop = Stop.CUT_SHORT
         text = text_of(data["content"])
-        return Completion(text, stop, tokens(usage, *_INPUT), tokens(usage, "output_tokens"))
+        return Completion(text, stop, tokens(usage, *INPUT_TOKENS), tokens(usage, "output_tokens"))

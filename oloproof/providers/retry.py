@@ -59,10 +59,16 @@ class Pacer:
 class Retrier:
     """Calls one service. Once `halted` is set, every further call fails with it at no cost."""
 
-    def __init__(self, pacer: Pacer) -> None:
+    def __init__(self, pacer: Pacer, may_halt: bool = True) -> None:
+        """A server outlives an outage, and so its retriers may not halt."""
         self.pacer = pacer
+        self._may_halt = may_halt
         self.halted: Failure | None = None
         self._down = self._timeouts = 0
+
+    @property
+    def failing(self) -> bool:
+        return self._down >= _NO_MORE_RETRIES
 
     def sibling(self) -> "Retrier":
         """For a second service that the same pool's tasks call."""
@@ -71,7 +77,7 @@ class Retrier:
     async def call(
         self, attempt: Callable[[], Awaitable[Outcome]], attempts: int = ATTEMPTS
     ) -> Outcome:
-        attempts = 1 if self._down >= _NO_MORE_RETRIES else attempts
+        attempts = 1 if self.failing else attempts
         usage: tuple[Usage, ...] = ()
         for number in range(1, attempts + 1):
             if not self.pacer.admits():
@@ -108,7 +114,8 @@ class Retrier:
             return outcome
         self._down += 1
         self._timeouts += failure.timed_out
-        if failure.fatal or self._down >= _NO_MORE_CALLS or self._timeouts >= _NO_MORE_TIMEOUTS:
+        hopeless = self._down >= _NO_MORE_CALLS or self._timeouts >= _NO_MORE_TIMEOUTS
+        if self._may_halt and (failure.fatal or hopeless):
             detail = "Not called, since earlier calls had failed in this way."
             self.halted = self.halted or failure._replace(fatal=True, detail=detail)
         return outcome

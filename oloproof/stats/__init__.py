@@ -5,8 +5,8 @@ import threading
 from importlib import import_module
 
 
-def preload() -> None:
-    """Import scipy while a build waits on its calls, rather than after them."""
+def preload(module: str = "scipy.special") -> None:
+    """Import it while a build waits on its calls, rather than after them."""
     # BLAS would start a spinning thread for each core. User code has its environment by now.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    threading.Thread(target=import_module, args=("scipy.special",)).start()
+    threading.Thread(target=import_module, args=(module,)).start()

@@ -1,7 +1,7 @@
 """Bounds on the mean of values that lie in a known range, by betting against each candidate."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from oloproof.stats.interval import Interval, tail
 
@@ -14,31 +14,35 @@ Weights = Mapping[float, float]
 _STAKES = [j / 21 for j in range(1, 21)]
 
 
-def _log_wealth(values: Weights, low: float, high: float) -> Callable[[float], float]:
+def log_wealth(
+    values: Weights, low: float, high: float, stakes: Sequence[float] = _STAKES
+) -> Callable[[float], float]:
     """What betting against a mean, given as a share of the range, would have won."""
     import numpy as np
 
     scaled = np.clip((np.array([*values], dtype=float) - low) / (high - low), 0, 1)
-    counts, stakes = np.array([*values.values()], dtype=float), np.array(_STAKES)[:, None]
+    counts, shares = np.array([*values.values()], dtype=float), np.array(stakes)[:, None]
     return lambda mean: float(
-        np.logaddexp.reduce(np.log(1 - stakes + stakes * (scaled / mean)) @ counts)
-        - math.log(len(_STAKES))
+        np.logaddexp.reduce(np.log(1 - shares + shares * (scaled / mean)) @ counts)
+        - math.log(len(stakes))
     )
 
 
 def chance_mean_at_most(mean: float, values: Weights, low: float, high: float) -> float:
     """A one-sided p-value."""
-    return math.exp(-max(0, _log_wealth(values, low, high)((mean - low) / (high - low))))
+    return math.exp(-max(0, log_wealth(values, low, high)((mean - low) / (high - low))))
 
 
-def lower_mean(values: Weights, low: float, high: float, confidence: float) -> float:
+def lower_mean(
+    values: Weights, low: float, high: float, confidence: float, stakes: Sequence[float] = _STAKES
+) -> float:
     if not values:
         return low
-    log_wealth, enough = _log_wealth(values, low, high), -math.log(tail(confidence))
+    wealth, enough = log_wealth(values, low, high, stakes), -math.log(tail(confidence))
     refuted, standing = 0.0, 1.0
     for _ in range(36):
         mean = (refuted + standing) / 2
-        if log_wealth(mean) >= enough:
+        if wealth(mean) >= enough:
             refuted = mean
         else:
             standing = mean

@@ -6,7 +6,7 @@ from ruamel.yaml import YAML
 
 from oloproof.config.schemas import NAMES, schema
 from oloproof.evaluators import TYPES
-from oloproof.providers.model import PROVIDERS
+from oloproof.providers.endpoint import PROVIDERS
 from tests.support.data import REPOSITORY
 
 MODELINE = "# yaml-language-server: $schema="
