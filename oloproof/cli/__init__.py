@@ -11,6 +11,7 @@ from oloproof.cli import (
     inspecting,
     labelling,
     reading,
+    serving,
     starting,
     trusting,
 )
@@ -42,6 +43,7 @@ for module in (
     experimenting,
     labelling,
     trusting,
+    serving,
 ):
     for command in module.COMMANDS:
         main.add_command(command)

@@ -56,20 +56,12 @@ def experiment(
 def report(name: str, config: Path | None, policy: Path | None, html: Path) -> None:
     """Write one offline page. ID is a run, a comparison or an experiment."""
     from oloproof.cli.output import write_file
-    from oloproof.experiments.ranking import Ranking
     from oloproof.jobs.project import Project
     from oloproof.jobs.records import reopen_any
-    from oloproof.report.html import page, summary
-    from oloproof.report.html.answers import cases_data
+    from oloproof.report.html import page, page_data
 
     with Project(config) as project:
-        result, sides = reopen_any(project, name, policy)
-        data = (
-            summary.of_ranking(result)
-            if isinstance(result, Ranking)
-            else summary.of_assessment(result)
-        )
-        data |= cases_data([*sides.runs], sides.worst_first(), sides.total, sides.baseline)
+        data = page_data(*reopen_any(project, name, policy))
     write_file(html, page(data))
     click.echo(f"Wrote {html}. {data['leftOut']}".strip())
 

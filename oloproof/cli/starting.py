@@ -55,12 +55,14 @@ def check(config: Path | None, policy: Path | None, as_json: bool) -> int:
     from oloproof.jobs.project import Project
     from oloproof.plan.coverage import blind_spots
     from oloproof.report.screen import Screen
+    from oloproof.serve.settings import load_settings
 
     with Project(config) as project:
         try:
             loaded = load(
                 project, [policy or project.beside("release.yaml"), project.beside("compare.yaml")]
             )
+            load_settings(loaded.suite)
             warnings = blind_spots(make_plan(project, loaded, Request()).plan, {})
         except ConfigError as error:
             if as_json:

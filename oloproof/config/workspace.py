@@ -15,6 +15,7 @@ from oloproof.core.secrets import Secrets
 from oloproof.errors import ConfigError, suggest
 from oloproof.store.cache import ActionCache
 
+_NAME_A_SECRET = ("api_key_env", "key_env", "webhook_env")
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 
 
@@ -139,7 +140,7 @@ def _key_variables(value: object) -> list[str]:
         return [name for item in value for name in _key_variables(item)]
     if not isinstance(value, dict):
         return []
-    own = [value[key] for key in ("api_key_env", "webhook_env") if isinstance(value.get(key), str)]
+    own = [value[key] for key in _NAME_A_SECRET if isinstance(value.get(key), str)]
     for key, header in value.items():
         if key.lower() == "authorization" and isinstance(header, str):
             own += [name for name, _ in _VARIABLE.findall(header)]

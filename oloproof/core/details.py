@@ -1,8 +1,10 @@
 """One case of a run, with everything that was stored for it."""
 
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, Protocol
 
 from oloproof.core.records import Case, Cell, Payload, Status
+from oloproof.core.runs import Run
 
 
 class Stored(NamedTuple):
@@ -27,3 +29,13 @@ class SideBySide(NamedTuple):
     case: Case
     answers: dict[str, CaseDetail]
     regressed: frozenset[str]
+
+
+class Sides(Protocol):
+    """Several runs by name, with their cases side by side."""
+
+    runs: Mapping[str, Run]
+    baseline: str | None
+    total: int
+
+    def worst_first(self) -> Iterator[SideBySide]: ...

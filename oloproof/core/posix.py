@@ -120,3 +120,8 @@ def describe_exit(status: int) -> str:
     if status >= 0:
         return f"exited with status {status}"
     return f"was killed by signal {-status} ({signal.strsignal(-status)})"
+
+
+def give_way() -> None:
+    """Where the cores are all busy, let other processes go first."""
+    os.nice(10)

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import Any
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import TYPE_CHECKING, Any
 
 from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
@@ -12,6 +12,9 @@ from oloproof.evaluators.base import Answer, Judge, Pooled, Unjudgeable
 from oloproof.providers.model import Ask, Model, incomplete
 from oloproof.providers.wire import Message, Prompt, Stop
 from oloproof.worker.runtime import Runtime
+
+if TYPE_CHECKING:
+    from oloproof.providers.retry import Retrier
 
 _AGAIN = "\n\nYour last reply held no verdict that could be read. Give only the JSON object."
 
@@ -38,9 +41,12 @@ class ModelJudge(Pooled, ABC):
     def read(self, text: str, question: str) -> Outcome | None:
         """The verdict or the score in a reply, if it has one."""
 
+    def connect(self, runtime: Runtime) -> AbstractAsyncContextManager[Judge]:
+        return self.asking(runtime.retrier)
+
     @asynccontextmanager
-    async def connect(self, runtime: Runtime) -> AsyncIterator[Judge]:
-        async with self._model.connect(runtime.retrier) as ask:
+    async def asking(self, retrier: "Retrier") -> AsyncIterator[Judge]:
+        async with self._model.connect(retrier) as ask:
             yield lambda answer: self._judge(ask, answer)
 
     async def _judge(self, ask: Ask, answer: Answer) -> Outcome:

@@ -1,6 +1,6 @@
 """`experiment`: build every variant, rank them, and raise alerts."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -32,6 +32,10 @@ class ExperimentOptions(NamedTuple):
     force: bool = False
     jobs: int | None = None
     dataset: str | None = None
+    variants: Sequence[str] = ()  # With none, all.
+    weights: Mapping[str, float] | None = None
+    alerts: bool | None = None  # By default, if the config or `baseline` asks for them.
+    min_drop: float | None = None
 
 
 def run_experiment(
@@ -50,8 +54,11 @@ def run_experiment(
                 "an experiment needs `variants` or a `matrix`",
                 "See `oloproof init --example experiment`.",
             )
+        if options.variants:
+            chosen = {name: suite.as_variant(name).system for name in options.variants}
+            loaded = loaded._replace(suite=replace(suite, variants=chosen))
         weighting = load_weighting(
-            suite.top, [e.criterion for e in suite.evaluators], options.preset
+            suite.top, [e.criterion for e in suite.evaluators], options.preset, options.weights
         )
         if not weighting.weights:
             raise suite.top.error(
@@ -62,19 +69,23 @@ def run_experiment(
         draft = new_run(project, next(iter(planned.values())).plan)
         _check_before_calls(project, draft, baseline, weighting, options.sort)
         runs = build_together(project, [*planned.values()], listener)
-        wanted = options.baseline is not None or "alerts" in suite.top
+        usual = options.baseline is not None or "alerts" in suite.top
+        wanted = usual if options.alerts is None else options.alerts
+        min_drop = alerts["min_drop"] if options.min_drop is None else options.min_drop
         experiment = Experiment(
             new_id("exp"),
             timestamp(),
             {name: run.id for name, run in zip(planned, runs, strict=True)},
             weighting,
             baseline.id if isinstance(baseline, Run) else baseline,
-            alerts["min_drop"] if wanted else None,
+            min_drop if wanted else None,
         )
         ranking = ranking_of(project, experiment, with_alerts=True)
         project.evidence.experiments.save(experiment := ranking.experiment)
     if experiment.alerts and (variable := alerts["webhook_env"]):
-        outcome = post(variable, suite.workspace, message(ranking))
+        import trio
+
+        outcome = trio.run(post, variable, suite.workspace, message(ranking))
         project.evidence.experiments.save(experiment := experiment._replace(webhook=outcome))
     return ranking._replace(experiment=experiment)
 

@@ -3,15 +3,12 @@
 from urllib.parse import urlsplit
 
 from oloproof.config.workspace import Workspace
-from oloproof.core.records import Outcome
 
 _SECONDS = 10
 
 
-def post(variable: str, workspace: Workspace, body: object) -> str:
+async def post(variable: str, workspace: Workspace, body: object) -> str:
     """What became of it, in words. It never raises: the alerts are stored by now."""
-    import trio
-
     from oloproof.providers.retry import Pacer, Retrier
     from oloproof.providers.transport import Request, open_transport
 
@@ -23,11 +20,8 @@ def post(variable: str, workspace: Workspace, body: object) -> str:
     if parts.scheme not in ("http", "https"):
         return f"not posted, since {variable} holds no http or https address"
 
-    async def send() -> Outcome:
-        async with open_transport("the webhook") as transport:
-            request = Request("POST", url, {}, body, _SECONDS)
-            return await Retrier(Pacer(1)).call(lambda: transport.send(request))
-
-    failure = trio.run(send).failure
+    async with open_transport("the webhook") as transport:
+        request = Request("POST", url, {}, body, _SECONDS)
+        failure = (await Retrier(Pacer(1)).call(lambda: transport.send(request))).failure
     # `group` leaves out what the server said, which may quote the address.
     return "posted" if failure is None else f"not posted: {failure.group or failure.cause}"

@@ -34,7 +34,7 @@ class Suite:
     pricing: Pricing
     budget: Budget
     variants: dict[str, System]
-    scorer: Evaluator | None  # An experiment's judge, which nothing else pays for.
+    scorer: Dimensions | None  # An experiment's judge, which nothing else pays for.
     variant: str | None = None
     dataset: str | None = None
 
@@ -143,7 +143,7 @@ def _variants(top: Section, workspace: Workspace, problems: Problems) -> dict[st
 
 def _scorer(
     top: Section, metrics: dict[str, Metric | None] | None, workspace: Workspace, problems: Problems
-) -> Evaluator | None:
+) -> Dimensions | None:
     scoring = top.child("scoring")
     if metrics is None or not top.sound("scoring") or not ("scoring" in top or "variants" in top):
         return None

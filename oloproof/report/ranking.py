@@ -1,6 +1,7 @@
 """An experiment's table and alerts, as text that any view can lay out."""
 
 from collections.abc import Iterator
+from html import escape
 from typing import Any
 
 from oloproof.core.experiments import OVERALL, Alert
@@ -159,6 +160,11 @@ def show_ranking(screen: Screen, ranking: Ranking, sort: str | None = None) -> N
     )
 
 
+def for_slack(text: str) -> str:
+    """Slack reads <…> as a link or a mention."""
+    return escape(text, quote=False)
+
+
 def webhook_body(ranking: Ranking) -> dict[str, Any]:
     experiment = ranking.experiment
     lines = [
@@ -166,11 +172,9 @@ def webhook_body(ranking: Ranking) -> dict[str, Any]:
         f"{experiment.id}"
     ]
     lines += [f"• {alert_line(alert, experiment.baseline)}" for alert in experiment.alerts]
-    # Slack reads <…> as a link or a mention.
-    text = "\n".join(lines).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     alerts = [alert._asdict() for alert in experiment.alerts]
     return {
-        "text": text,
+        "text": for_slack("\n".join(lines)),
         "experiment_id": experiment.id,
         "baseline": experiment.baseline,
         "alerts": alerts,

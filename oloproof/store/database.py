@@ -1,4 +1,4 @@
-"""The SQLite file: its format, its transactions, and the one place its errors are translated."""
+"""An SQLite file: its format, its transactions, and the one place its errors are translated."""
 
 import json
 import os
@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from oloproof.errors import DamagedStoreError, OloproofError, StoreWriteError, UsageError
 
@@ -54,13 +54,22 @@ CREATE TABLE experiments (
 CREATE TABLE comparisons (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, body TEXT NOT NULL)
 """
 
+
+class Layout(NamedTuple):
+    format: int
+    tables: str
+    at_stake: str  # What starting again with an empty file costs.
+
+
+EVIDENCE = Layout(FORMAT, _TABLES, "repeats every call")
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _BATCH = 900
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, layout: Layout = EVIDENCE) -> None:
         self.path = path
+        self._layout = layout
         self._holding = False
         try:
             self._connection = sqlite3.connect(path, timeout=30, isolation_level=None)
@@ -120,17 +129,17 @@ class Database:
     def damaged(self, reason: str) -> DamagedStoreError:
         return DamagedStoreError(
             f"{self.path} is damaged ({reason}), and has been left as it is. Restore it from a "
-            "copy, or move it aside to start again, which repeats every call."
+            f"copy, or move it aside to start again, which {self._layout.at_stake}."
         )
 
     def close(self) -> None:
         self._connection.close()
 
     def _prepare(self) -> None:
-        version, objects = self._format()
-        if version > FORMAT:
+        (version, objects), (newest, tables, _) = self._format(), self._layout
+        if version > newest:
             raise UsageError(
-                f"{self.path} has format {version}, and this oloproof reads up to {FORMAT}. "
+                f"{self.path} has format {version}, and this oloproof reads up to {newest}. "
                 "Upgrade oloproof; the file has not been changed."
             )
         if version == 0 and objects:
@@ -143,12 +152,12 @@ class Database:
         if version == 0:
             with self.transaction() as connection:
                 if self._format() == (0, 0):  # Another process may have been quicker.
-                    for statement in _TABLES.split(";"):
+                    for statement in tables.split(";"):
                         connection.execute(statement)
                     connection.executemany(
                         "INSERT INTO meta VALUES (?, ?)", [("id", token()), ("generation", token())]
                     )
-                    connection.execute(f"PRAGMA user_version = {FORMAT}")
+                    connection.execute(f"PRAGMA user_version = {newest}")
 
     def _format(self) -> Any:
         sql = "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from oloproof.core import posix
-from oloproof.errors import StoreWriteError
+from oloproof.errors import StoreWriteError, UsageError
 
 NAME = ".oloproof"
 
@@ -14,6 +14,7 @@ class Folder:
     def __init__(self, project: Path) -> None:
         self.path = project / NAME
         self.evidence = self.path / "evidence.db"
+        self.live = self.path / "live.db"
         self.cache = self.path / "cache"
         self._lock = self.path / "build.lock"
 
@@ -39,3 +40,12 @@ class Folder:
 
     def is_building(self) -> bool:
         return posix.is_locked(self._lock)
+
+    def serving(self) -> AbstractContextManager[None]:
+        """Two servers would each route by their own memory, and miss the other's rollback."""
+
+        def refuse() -> None:
+            raise UsageError("another `oloproof serve` is running in this project. Stop it first.")
+
+        self.create()
+        return posix.exclusive(self.path / "serve.lock", refuse)

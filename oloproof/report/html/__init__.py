@@ -1,27 +1,54 @@
-"""One offline page. Its data is JSON, and its script only ever sets text."""
+"""One offline page. Its data is JSON, and its script only ever sets text.
 
-import json
+The dashboard shows a record with the same markup, style and script.
+"""
+
 from base64 import b64encode
 from hashlib import sha256
 from html import escape
 from pathlib import Path
 from typing import Any
 
+from oloproof.core.canonical import compact
+from oloproof.core.details import Sides
+from oloproof.experiments.ranking import Ranking
+from oloproof.policy.assessment import Assessment
+from oloproof.report.html.answers import cases_data
+from oloproof.report.html.summary import of_assessment, of_ranking
 from oloproof.report.screen import one_line
+
+FOLDER = Path(__file__).parent
+
+
+def page_data(result: Assessment | Ranking, sides: Sides) -> dict[str, Any]:
+    summary = of_ranking(result) if isinstance(result, Ranking) else of_assessment(result)
+    return summary | cases_data([*sides.runs], sides.worst_first(), sides.total, sides.baseline)
 
 
 def page(data: dict[str, Any]) -> str:
-    shell, style, script = (
-        Path(__file__).with_name(f"page.{kind}").read_text(encoding="utf-8")
-        for kind in ("html", "css", "js")
-    )
-    hashes = [
-        f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'" for text in (style, script)
-    ]
-    return shell.format(
-        policy="default-src 'none'; img-src data:; style-src {}; script-src {}".format(*hashes),
+    style, script = part("page.css"), part("widgets.js") + part("page.js")
+    return part("page.html").format(
+        policy=content_policy(style, script),
         title=escape(one_line(f"{data['headline']} · {data['project']}")),
+        record=part("record.html"),
         style=style,
         script=script,
-        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+        data=in_script(compact(data)),
     )
+
+
+def part(name: str, folder: Path = FOLDER) -> str:
+    return (folder / name).read_text(encoding="utf-8")
+
+
+def in_script(json: str) -> str:
+    return json.replace("<", "\\u003c")
+
+
+def content_policy(style: str, *scripts: str) -> str:
+    """Allows these very texts, and nothing from anywhere else."""
+    first, *rest = (
+        f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"
+        for text in (style, *scripts)
+    )
+    return f"default-src 'none'; img-src data:; style-src {first}; script-src {' '.join(rest)}"

@@ -1,39 +1,5 @@
-"use strict";
-const $ = (id) => document.getElementById(id);
 const data = JSON.parse($("data").textContent);
-const SIGNS = { good: "✓", bad: "✕", unsure: "?" };
 const PAGE = 30;
-
-// Children are appended as nodes or as text, so nothing in the data is ever read as markup.
-function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children.flat(3).filter((child) => child || child === 0));
-  return node;
-}
-const el = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
-const shape = (tag, attributes, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-const badge = (tone, text) => el("span", { class: `badge ${tone}` }, `${SIGNS[tone] ?? ""} ${text}`.trim());
-const prose = (text) => text.split("`").map((part, n) => (n % 2 ? el("code", {}, part) : part));
-const card = (title, ...children) => el("section", { class: "card" }, el("h2", {}, title), children);
-
-function styled(node, style) {
-  Object.assign(node.style, style);
-  return node;
-}
-
-function bar(row) {
-  const at = (kind, left, ...children) => styled(el("div", { class: kind }, children), { left: `${left}%` });
-  const mark = ([name, left]) =>
-    at("mark", left, styled(el("span", {}, name), { translate: `-${left < 50 ? 100 * (left > 20) : left > 80 ? 100 : left > 50 ? 0 : 50}%` }));
-  return el("div", { class: `bar ${row.tone}` },
-    el("div", { class: "bar-words" },
-      el("b", {}, row.label), row.state && badge(row.tone, row.state), el("span", { class: "faint" }, row.text)),
-    el("div", { class: "track" },
-      styled(at("span", row.from), { width: `${row.to - row.from}%` }),
-      row.marks.map(mark),
-      row.at !== null && at("dot", row.at)));
-}
 
 function ticks(low, high) {
   const rough = (high - low || 1) / 4, unit = 10 ** Math.floor(Math.log10(rough));

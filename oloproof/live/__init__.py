@@ -1,0 +1,1 @@
+"""Counting live traffic, and what the counts allow. Pure, like the policy."""

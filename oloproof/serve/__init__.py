@@ -1,0 +1,1 @@
+"""`oloproof serve`: the gateway, the API and the dashboard. It needs the extra `serve`."""

@@ -1,0 +1,38 @@
+"""Server-sent events, cut from a stream of bytes. Only CR and LF end a line, never U+2028."""
+
+import re
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from oloproof.core.canonical import compact
+
+DONE = b"data: [DONE]\n\n"
+_END = re.compile(rb"\r\n\r\n|\n\r?\n|\r\r")
+
+
+class Event(NamedTuple):
+    raw: bytes
+    data: str | None  # None for a comment.
+
+
+class Events:
+    def __init__(self) -> None:
+        self._rest = bytearray()
+
+    def feed(self, data: bytes) -> list[Event]:
+        """Empty `data` is the end of the stream, which ends its last event too."""
+        searched = max(0, len(self._rest) - 3)
+        self._rest += data or b"\n\n" * bool(self._rest.strip())
+        ends = [0, *(match.end() for match in _END.finditer(self._rest, searched))]
+        found = [_event(bytes(self._rest[start:end])) for start, end in pairwise(ends)]
+        del self._rest[: ends[-1]]
+        return found
+
+
+def encoded(data: Any) -> bytes:
+    return f"data: {compact(data)}\n\n".encode()
+
+
+def _event(raw: bytes) -> Event:
+    lines = [line[5:].strip() for line in raw.splitlines() if line.startswith(b"data:")]
+    return Event(raw, b"\n".join(lines).decode(errors="replace") if any(lines) else None)

@@ -1,0 +1,79 @@
+"""Scoring live answers. A prompt and its answers are only ever in memory, and only until then."""
+
+import random
+from collections.abc import Callable, Sequence
+
+import trio
+
+from oloproof.core.live import Phase
+from oloproof.core.records import Case
+from oloproof.core.values import equal
+from oloproof.evaluators.base import Answer, Judge
+from oloproof.providers.retry import Retrier
+from oloproof.serve.gateway.answers import question
+from oloproof.serve.gateway.backlog import Backlog
+from oloproof.serve.gateway.calls import Call
+from oloproof.serve.gateway.chat import Chat
+from oloproof.serve.registry import Live
+from oloproof.serve.settings import Settings
+
+
+class Judging:
+    def __init__(
+        self, judge: Judge | None, retrier: Retrier, settings: Settings, say: Callable[[str], None]
+    ) -> None:
+        self._judge = judge
+        self._retrier = retrier
+        self._settings = settings
+        self._say = say
+        self._backlog = Backlog()
+        self._turns = trio.CapacityLimiter(retrier.pacer.most)
+        self._complained = False
+
+    def admit(self, live: Live, chat: Chat) -> bool:
+        """Whether this request will be scored. If so, call `release` or `scores` for it."""
+        if self._judge is None or random.random() >= self._settings.gateway["quality_sample"]:
+            return False
+        # Each score that a judge fails to give widens the interval, so one that is down gets few.
+        if (self._retrier.failing and self._backlog.requests) or not self._backlog.take(chat.size):
+            live.tally.unjudged += 1
+            return False
+        return True
+
+    def release(self, chat: Chat) -> None:
+        self._backlog.give_back(chat.size)
+
+    async def scores(self, live: Live, chat: Chat, calls: Sequence[Call]) -> list[float | None]:
+        """From 0 to 1, None where the judge failed, and none at all after a rollback.
+
+        A failed call scores 0. It waits its turn like the rest, or zeros would be counted first.
+        """
+        try:
+            async with self._turns:
+                if live.record.status == Phase.ROLLED_BACK:
+                    return []
+                scores: list[float | None] = []
+                for call in calls:
+                    same = scores and equal(call.transcript.output(), calls[0].transcript.output())
+                    if call.failed:
+                        scores.append(0)
+                    else:
+                        scores.append(scores[0] if same else await self._score(chat, call))
+                return scores
+        finally:
+            self.release(chat)
+
+    async def _score(self, chat: Chat, call: Call) -> float | None:
+        assert self._judge is not None
+        mask = self._settings.suite.workspace.secrets.mask
+        case = Case("", mask(question(chat.body)), None, {}, None, "", "", "")
+        outcome = await self._judge(Answer(case, mask(call.transcript.output()), {}))
+        if failure := outcome.failure:
+            if not self._complained:
+                self._say(f"The judge failed: {failure.group or failure.cause}. {failure.hint}")
+            self._complained = True
+            return None
+        self._complained, scores = False, outcome.artifacts or {}
+        return float(
+            sum(scores[name] * share for name, share in self._settings.weights.items()) / 100
+        )

@@ -1,0 +1,168 @@
+"""The dashboard. Pages only read: their script makes every change through the API."""
+
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qs, quote
+
+import trio
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+
+from oloproof.core.experiments import PRESETS
+from oloproof.core.live import Kind, Phase
+from oloproof.jobs.project import Project
+from oloproof.report import html
+from oloproof.serve.access import Access
+from oloproof.serve.api import Api, Handler
+from oloproof.serve.documents import experiment_document, results_document
+from oloproof.serve.messages import SMALL_BODY, Refusal, read_body
+from oloproof.serve.paging import list_experiments
+from oloproof.serve.settings import Settings
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_LISTED = 100
+_NO_ELSEWHERE = "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+
+class Pages:
+    def __init__(self, api: Api, access: Access, settings: Settings) -> None:
+        self._api = api
+        self._access = access
+        self._config = settings.suite.top.document.path
+        style = html.part("page.css") + html.part("dashboard.css", _TEMPLATES)
+        script = html.part("widgets.js") + html.part("dashboard.js", _TEMPLATES)
+        own = {name: html.part(f"{name}.js", _TEMPLATES) for name in ("live", "offline")}
+        scripts = own | {"record": html.part("page.js")}
+        policy = html.content_policy(style, script, *scripts.values())
+        self._headers = {
+            "content-security-policy": f"{policy}; {_NO_ELSEWHERE}",
+            "referrer-policy": "same-origin",
+        }
+        self._templates = Environment(
+            loader=FileSystemLoader([_TEMPLATES, html.FOLDER]),
+            autoescape=True,
+            undefined=StrictUndefined,
+            auto_reload=False,
+        )
+        self._templates.globals |= {
+            "style": style,
+            "script": script,
+            "scripts": scripts,
+            "project": settings.suite.top["project"],
+            "providers": [*settings.providers],
+            "models": [*settings.suite.pricing.per_million],
+            "judged": settings.judge is not None,
+            "auto_rollback": settings.gateway["auto_rollback"],
+        }
+
+    def routes(self) -> dict[str, dict[str, Handler]]:
+        return {
+            "/login": {"GET": self._sign_in, "POST": self._sign_in},
+            "/logout": {"POST": self._sign_out},
+            "/": {"GET": self._runs},
+            "/records/{name}": {"GET": self._record},
+            "/experiments": {"GET": self._offline},
+            "/builds/{id}": {"GET": self._build},
+            "/live": {"GET": self._live_list},
+            "/live/new": {"GET": self._live_form},
+            "/live/{id}": {"GET": self._live},
+            "/constraints": {"GET": self._constraints},
+            "/alerts": {"GET": self._alerts},
+            "/audit": {"GET": self._audit},
+        }
+
+    def refused(self, request: Request, refusal: Refusal) -> Response:
+        if refusal.status == 401:
+            back = "/" if request.method != "GET" else request.scope["path"]
+            return self._page("sign_in", request, 401, wrong=False, back=back)
+        return self._page("refusal", request, refusal.status, refusal=refusal)
+
+    def _page(self, name: str, request: Request, status: int = 200, **facts: Any) -> Response:
+        template = self._templates.get_template(f"{name}.jinja")
+        text = template.render(user=request.scope.get("user"), query=request.query_params, **facts)
+        return Response(text.encode(errors="backslashreplace"), status, self._headers, "text/html")
+
+    async def _sign_in(self, request: Request) -> Response:
+        """Only a key that the server made comes by link. A lasting one would stay in histories."""
+        form = {"key": [request.query_params.get("key", "") * bool(self._access.made_key)]}
+        if request.method == "POST":
+            form = parse_qs((await read_body(request, SMALL_BODY)).decode(errors="replace"))
+        [key, *_], [back, *_] = form.get("key", [""]), form.get("back", ["/"])
+        if (cookie := self._access.cookie_for(key)) is None:
+            return self._page("sign_in", request, 401, wrong=bool(key), back=back)
+        response = RedirectResponse("/" + quote(back.lstrip("/")), 303)
+        secure = request.headers.get("origin", "").startswith("https:")
+        response.set_cookie(
+            self._access.cookie_name, cookie, httponly=True, samesite="strict", secure=secure
+        )
+        return response
+
+    async def _sign_out(self, request: Request) -> Response:
+        response = RedirectResponse("/", 303)
+        response.delete_cookie(self._access.cookie_name)
+        return response
+
+    async def _runs(self, request: Request) -> Response:
+        return self._page("runs", request, **await trio.to_thread.run_sync(self._stored))
+
+    async def _record(self, request: Request) -> Response:
+        try:
+            found = await self._api.offline.read("record", request.path_params["name"][:100])
+        except Refusal as refusal:
+            raise Refusal(404, "not_found", str(refusal)) from None
+        data = html.in_script(found["data"])
+        return self._page(
+            "record", request, headline=found["headline"], data=data, kind=found["kind"]
+        )
+
+    async def _offline(self, request: Request) -> Response:
+        stored, offline = await trio.to_thread.run_sync(self._stored), self._api.offline
+        building = [build for build in offline.builds.values() if build.running]
+        choices = await offline.read("choices")
+        return self._page(
+            "offline", request, choices=choices, presets=PRESETS, building=building, **stored
+        )
+
+    async def _build(self, request: Request) -> Response:
+        build = self._api.offline.named(request.path_params["id"])
+        return self._page("build", request, build=build.document())
+
+    async def _live_list(self, request: Request) -> Response:
+        page = list_experiments(self._api.registry, request.query_params)
+        return self._page("live_list", request, page=page, kinds=Kind, phases=Phase)
+
+    async def _live_form(self, request: Request) -> Response:
+        return self._page("live_form", request)
+
+    async def _live(self, request: Request) -> Response:
+        live, registry = self._api.named(request), self._api.registry
+        margin = registry.constraints.max_regression
+        state = {
+            "experiment": experiment_document(live, registry),
+            "results": results_document(live, margin),
+            "margin": 100 * margin,
+        }
+        return self._page("live", request, experiment=live.record, state=state)
+
+    async def _constraints(self, request: Request) -> Response:
+        return self._page("constraints", request, constraints=self._api.registry.constraints)
+
+    async def _alerts(self, request: Request) -> Response:
+        await self._api.alerts.unread(request.user.name)
+        read = self._api.store.read_up_to(request.user.name)
+        return self._page("alerts", request, page=self._api.log("alerts", request), read=read)
+
+    async def _audit(self, request: Request) -> Response:
+        page = self._api.log("audit", request)
+        return self._page("audit", request, page=page, known=self._api.registry.all)
+
+    def _stored(self) -> dict[str, Any]:
+        with Project(self._config) as project:
+            return {
+                "runs": [*islice(project.runs(), _LISTED)],
+                "total": len(project.evidence.runs.ids()),
+                "comparisons": project.evidence.comparisons.newest_first()[:_LISTED],
+                "experiments": project.evidence.experiments.newest_first()[:_LISTED],
+            }

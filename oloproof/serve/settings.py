@@ -1,0 +1,58 @@
+"""What the server takes from oloproof.yaml. It is read once, at the start."""
+
+from typing import NamedTuple
+
+from oloproof.config.document import Section, load_document
+from oloproof.config.scoring import load_weighting
+from oloproof.core.canonical import digest
+from oloproof.core.experiments import JUDGED
+from oloproof.core.live import Route
+from oloproof.errors import Problems
+from oloproof.evaluators.dimensions import Dimensions
+from oloproof.jobs.project import Project
+from oloproof.plan.suite import Suite, compile_suite
+from oloproof.providers.endpoint import Endpoint
+
+
+class Settings(NamedTuple):
+    suite: Suite
+    gateway: Section
+    providers: dict[str, Endpoint]
+    judge: Dimensions | None
+    weights: dict[str, float]  # Of the judged dimensions, and they add up to 1.
+
+    def priced_as(self, route: Route) -> str:
+        """Two providers may charge differently for one model, so PROVIDER/MODEL comes first."""
+        return str(route) if str(route) in self.suite.pricing.per_million else route.model
+
+    def price(self, route: Route) -> tuple[float, float] | None:
+        return self.suite.pricing.per_million.get(self.priced_as(route))
+
+    def setup(self, *routes: Route) -> str:
+        """All that gives an experiment's scores their meaning."""
+        found = [self.providers.get(route.provider) for route in routes]
+        services = [each and (each.section["provider"], each.base_url) for each in found]
+        return digest([services, self.judge and self.judge.identity(), self.weights])
+
+
+def compiled(project: Project) -> Suite:
+    """The config without its cases, which may be many."""
+    problems = Problems()
+    document = load_document(project.config, "oloproof", project.cache, problems)
+    suite = compile_suite(document, project.cache, problems, needs_system=False).suite
+    problems.raise_any()
+    assert suite is not None
+    return suite
+
+
+def load_settings(suite: Suite) -> Settings:
+    gateway, problems, providers = suite.top.child("gateway"), Problems(), {}
+    for name in (declared := gateway.child("providers")).written:
+        with problems.collect():
+            providers[name] = Endpoint(declared.child(name), suite.workspace)
+    problems.raise_any()
+    judge = suite.scorer if providers and gateway["quality_sample"] else None
+    weights = load_weighting(suite.top, [e.criterion for e in suite.evaluators]).weights
+    judged = {name: weights[name] for name in JUDGED if name in weights} or dict.fromkeys(JUDGED, 1)
+    shares = {name: weight / sum(judged.values()) for name, weight in judged.items()}
+    return Settings(suite, gateway, providers, judge, shares)
