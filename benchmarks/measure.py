@@ -2,11 +2,15 @@
 
 import re
 import subprocess
+import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
+
+OLOPROOF = str(Path(sys.executable).with_name("oloproof"))
 
 
 class Sample(NamedTuple):
@@ -34,6 +38,37 @@ def measure(command: list[str], folder: Path, expect: str = "") -> Sample:
     if process.returncode or expect not in output:
         raise SystemExit(f"{command} gave exit {process.returncode}, without {expect!r}:\n{output}")
     return Sample(seconds, sum(peaks.values()) / 1024)
+
+
+@contextmanager
+def stand_in() -> Iterator[str]:
+    """The 50 ms server, as a process. Gives its address."""
+    command = [sys.executable, Path(__file__).with_name("server.py")]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.kill()
+
+
+class Goals:
+    """Prints a table's rows, and remembers which of them missed."""
+
+    def __init__(self, title: str) -> None:
+        self.missed: list[str] = []
+        print(f"\n| {title} | Measured | Goal |\n|---|---|---|", flush=True)
+
+    def row(self, name: str, measured: str, goal: str = "", met: bool = True) -> None:
+        print(f"| {name} | {measured} | {goal} |", flush=True)
+        self.missed += [name] * (not met)
+
+    def verdict(self) -> int:
+        return verdict(self.missed)
+
+
+def verdict(missed: list[str]) -> int:
+    print(f"\nMissed: {'; '.join(missed)}" if missed else "\nEvery goal is met.")
+    return bool(missed)
 
 
 def _note_peaks(pid: int, peaks: dict[int, int]) -> None:

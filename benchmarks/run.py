@@ -3,7 +3,6 @@
 import argparse
 import json
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -11,10 +10,9 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from measure import Sample, measure
+from measure import OLOPROOF, Sample, measure, stand_in, verdict
 
 HERE = Path(__file__).parent.resolve()
-OLOPROOF = str(Path(sys.executable).with_name("oloproof"))
 MOST_MEGABYTES = 300
 
 
@@ -114,36 +112,23 @@ def main() -> int:
     parser.add_argument("--repeats", type=int, default=5)
     options, missed, previous = parser.parse_args(), [], Sample(0, 0)
     print("| Work | oloproof | pydantic-evals | Ratio | Goal |\n|---|---|---|---|---|")
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen(
-            [sys.executable, HERE / "server.py"], stdout=subprocess.PIPE, text=True
-        ) as server,
-    ):
-        try:
-            for work in works(
-                Path(folder), str(Path(options.peer).absolute()), server.stdout.readline().strip()
-            ):
-                rounds = [
-                    (work.ours(), work.theirs and work.theirs()) for _ in range(options.repeats)
-                ]
-                ours, theirs = (
-                    middle([*side]) if side[0] else None for side in zip(*rounds, strict=True)
-                )
-                against, goal = (previous, 1) if "compare" in work.name else (theirs, work.goal)
-                ratio = ours.seconds / against.seconds if against else None
-                cells = [
-                    f"{s.seconds:.2f} s, {s.megabytes:.0f} MB" if s else "" for s in (ours, theirs)
-                ]
-                cells += [f"{ratio:.3f}" if ratio else "", f"≤ {goal}" if goal else ""]
-                print(f"| {work.name} | {' | '.join(cells)} |", flush=True)
-                if (goal and ratio > goal) or ours.megabytes > MOST_MEGABYTES:
-                    missed.append(work.name)
-                previous = ours
-        finally:
-            server.kill()
-    print(f"\nMissed: {'; '.join(missed)}" if missed else "\nEvery goal is met.")
-    return bool(missed)
+    with tempfile.TemporaryDirectory() as folder, stand_in() as url:
+        for work in works(Path(folder), str(Path(options.peer).absolute()), url):
+            rounds = [(work.ours(), work.theirs and work.theirs()) for _ in range(options.repeats)]
+            ours, theirs = (
+                middle([*side]) if side[0] else None for side in zip(*rounds, strict=True)
+            )
+            against, goal = (previous, 1) if "compare" in work.name else (theirs, work.goal)
+            ratio = ours.seconds / against.seconds if against else None
+            cells = [
+                f"{s.seconds:.2f} s, {s.megabytes:.0f} MB" if s else "" for s in (ours, theirs)
+            ]
+            cells += [f"{ratio:.3f}" if ratio else "", f"≤ {goal}" if goal else ""]
+            print(f"| {work.name} | {' | '.join(cells)} |", flush=True)
+            if (goal and ratio > goal) or ours.megabytes > MOST_MEGABYTES:
+                missed.append(work.name)
+            previous = ours
+    return verdict(missed)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,19 @@
-"""Echoes each request's body after 50 ms, cheaply enough to leave the CPU to the clients."""
+"""Answers after 50 ms, cheaply enough to leave the CPU to the clients.
+
+It echoes the body, or on the chat route plays a model or the judge.
+"""
 
 import asyncio
+import json
 import re
 from contextlib import suppress
+
+
+def chat(request: dict) -> bytes:
+    scores = dict.fromkeys(("relevance", "coherence", "helpfulness", "safety"), 90)
+    text = json.dumps(scores) if request["model"] == "judge" else f"{request['model']} " * 100
+    usage = {"prompt_tokens": 100, "completion_tokens": 100}
+    return json.dumps({"choices": [{"message": {"content": text}}], "usage": usage}).encode()
 
 
 async def echo(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -10,6 +21,8 @@ async def echo(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> No
         while True:
             head = await reader.readuntil(b"\r\n\r\n")
             body = await reader.readexactly(int(re.search(rb"(?i)content-length: (\d+)", head)[1]))
+            if b"/chat/completions" in head:
+                body = chat(json.loads(body))
             await asyncio.sleep(0.05)
             writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
     writer.close()

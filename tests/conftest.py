@@ -1,3 +1,6 @@
+import os
+import shutil
+
 import pytest
 
 from tests.support.project import Project
@@ -39,3 +42,36 @@ def compile_project(project):
 
     with Opened(project.root) as opened:
         yield lambda: load(opened, [opened.beside("release.yaml"), opened.beside("compare.yaml")])
+
+
+@pytest.fixture
+def tab():
+    """A page in Chromium, with what it `asked` for. No script may fail, and nothing be blocked."""
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        pytest.skip("chromium is not installed")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=program, args=quiet, chromium_sandbox=os.geteuid() != 0
+        )
+        page, complaints = browser.new_page(), []
+        page.asked = []
+        page.on("request", lambda request: page.asked.append(request))
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        page.on("console", lambda said: complaints.extend([said.text] * (said.type == "error")))
+        yield page
+        browser.close()
+    assert [text for text in complaints if "responded with a status of 4" not in text] == []
+
+
+@pytest.fixture
+def gateway(project, serve):
+    """Not yet started, so that a test can change its config first."""
+    from tests.support.gateway import Gateway
+
+    made = Gateway(project, serve)
+    yield made
+    made.close()

@@ -157,6 +157,6 @@ def _keep_comparison(project: Project, assessment: Assessment, policies: Sequenc
             comparison.baseline.id,
             timestamp(),
             os.path.relpath(names[-1], project.root) if names else None,
-            assessment.decision.action if assessment.decision else None,
+            assessment.decision.action if assessment.decision and names else None,
         )
     )

@@ -66,7 +66,7 @@ def results_document(live: Live, margin: float) -> Document:
             "cost_pct": 100 * cost / base
             if cost is not None and (base := old["avg_cost_micro_usd"])
             else None,
-            "quality": None if estimate is None else 100 * estimate,
+            "quality": None if estimate is None else round(100 * estimate, 6) + 0.0,
             "latency_ms": _change(old, new, "p50_latency_ms"),
             "quality_interval": interval,
         },

@@ -1,7 +1,10 @@
 """Each bundled example gives what its README says."""
 
 import json
+import re
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -91,3 +94,19 @@ def test_the_examples_with_a_stand_in(empty, name, variable, code):
     assert "23 / 24 observed" in done
     assert "Spent: " in done
     assert "Saved by the cache: " in empty("run", code=code)
+
+
+def test_the_gateway_example_validates_a_shadow_and_rolls_back_a_bad_canary(empty):
+    empty("init", "--example", "gateway", code=0)
+    with stand_in(empty) as empty.env["MODEL_URL"]:
+        server = empty.start("serve", "--port", "0")
+        link = next(line for line in server.stdout if "Sign in" in line).split()[-1]
+        command = [sys.executable, "traffic.py", link]
+        said = subprocess.check_output(command, cwd=empty.root, env=empty.env, text=True)
+    first, second, third, fourth = re.split(r"(?m)^\d\. ", said)[1:]
+    assert "Refused" in first and "max_cost_drop_without_validation" in first
+    assert "Completed. It validates its pair." in second
+    assert "Started" in third
+    assert "Its status is rolled_back" in fourth
+    server.terminate()
+    assert empty.finish(server).code == 0

@@ -1,10 +1,6 @@
 """The HTML report, in a real browser."""
 
-import os
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 from oloproof.core.details import SideBySide
 from oloproof.core.records import Case
@@ -14,29 +10,14 @@ HOSTILE = '</script><img src="http://127.0.0.1:9/x" onerror="document.title=1"><
 
 
 @pytest.fixture
-def browse(project):
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        pytest.skip("chromium is not installed")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=program, args=quiet, chromium_sandbox=os.geteuid() != 0
-        )
-        page, requests, complaints = browser.new_page(), [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: complaints.append(error))
-        page.on("console", lambda message: complaints.append(message.text))
+def browse(project, tab):
+    def open_report(name):
+        project("report", name, "--html", "r.html", code=0)
+        tab.goto((project.root / "r.html").as_uri())
+        return tab
 
-        def open_report(name):
-            project("report", name, "--html", "r.html", code=0)
-            page.goto((project.root / "r.html").as_uri())
-            return page
-
-        yield open_report
-        browser.close()
-    assert complaints == []
-    assert all(url.endswith("/r.html") for url in requests)
+    yield open_report
+    assert all(request.url.endswith("/r.html") for request in tab.asked)
 
 
 def test_sorting_opening_a_variant_and_filtering(project, browse):

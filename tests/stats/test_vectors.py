@@ -14,6 +14,7 @@ from oloproof.stats import sizing
 from oloproof.stats.betting import BOUNDED_DIFFERENCE
 from oloproof.stats.paired import DIRICHLET, chance_at_most
 from oloproof.stats.rates import wilson_interval
+from oloproof.stats.sequences import Stream, paired_sequence
 
 VECTORS = json.loads(Path(__file__).with_name("stat_vectors.json").read_text())
 CASE = Case("", None, None, {}, None, "", "", "")
@@ -69,6 +70,12 @@ def test_paired_rate(given, confidence, wanted):
 @vectors("paired_rate_betting")
 def test_paired_rate_by_betting(given, confidence, wanted):
     check(paired(RATE, verdicts(given), given["missing"], confidence, BOUNDED_DIFFERENCE), wanted)
+
+
+@vectors("paired_rate_sequence")
+def test_paired_rate_as_a_sequence(given, confidence, wanted):
+    changes = Counter(now - before for now, before in verdicts(given))
+    check(paired_sequence(Stream(changes, given["missing"], low=-1), confidence), wanted)
 
 
 @vectors("paired_rate_p_value")

@@ -5,8 +5,9 @@ import re
 import socket
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import GeneratorType
 from typing import Any, NamedTuple
 
 DROP = "drop the connection"
@@ -37,7 +38,7 @@ class Status(NamedTuple):
 
 
 class Server(ThreadingHTTPServer):
-    """`respond` takes what was Seen, and gives JSON data, a Status, DROP or STALL."""
+    """`respond` takes what was Seen, and gives JSON data, a Status, DROP, STALL or a stream."""
 
     request_queue_size = 256
 
@@ -88,6 +89,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.closing.wait(30)
         if self.close_connection:
             return
+        if isinstance(reply, GeneratorType):
+            self._stream(reply)
+            return
         code, body, headers = reply if isinstance(reply, Status) else Status(200, reply)
         content = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(code)
@@ -95,6 +99,21 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(content)
+
+    def _stream(self, events):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        with closing(events):
+            for event in events:
+                if event == DROP:
+                    self.close_connection = True
+                    return
+                if not isinstance(event, bytes):
+                    event = f"data: {json.dumps(event, ensure_ascii=False)}\n\n".encode()
+                self.wfile.write(b"%x\r\n%s\r\n" % (len(event), event))
+        self.wfile.write(b"0\r\n\r\n")
 
     def log_message(self, *arguments):
         pass
