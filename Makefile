@@ -33,5 +33,5 @@ setup: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,serve]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,serve,dask]"
 	touch $@

@@ -1,7 +1,7 @@
 """One build, from its plans to its stored runs."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,6 +10,7 @@ from oloproof.build.events import Listener
 from oloproof.build.lane import Lane
 from oloproof.build.ledger import Ledger
 from oloproof.build.meter import Meter
+from oloproof.build.site import Site
 from oloproof.build.stops import Stop
 from oloproof.core.runs import Run, RunStatus
 from oloproof.errors import OloproofError
@@ -22,8 +23,13 @@ class Builder:
     """The caller holds the build lock. The plans differ in their systems alone."""
 
     def __init__(
-        self, work: Sequence[tuple[Plan, Survey, Run]], listener: Listener, meter: Meter
+        self,
+        work: Sequence[tuple[Plan, Survey, Run]],
+        listener: Listener,
+        meter: Meter,
+        site: Callable[[], Site],
     ) -> None:
+        self._site = site
         self._commits = Commits([plan for plan, _, _ in work])
         self._lanes = [Lane(*each, Ledger(each[0], listener, self._commits)) for each in work]
         self._runs = work[0][0].evidence.runs
@@ -73,7 +79,7 @@ class Builder:
             return None
         from oloproof.build.executor import Executor
 
-        executor = Executor(self._lanes, self._commits, self._meter, self._listener)
+        executor = Executor(self._lanes, self._commits, self._meter, self._listener, self._site())
         executor.run(self._start)
         return executor.stop
 

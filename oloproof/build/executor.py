@@ -1,7 +1,7 @@
 """The trio executor: a fixed set of tasks for the system pool, and another for the judge pool."""
 
 import signal
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,12 +12,13 @@ from oloproof.build.commits import Commits
 from oloproof.build.events import Listener
 from oloproof.build.lane import Lane, OpenRow, Rows
 from oloproof.build.meter import Meter
+from oloproof.build.site import Call, Site
 from oloproof.build.stops import Stop
 from oloproof.core.posix import STOP_SIGNALS, ProcessGroups
-from oloproof.core.records import Failure, Outcome
+from oloproof.core.records import Outcome
 from oloproof.core.runs import SYSTEM
 from oloproof.errors import first_of
-from oloproof.evaluators.base import Check, Pooled
+from oloproof.evaluators.base import CONCEALED, Check, Pooled
 from oloproof.plan.targets import Target
 from oloproof.providers.retry import Pacer, Retrier
 from oloproof.systems.base import System
@@ -26,18 +27,12 @@ from oloproof.worker.runtime import Runtime
 _COMMIT_SECONDS = 0.1
 _GRACE_SECONDS = 2  # For the calls in flight at Ctrl-C, which have been paid for.
 _QUEUED_JUDGMENTS = 4096
-_CONCEALED = Outcome(
-    failure=Failure(
-        "the output held a secret that is no longer set, so it cannot be checked",
-        hint="Set that variable again, or rebuild the case with --force.",
-    )
-)
 
 
 class _Service(NamedTuple):
     """A system or a judge that has been started."""
 
-    call: Callable[[Any], Awaitable[Outcome]]
+    call: Call
     retrier: Retrier
     paid: bool
 
@@ -47,8 +42,9 @@ _Judgment = tuple[OpenRow, Target]
 
 class Executor:
     def __init__(
-        self, lanes: Sequence[Lane], commits: Commits, meter: Meter, listener: Listener
+        self, lanes: Sequence[Lane], commits: Commits, meter: Meter, listener: Listener, site: Site
     ) -> None:
+        self._site = site
         self._lanes = lanes
         self._suite = lanes[0].plan.suite
         self._database = lanes[0].plan.evidence.database
@@ -83,6 +79,7 @@ class Executor:
                 nursery.start_soon(self._heed, signals)
                 # The pipes must stay open until the workers have gone, whatever is cancelled.
                 async with trio.open_nursery() as pipes, AsyncExitStack() as stack:
+                    await stack.enter_async_context(self._site.open(self, pipes))
                     with self._calls:
                         await self._connect(stack, pipes, groups)
                         ready()
@@ -104,9 +101,8 @@ class Executor:
             runtime = Runtime(
                 nursery, groups, record, self._listener.printed, Retrier(pacer), spent
             )
-            return _Service(
-                await stack.enter_async_context(what.connect(runtime)), runtime.retrier, paid
-            )
+            connecting = self._site.connect(what, lane.plan, step, runtime)
+            return _Service(await stack.enter_async_context(connecting), runtime.retrier, paid)
 
         pacer = Pacer(self._suite.judge_concurrency)
         for name, judge in self._pooled.items():
@@ -120,13 +116,13 @@ class Executor:
                 self._systems[lane] = await start(lane.plan.suite.system, lane, SYSTEM, pacer, True)
 
     async def _work(self) -> None:
-        rows = iter(self._rows)
+        rows, callers = iter(self._rows), self._site.callers
         send, receive = trio.open_memory_channel[_Judgment](_QUEUED_JUDGMENTS)
         async with trio.open_nursery() as judges:
-            for _ in range(self._suite.judge_concurrency if self._judges else 0):
+            for _ in range(callers(self._suite.judge_concurrency) if self._judges else 0):
                 judges.start_soon(self._judge_worker, receive)
             async with send, trio.open_nursery() as systems:
-                for _ in range(self._suite.system_concurrency):
+                for _ in range(callers(self._suite.system_concurrency)):
                     systems.start_soon(self._system_worker, rows, send)
 
     async def _system_worker(
@@ -138,7 +134,7 @@ class Executor:
                 if not await self._build(lane, target, self._systems[lane], target.case):
                     return
                 lane.plan.look_up(lane.plan.key_judges(row))
-            elif self._halting():
+            elif self.halting():
                 return
             elif number % 64 == 0:
                 await trio.lowlevel.checkpoint()
@@ -151,7 +147,7 @@ class Executor:
                     continue
                 if check := self._checks.get(judgment.step.name):
                     answer = ledger.answer(target, check)
-                    ledger.store(judgment, check.judge(answer) if answer else _CONCEALED)
+                    ledger.store(judgment, check.judge(answer) if answer else CONCEALED)
                 else:
                     opened.unfinished += 1
                     await queue.send((opened, judgment))
@@ -162,7 +158,7 @@ class Executor:
             lane, name = opened.block.lane, target.step.name
             answer = lane.ledger.answer(opened.row.execution, self._pooled[name])
             if answer is None:
-                lane.ledger.store(target, _CONCEALED)
+                lane.ledger.store(target, CONCEALED)
             if answer is None or await self._build(lane, target, self._judges[name], answer):
                 self._finish(opened)
 
@@ -187,11 +183,12 @@ class Executor:
             self._in_flight[key] = trio.Event()
         self._meter.begin(paid)
         outcome = await call(argument)
-        self._meter.end(outcome.usage, begun=paid, answered=outcome.failure is None)
-        lane.ledger.store(target, outcome)
+        if outcome is not None:
+            self._meter.end(outcome.usage, begun=paid, answered=outcome.failure is None)
+            lane.ledger.store(target, outcome)
         if shared:
             self._in_flight.pop(key).set()
-        return True
+        return outcome is not None
 
     def _user_spent(self, lane: Lane, outcome: Outcome) -> None:
         self._meter.end(outcome.usage, begun=False, answered=False)
@@ -208,7 +205,16 @@ class Executor:
         if not block.unfinished:
             self._rows.close(block)
 
-    def _halting(self) -> bool:
+    def halt(self, stop: Stop) -> None:
+        """The first reason stands."""
+        if self.stop is None or self.stop.over_budget:
+            self.stop = stop
+        self._calls.deadline = min(self._calls.deadline, trio.current_time() + _GRACE_SECONDS)
+
+    def grace(self) -> float:
+        return self._calls.deadline - trio.current_time()
+
+    def halting(self) -> bool:
         if self.stop is None and self._listener.gone:
             self.stop = Stop.closed_pipe()
         if self.stop is None and self._commits.touched:
@@ -216,7 +222,7 @@ class Executor:
         return self.stop is not None and not self.stop.over_budget
 
     def _may_call(self, paid: bool) -> bool:
-        if self._halting():
+        if self.halting():
             return False
         if paid and (refusal := self._meter.refusal()):
             self.stop = Stop.budget(refusal)

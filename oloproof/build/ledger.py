@@ -39,13 +39,13 @@ class Ledger:
 
     def store(self, target: Target, outcome: Outcome) -> None:
         assert target.origin is not None
-        value, failure, note, artifacts, latency_ms, usage, prefix = outcome
+        value, failure, note, artifacts, latency_ms, usage, prefix, masked = outcome
         step, output, digests = target.step.name, None, ("", "")
         if step == SYSTEM:
             output, value = value, None
         payload = NO_PAYLOAD
         if output is not None or artifacts or note:
-            payload = self._masked(Payload(output, artifacts, note))
+            payload = self._masked(Payload(output, artifacts, note, "", masked))
         if failure is not None:
             value, payload = None, self._with_failure(target, payload, failure)
         elif step == SYSTEM:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 @options.force
 @click.option("-n", "--dry-run", is_flag=True, help="Say what would be built, and call nothing.")
 @options.jobs
+@options.cluster
 @click.option("--watch", is_flag=True, help="Build again whenever an input changes.")
 @options.as_events
 def build(

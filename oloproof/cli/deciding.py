@@ -20,6 +20,7 @@ from oloproof.errors import Exit
 @options.dataset
 @options.force
 @options.jobs
+@options.cluster
 @options.as_events
 @options.junit
 @options.markdown

@@ -22,6 +22,7 @@ from oloproof.core.experiments import PRESETS
 @options.dataset
 @options.force
 @options.jobs
+@options.cluster
 @options.as_json
 @options.junit
 @options.markdown

@@ -1,11 +1,14 @@
 """Options that several commands share."""
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+
+from oloproof.errors import require_extra
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -47,3 +50,29 @@ junit = output_file("--junit", "Also write the decision as JUnit XML.")
 markdown = output_file("--markdown", "Also write it as Markdown, for a pull request.")
 dataset = click.option("--dataset", metavar="NAME", help="One of the config's `datasets`.")
 variant = click.option("--variant", metavar="NAME", help="This variant, in place of the system.")
+
+
+def _cluster_address(ctx: click.Context, param: click.Parameter, address: str | None) -> str | None:
+    if address is not None:
+        require_extra("dask", "--cluster", "distributed")
+        if not re.fullmatch(r"local|(\w+://)?[^\s/@]+:\d{1,5}", address):
+            raise click.BadParameter("write `local`, or a scheduler such as tcp://HOST:8786")
+    return address
+
+
+def cluster(command: F) -> F:
+    address = click.option(
+        "--cluster",
+        metavar="ADDRESS|local",
+        callback=_cluster_address,
+        help="Make the calls on this Dask scheduler's workers.",
+    )
+    wait = click.option(
+        "--cluster-wait",
+        type=click.IntRange(0),
+        default=15,
+        show_default=True,
+        metavar="SECONDS",
+        help="How long the cluster may be without a worker.",
+    )
+    return address(wait(command))

@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from oloproof.config.document import Section
@@ -32,7 +33,8 @@ class Workspace:
     ignored_paths: tuple[str, ...] = ()
     ignored_variables: tuple[str, ...] = ()
     texts: dict[Path, str] = field(default_factory=dict)  # Digests of the prompts and rubrics read.
-    original: Path | None = None  # The working tree, when `repository` is a copy of a commit.
+    original: Path | None = None  # The working tree, when `repository` is a copy.
+    expansions: dict[str, str] = field(default_factory=dict)  # On a cluster, the coordinator's.
 
     def path_of(self, name: str) -> str:
         return os.path.normpath(os.path.join(self.root, name))
@@ -77,6 +79,14 @@ class Workspace:
             return self
         return replace(self, ignored_paths=ignored[0], ignored_variables=ignored[1])
 
+    def ignores_variable(self, name: str) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in self.ignored_variables)
+
+    def named_in(self, text: str) -> dict[str, str]:
+        """What each `${VAR}` there stands for, but for secrets."""
+        names = (name for name, _ in _VARIABLE.findall(text) if not self.secrets.covers(name))
+        return {name: self.environ.get(name, "") for name in names}
+
     def relocated(self, path: Path) -> Path:
         """Where a path of the working tree is to be found, when a commit's copy is being built."""
         if self.original is None or not path.is_relative_to(self.original):
@@ -97,7 +107,7 @@ class Workspace:
             name, default = match.groups()
             if self.secrets.covers(name) and not secrets:
                 return f"${{{name}}}"
-            if (value := self.environ.get(name) or default) is None:
+            if (value := self.expansions.get(name, self.environ.get(name)) or default) is None:
                 raise KeyError(name)
             return value
 

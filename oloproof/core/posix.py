@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+_MAIN_THREAD = threading.main_thread().ident
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -26,6 +28,8 @@ def _out_of_time(number: int, frame: FrameType | None) -> None:
 
 def within_cpu_time(seconds: float, function: Callable[..., T], *arguments: Any) -> T:
     """Call `function`, or raise OutOfTime. Only a signal can stop a backtracking regex."""
+    if threading.get_ident() != _MAIN_THREAD:  # A cluster's worker, where no signal would arrive.
+        return function(*arguments)
     _handle_timer()
     signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
     try:

@@ -87,6 +87,7 @@ class Outcome(NamedTuple):
     latency_ms: float | None = None
     usage: tuple[Usage, ...] = ()
     prefix: Prefix | None = None
+    masked: bool = False  # A cluster's worker took one of its own secrets out.
 
     @property
     def status(self) -> Status:

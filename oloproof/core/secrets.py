@@ -18,7 +18,7 @@ def is_secret_name(name: str) -> bool:
 
 class Secrets:
     def __init__(self, environ: Mapping[str, str], named: Iterable[str] = ()) -> None:
-        self._named = frozenset(named)
+        self.named = frozenset(named)
         self._values: dict[str, str] = {}  # By marker.
         self._forms: list[tuple[str, str]] = []  # Each way to spell one, the longest first.
         for name, value in environ.items():
@@ -26,7 +26,7 @@ class Secrets:
                 self.add(name, value)
 
     def covers(self, name: str) -> bool:
-        return name in self._named or is_secret_name(name)
+        return name in self.named or is_secret_name(name)
 
     def add(self, name: str, value: str) -> None:
         if len(value := value.strip()) < _SHORTEST:
@@ -45,7 +45,7 @@ class Secrets:
 
     def adopt(self, other: "Secrets") -> None:
         """Mask what `other` masks, too."""
-        self._named |= other._named
+        self.named |= other.named
         for marker, value in other._values.items():
             self.add(marker[len(MARKER) : -1], value)
 

@@ -20,6 +20,14 @@ _NO_EFFECT = ("criterion", "where", "on_execution_error", "timeout_s", "api_key_
 _MOST_TIMEOUTS = 3
 
 
+CONCEALED = Outcome(
+    failure=Failure(
+        "the output held a secret that is no longer set, so it cannot be checked",
+        hint="Set that variable again, or rebuild the case with --force.",
+    )
+)
+
+
 class Answer(NamedTuple):
     case: Case
     output: Any

@@ -9,6 +9,7 @@ from oloproof.build.events import Listener
 from oloproof.build.meter import Meter
 from oloproof.config.document import load_document
 from oloproof.config.workspace import Workspace, load_workspace
+from oloproof.core.git import git as run_git
 from oloproof.core.runs import Run
 from oloproof.errors import ConfigError, Problems, UsageError
 from oloproof.jobs import git
@@ -80,7 +81,7 @@ def _system_at(
         )
     (copy / ".git").touch()
     if today.env_file.is_file() and today.env_file.is_relative_to(today.repository):
-        untracked = git.git(today.repository, "ls-files", "--", str(today.env_file)) == ""
+        untracked = run_git(today.repository, "ls-files", "--", str(today.env_file)) == ""
         if untracked:
             git.link(today.env_file, copy / today.env_file.relative_to(today.repository))
     problems = Problems()

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from oloproof.build.builder import Builder
 from oloproof.build.events import Listener
 from oloproof.build.meter import Meter
+from oloproof.build.site import Site
 from oloproof.core.canonical import digest
 from oloproof.core.runs import Run, RunStatus, new_id, timestamp
 from oloproof.errors import UsageError
@@ -74,7 +76,16 @@ def build_together(
     for plan, surveyed, _ in work:
         listener.planned(plan, surveyed)
     suite = plans[0].plan.suite
-    return Builder(work, listener, meter or Meter(suite.budget, suite.pricing)).build()
+    site = partial(_site, [each.plan for each in plans])
+    return Builder(work, listener, meter or Meter(suite.budget, suite.pricing), site).build()
+
+
+def _site(plans: Sequence[Plan]) -> Site:
+    if (cluster := plans[0].suite.cluster) is None:
+        return Site()
+    from oloproof.cluster.site import Cluster
+
+    return Cluster(*cluster, plans)
 
 
 def new_run(project: Project, plan: Plan, baseline: tuple[str, str] | None = None) -> Run:

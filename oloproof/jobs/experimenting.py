@@ -36,6 +36,8 @@ class ExperimentOptions(NamedTuple):
     weights: Mapping[str, float] | None = None
     alerts: bool | None = None  # By default, if the config or `baseline` asks for them.
     min_drop: float | None = None
+    cluster: str | None = None
+    cluster_wait: float = 0
 
 
 def run_experiment(
@@ -46,7 +48,10 @@ def run_experiment(
 ) -> Ranking:
     """`message` makes the webhook's body."""
     with project.locked(listener.notice):
-        loaded = load(project, [], Choice(options.jobs, options.dataset, needs_system=False))
+        choice = Choice(
+            options.jobs, options.dataset, None, False, options.cluster, options.cluster_wait
+        )
+        loaded = load(project, [], choice)
         suite, alerts = loaded.suite, loaded.suite.top.child("alerts")
         if not suite.variants:
             raise suite.top.error(

@@ -1,29 +1,11 @@
 """What is asked of git. Nothing here changes the working tree or its index."""
 
 import os
-import subprocess
 from pathlib import Path
 
+from oloproof.core.git import git, ignored_paths
 from oloproof.errors import UsageError
 from oloproof.worker.child.fingerprints import UNLISTED
-
-
-def git(repository: Path, *arguments: str, index: Path | None = None) -> str | None:
-    """What it printed, or None if it failed."""
-    environ = (
-        os.environ | {"GIT_OPTIONAL_LOCKS": "0"} | ({"GIT_INDEX_FILE": str(index)} if index else {})
-    )
-    try:
-        done = subprocess.run(
-            ["git", *arguments],
-            cwd=repository,
-            env=environ,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-        )
-    except OSError:
-        return None
-    return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
 
 
 def clean_commit(repository: Path) -> str | None:
@@ -79,10 +61,7 @@ def copy_commit(repository: Path, commit: str, copy: Path, scratch: Path) -> Non
         facts, _, name = entry.partition("\t")
         if facts.startswith("160000") and (repository / name / ".git").exists():
             copy_commit(repository / name, facts.split()[1], copy / name, scratch)
-    ignored = git(
-        repository, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
-    )
-    for name in filter(None, (ignored or "").split("\0")):
+    for name in ignored_paths(repository) or ():
         if not UNLISTED.intersection(Path(name).parts) and not _only_unlisted(repository / name):
             link(repository / name, copy / name)
 

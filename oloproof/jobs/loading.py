@@ -26,6 +26,8 @@ class Choice(NamedTuple):
     dataset: str | None = None
     variant: str | None = None
     needs_system: bool = True
+    cluster: str | None = None
+    cluster_wait: float = 0
 
 
 ANY_SYSTEM = Choice(needs_system=False)
@@ -67,6 +69,8 @@ def load(
     assert suite is not None and dataset is not None
     if choice.jobs is not None:
         suite = replace(suite, system_concurrency=choice.jobs, judge_concurrency=choice.jobs)
+    if choice.cluster is not None:
+        suite = replace(suite, cluster=(choice.cluster, choice.cluster_wait))
     if choice.variant is not None:
         suite = suite.as_variant(choice.variant)
     loaded = Loaded(suite, dataset, [policy for policy in policies if policy])

@@ -8,9 +8,9 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from oloproof.config.schemas import refresh_copies
+from oloproof.core.git import git
 from oloproof.core.package import DATA
 from oloproof.errors import UsageError, suggest
-from oloproof.jobs.git import git
 from oloproof.jobs.project import CONFIG
 from oloproof.store.folder import Folder
 

@@ -2,14 +2,16 @@
 
 import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import cached_property
 
+from oloproof.config.workspace import Workspace
 from oloproof.core.identity import hidden
 from oloproof.core.records import Parts
 from oloproof.plan.snapshot import Snapshot
 from oloproof.systems.base import System
-from oloproof.worker.child.fingerprints import UNLISTED, is_ignored, signature
+from oloproof.worker.child.fingerprints import UNLISTED, is_ignored, is_inside, signature
 
 FILE = "file:"
 
@@ -18,16 +20,23 @@ class Declared:
     def __init__(self, system: System) -> None:
         self._system = system
         self._workspace = workspace = system.workspace
-        self._files = self._list()
+        self.files = self._list()
         self.unmatched = [pattern for pattern in system.inputs() if not any(self._match(pattern))]
-        self._signatures = {name: signature(self._workspace.path_of(name)) for name in self._files}
-        folders = {os.path.dirname(self._workspace.path_of(name)) for name in self._files}
+        self._signatures = {name: signature(self._workspace.path_of(name)) for name in self.files}
+        folders = {os.path.dirname(self._workspace.path_of(name)) for name in self.files}
         self._folders = {folder: signature(folder) for folder in folders}
         snapshot = Snapshot(workspace)
-        self.parts: Parts = {
-            FILE + name: "#" + snapshot.digest(_kind(snapshot, name), name) for name in self._files
+        self.parts = {FILE + name: file_part(snapshot, name) for name in self.files}
+        self.parts |= variable_parts(workspace, system.variables())
+
+    @cached_property
+    def absolute(self) -> set[str]:
+        """The files outside the repository that were named by an absolute path."""
+        workspace, patterns = self._workspace, filter(os.path.isabs, self._system.inputs())
+        names = {name for pattern in patterns for name in self._match(pattern)}
+        return {
+            n for n in names if not is_inside(workspace.path_of(n), [str(workspace.repository)])
         }
-        self.parts |= {f"${name}": hidden(workspace.environ[name]) for name in self._variables()}
 
     def touched(self, *, thorough: bool = False) -> list[str]:
         """The files that were written, added or removed since their digests were taken.
@@ -62,20 +71,18 @@ class Declared:
                 names = set(files) - UNLISTED
                 yield from (os.path.relpath(os.path.join(folder, name), root) for name in names)
 
-    def _variables(self) -> list[str]:
-        """A secret counts only if it is named in full, as SORT_KEY might need to be."""
-        workspace = self._workspace
-        patterns = self._system.variables()
-        return [
-            name
-            for name in workspace.environ
-            if name in patterns
-            or (any(fnmatchcase(name, p) for p in patterns) and not workspace.secrets.covers(name))
-            if not any(fnmatchcase(name, pattern) for pattern in workspace.ignored_variables)
-        ]
+
+def variable_parts(workspace: Workspace, patterns: Sequence[str]) -> Parts:
+    """A secret counts only if it is named in full, as SORT_KEY might need to be."""
+    return {
+        f"${name}": hidden(value)
+        for name, value in workspace.environ.items()
+        if name in patterns
+        or (any(fnmatchcase(name, p) for p in patterns) and not workspace.secrets.covers(name))
+        if not workspace.ignores_variable(name)
+    }
 
 
-def _kind(snapshot: Snapshot, name: str) -> str:
-    if snapshot.is_dotenv(name):
-        return "dotenv"
-    return "module" if name.endswith(".py") else "file"
+def file_part(snapshot: Snapshot, name: str) -> str:
+    kind = "dotenv" if snapshot.is_dotenv(name) else "module" if name.endswith(".py") else "file"
+    return "#" + snapshot.digest(kind, name)

@@ -27,7 +27,7 @@ _MACHINE_NAMES = (
     *("TERM", "TERM_PROGRAM*", "COLORTERM", "NO_COLOR", "FORCE_COLOR", "TTY_*", "REQUEST_METHOD"),
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_*", "SSLKEYLOGFILE"),
     *("*_CA_BUNDLE", "PYTHON[!_]*", "PYTHON_COLORS", "_PYTHON*", "VIRTUAL_ENV", "CONDA_PREFIX"),
-    "LD_LIBRARY_PATH",
+    *("LD_LIBRARY_PATH", "*_NUM_THREADS", "MALLOC_*", "CUDA_VISIBLE_DEVICES"),
 )
 _NOT_DOTENV = (".yaml", ".yml", ".json", ".toml", ".py", ".js", ".md")
 
@@ -87,7 +87,7 @@ class Snapshot:
     def leaves_out(self, read: Read) -> bool:
         if read.kind in PATHS:
             return fingerprints.is_ignored(read.name, self._workspace.ignored_paths)
-        return read.kind in ("env", "setting") and self._is_ignored_variable(read.name)
+        return read.kind in ("env", "setting") and self._workspace.ignores_variable(read.name)
 
     def is_dotenv(self, name: str) -> bool:
         leaf = os.path.basename(name)
@@ -132,8 +132,5 @@ class Snapshot:
             return False
         return not any(fnmatchcase(variable.upper(), pattern) for pattern in _MACHINE_NAMES)
 
-    def _is_ignored_variable(self, name: str) -> bool:
-        return any(fnmatchcase(name, pattern) for pattern in self._workspace.ignored_variables)
-
     def _matters(self, variable: str) -> bool:
-        return self._counts(variable) and not self._is_ignored_variable(variable)
+        return self._counts(variable) and not self._workspace.ignores_variable(variable)

@@ -37,6 +37,7 @@ class Suite:
     scorer: Dimensions | None  # An experiment's judge, which nothing else pays for.
     variant: str | None = None
     dataset: str | None = None
+    cluster: tuple[str, float] | None = None  # Its address, and the seconds to wait for a worker.
 
     def as_variant(self, name: str) -> "Suite":
         if name not in self.variants:

@@ -47,13 +47,16 @@ class Traces:
 
     def record(self, prefix: Prefix, entries: list[Read]) -> Prefix:
         """Append to a trace of this build. It is trusted until the build's last check."""
-        reads = self._reads.setdefault(prefix.trace, [])
-        if settled := [read for read in map(self.snapshot.settle, entries) if read is not None]:
-            self._evidence.results.add_reads(prefix.trace, len(reads), settled)
+        return self.append(prefix.trace, [*filter(None, map(self.snapshot.settle, entries))])
+
+    def append(self, trace: str, settled: list[Read]) -> Prefix:
+        reads = self._reads.setdefault(trace, [])
+        if settled:
+            self._evidence.results.add_reads(trace, len(reads), settled)
             reads += settled
             self.rewritten.update(r.name for r in settled if r.kind in ("written", "writable"))
-        self._valid[prefix.trace] = len(reads)
-        return Prefix(prefix.trace, len(reads))
+        self._valid[trace] = len(reads)
+        return Prefix(trace, len(reads))
 
     def _all(self, trace: str) -> list[Read]:
         if trace not in self._reads:

@@ -20,12 +20,18 @@ _NO_MORE_TIMEOUTS = 5
 class Pacer:
     """One pool's speed. A 429 pauses and halves it, and answers slowly bring it back."""
 
-    def __init__(self, concurrency: int) -> None:
+    def __init__(self, concurrency: int, tell: Callable[[float], None] | None = None) -> None:
+        """`tell` hears of each wait that one of its own calls was asked for."""
         self.most = concurrency
+        self.tell = tell
         self._allowed = float(concurrency)
         self._active = 0
         self._resume_at = 0.0
         self._queue = trio.lowlevel.ParkingLot()
+
+    @property
+    def free(self) -> int:
+        return int(self._allowed) - self._active
 
     def admits(self) -> bool:
         return self._active + 1 <= self._allowed and not (self._resume_at and self._paused())
@@ -44,6 +50,11 @@ class Pacer:
         if self._queue:
             self._queue.unpark_all()
 
+    def throttle(self, seconds: float) -> None:
+        if not self._paused():  # Calls that were refused together count once.
+            self._allowed = max(1, self._allowed / 2)
+        self._resume_at = max(self._resume_at, trio.current_time() + seconds)
+
     def _paused(self) -> bool:
         return trio.current_time() < self._resume_at
 
@@ -51,9 +62,9 @@ class Pacer:
         if failure is None:
             self._allowed = min(self.most, self._allowed + 1 / self._allowed)
         elif failure.throttled and (wait := failure.retry_after or _FIRST_BACKOFF) <= LONGEST_WAIT:
-            if not self._paused():  # Calls that were refused together count once.
-                self._allowed = max(1, self._allowed / 2)
-            self._resume_at = max(self._resume_at, trio.current_time() + wait)
+            self.throttle(wait)
+            if self.tell is not None:
+                self.tell(wait)
 
 
 class Retrier:
@@ -72,7 +83,7 @@ class Retrier:
 
     def sibling(self) -> "Retrier":
         """For a second service that the same pool's tasks call."""
-        return Retrier(Pacer(self.pacer.most))
+        return Retrier(Pacer(self.pacer.most, self.pacer.tell))
 
     async def call(
         self, attempt: Callable[[], Awaitable[Outcome]], attempts: int = ATTEMPTS

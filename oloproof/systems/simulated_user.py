@@ -43,7 +43,7 @@ _PERSONA_KEYS = ("description", "goal", "facts", "opening")
 
 class SimulatedUser:
     def __init__(self, section: Section, workspace: Workspace) -> None:
-        self._section = section
+        self.section = section
         self.model = Model(section, workspace)
         self.max_turns: int = section["max_turns"]
         self.instructions: str | None = section["instructions"]
@@ -65,14 +65,14 @@ class SimulatedUser:
             message = (
                 f"a case for a simulated user needs a '{self.persona_field}' object in its input"
             )
-            raise self._section.error(None, message, f"Give the case {brief(case.id)} {example}.")
+            raise self.section.error(None, message, f"Give the case {brief(case.id)} {example}.")
         for key in ("description", "goal", "opening"):
             value = persona.get(key)
             if not (isinstance(value, str) and value.strip()) and (key != "opening" or value):
                 strange = [name for name in persona if name not in _PERSONA_KEYS]
                 hint = suggest(strange[0], _PERSONA_KEYS) if strange else f"Write {example}."
                 message = f"the persona of the case {brief(case.id)} needs its '{key}' as text"
-                raise self._section.error(None, message, hint)
+                raise self.section.error(None, message, hint)
         return persona
 
     @asynccontextmanager

@@ -17,7 +17,11 @@ def called(name="call"):
         log.write(f"{name}\\n")
 """
 SAME = {"type": "exact_match", "criterion": "same"}
-_INHERITED = ("PATH", "HOME", "LD_LIBRARY_PATH", "TMPDIR")
+INHERITED = {
+    name: os.environ[name]
+    for name in ("PATH", "HOME", "LD_LIBRARY_PATH", "TMPDIR")
+    if name in os.environ
+}
 
 
 class Done:
@@ -46,8 +50,7 @@ class Project:
         self.root, self.log, self._read = Path(root), Path(log), 0
         self.root.mkdir(parents=True, exist_ok=True)
         self.log.touch()
-        self.env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        self.env |= {"CALL_LOG": str(self.log), "OLOPROOF_TRACEBACK": "1"}
+        self.env = INHERITED | {"CALL_LOG": str(self.log), "OLOPROOF_TRACEBACK": "1"}
         self.settings = {"project": "test", "dataset": "cases.jsonl", "evaluators": [SAME]}
         self.started = []
 

@@ -74,7 +74,7 @@ class Trace:
             return copied or path
         self.add("escaped", self.name(copied))
         raise RuntimeError(
-            f"the baseline read {path} from the working tree, not from its own commit. "
+            f"it read {path} from the working tree, not from the copy that is being built. "
             "Reach it by a relative path, or from __file__."
         )
 

@@ -1,0 +1,42 @@
+"""Where a build's calls are made: on this machine, unless a subclass sends them elsewhere."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import TYPE_CHECKING, Any, Protocol
+
+from oloproof.build.stops import Stop
+from oloproof.core.records import Outcome
+from oloproof.evaluators.base import Pooled
+from oloproof.plan.plan import Plan
+from oloproof.systems.base import System
+from oloproof.worker.runtime import Runtime
+
+if TYPE_CHECKING:
+    import trio
+
+Call = Callable[[Any], Awaitable[Outcome | None]]
+"""Takes a case or an answer. Gives None if the build stopped before the call was made."""
+
+
+class Brakes(Protocol):
+    def halting(self) -> bool:
+        """Whether no more calls may start."""
+
+    def grace(self) -> float:
+        """The seconds that are left for the calls in flight."""
+
+    def halt(self, stop: Stop) -> None: ...
+
+
+class Site:
+    def callers(self, concurrency: int) -> int:
+        """How many tasks must be calling to keep `concurrency` calls in flight."""
+        return concurrency
+
+    def open(self, brakes: Brakes, nursery: "trio.Nursery") -> AbstractAsyncContextManager[None]:
+        return nullcontext()
+
+    def connect(
+        self, what: System | Pooled, plan: Plan, step: str, runtime: Runtime
+    ) -> AbstractAsyncContextManager[Call]:
+        return what.connect(runtime)

@@ -1,0 +1,138 @@
+"""A system or an evaluator on a worker. It runs just as it does locally, and keeps its traces."""
+
+import os
+import shutil
+import sys
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Any
+
+import trio
+
+from oloproof.build.site import Call
+from oloproof.cluster.orders import Place, Report, Service
+from oloproof.config.workspace import Workspace
+from oloproof.core.canonical import compact
+from oloproof.core.posix import ProcessGroups
+from oloproof.core.records import Outcome, Parts, Prefix, Read
+from oloproof.core.secrets import MARKER, Secrets
+from oloproof.errors import ConfigError, Problem, UsageError
+from oloproof.evaluators.base import CONCEALED, Answer
+from oloproof.plan.declared import file_part, variable_parts
+from oloproof.plan.snapshot import Snapshot
+from oloproof.providers.retry import Pacer, Retrier
+from oloproof.store.cache import ActionCache
+from oloproof.systems.base import System
+from oloproof.systems.simulated_user import SimulatedUser
+from oloproof.worker.runtime import Runtime
+
+
+def workspace_at(place: Place, base: str, copy: Path, cache: ActionCache) -> Workspace:
+    def moved(path: str) -> Path:
+        return copy / os.path.relpath(path, base)
+
+    moved(place.root).mkdir(parents=True, exist_ok=True)
+    original = Path(place.original)
+    return Workspace(
+        moved(place.root),
+        moved(place.repository),
+        os.path.abspath((place.python and shutil.which(place.python)) or sys.executable),
+        place.python_path,
+        Path(os.path.normpath(moved(place.env_file))),
+        dict(os.environ),
+        Secrets(os.environ, place.secrets),
+        cache,
+        place.ignored_paths,
+        place.ignored_variables,
+        # On the coordinator's own machine, an editable install points at its working tree.
+        original=original if original.is_dir() else None,
+        expansions=dict(place.expansions),
+    )
+
+
+class Hosted:
+    def __init__(self, service: Service, workspace: Workspace, pacer: Pacer) -> None:
+        self._service = service
+        self._workspace = workspace
+        self._snapshot = Snapshot(workspace)
+        self._retrier = Retrier(pacer)
+        self._starting = trio.Lock()
+        self._call: Call | None = None
+        self._parts: Parts | None = None
+        self._problems: tuple[Problem, ...] = ()
+        self._traces: dict[str, list[Read]] = {}
+        self._printed: list[str] = []
+        self._user_spent: list[Outcome] = []
+
+    async def start(
+        self, stack: AsyncExitStack, pipes: trio.Nursery, groups: ProcessGroups
+    ) -> bool:
+        """False if it cannot be called. The report then says why."""
+        async with self._starting:
+            if self._call is None and not self._problems:
+                runtime = Runtime(
+                    pipes, groups, self._record, self._printed.append, self._retrier, self._spent
+                )
+                try:
+                    self._call = await stack.enter_async_context(self._make().connect(runtime))
+                except ConfigError as error:
+                    self._problems = error.problems
+                except UsageError as error:
+                    self._problems = self._service.section.error(None, str(error)).problems
+        return self._call is not None
+
+    async def call(self, argument: Any) -> Outcome:
+        """The worker's keys never leave it, and a check here sees a leaked one as it was."""
+        assert self._call is not None
+        secrets = self._workspace.secrets
+        argument, concealed = argument
+        if concealed:
+            argument = Answer(argument.case, *secrets.reveal([*argument[1:]]))
+            if MARKER in compact(argument[1:]):
+                return CONCEALED
+        outcome = await self._call(argument)
+        assert outcome is not None
+        given = [outcome.value, outcome.note, outcome.artifacts]
+        value, note, artifacts = masked = secrets.mask(given)
+        return outcome._replace(
+            value=value,
+            note=note,
+            artifacts=artifacts,
+            failure=secrets.mask(outcome.failure),
+            masked=masked != given,
+        )
+
+    def report(self, worker: str, known: dict[str, int]) -> Report:
+        mask = self._workspace.secrets.mask
+        starts = {trace: known.get(trace, 0) for trace in self._traces}
+        report = Report(
+            worker,
+            parts=self._parts,
+            problems=tuple(map(mask, self._problems)),
+            traces=tuple((t, start, self._traces[t][start:]) for t, start in starts.items()),
+            printed=tuple(self._printed),
+            user_spent=tuple(self._user_spent),
+            halted=mask(self._retrier.halted),
+        )
+        self._printed.clear()
+        self._user_spent.clear()
+        return report
+
+    def _make(self) -> Any:
+        service, workspace = self._service, self._workspace
+        made = service.kind(service.section, workspace)
+        declared = {part: file_part(self._snapshot, path) for part, path in service.unsent}
+        if isinstance(made, System):
+            made.version = service.version
+            made.user = SimulatedUser(service.user, workspace) if service.user else None
+            declared |= variable_parts(workspace, [*made.variables(), *service.variables])
+        self._parts = workspace.secrets.mask(made.identity() | declared)
+        return made
+
+    def _record(self, prefix: Prefix, entries: list[Read]) -> Prefix:
+        reads = self._traces.setdefault(prefix.trace, [])
+        reads += filter(None, map(self._snapshot.settle, entries))
+        return Prefix(prefix.trace, len(reads))
+
+    def _spent(self, outcome: Outcome) -> None:
+        self._user_spent.append(Outcome(latency_ms=outcome.latency_ms, usage=outcome.usage))

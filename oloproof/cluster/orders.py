@@ -1,0 +1,68 @@
+"""What the coordinator and a worker tell each other. Dask carries it."""
+
+from typing import Any, NamedTuple
+
+from oloproof.config.document import Section
+from oloproof.core.records import Failure, Outcome, Parts, Read
+from oloproof.errors import Problem
+
+TOPIC = "oloproof"
+"""Of the events by which a worker says that it was told to slow down."""
+
+
+class Tree(NamedTuple):
+    """The files that travel. Every path is from `base`, a folder that holds them all."""
+
+    base: str
+    files: dict[str, tuple[str, bool]]  # Each one's digest, and whether it is a program.
+    links: dict[str, str]
+
+
+class Place(NamedTuple):
+    """A workspace, without anything that must be the worker's own."""
+
+    root: str
+    repository: str
+    original: str
+    python: str | None
+    python_path: tuple[str, ...]
+    env_file: str
+    secrets: frozenset[str]  # Their names.
+    ignored_paths: tuple[str, ...]
+    ignored_variables: tuple[str, ...]
+    expansions: tuple[tuple[str, str], ...]
+
+
+class Service(NamedTuple):
+    """How to make one system or evaluator again."""
+
+    kind: type[Any]
+    section: Section
+    place: Place
+    tree: Tree
+    pool: str
+    concurrency: int
+    version: str | None = None  # A baseline's may differ from its section's, and so may its user.
+    user: Section | None = None
+    variables: tuple[str, ...] = ()  # Declared ones.
+    unsent: tuple[tuple[str, str], ...] = ()  # Declared files that stay, by key part and path.
+
+
+class Batch(NamedTuple):
+    build: str
+    service: int
+    arguments: list[Any]
+    known: dict[str, int]  # How much of each trace the coordinator has.
+
+
+class Report(NamedTuple):
+    worker: str
+    equipped: bool = True  # If not, it lacks the service and has done nothing.
+    parts: Parts | None = None  # The service's identity there. None if it could not be made.
+    problems: tuple[Problem, ...] = ()
+    traces: tuple[tuple[str, int, list[Read]], ...] = ()  # Each from a position on.
+    outcomes: tuple[Outcome, ...] = ()  # For the first of the arguments, or for all.
+    seconds: float = 0
+    printed: tuple[str, ...] = ()
+    user_spent: tuple[Outcome, ...] = ()
+    halted: Failure | None = None
