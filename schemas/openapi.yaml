@@ -230,7 +230,7 @@ components:
       required: [provider, model]
       properties:
         provider: {description: A name from gateway.providers., type: string, minLength: 1}
-        model: {description: The model as its provider spells it., type: string, minLength: 1}
+        model: {description: The model as its provider spells it and with no space around it., type: string, pattern: '^\S(.*\S)?$'}
     Chat:
       description: Other fields go to the provider as they are.
       type: object
@@ -337,6 +337,7 @@ components:
         better: {description: In quality. It is neither when the interval lies within max_regression., enum: [baseline, candidate, neither, null]}
         units: {description: The independent scores that the interval rests on., type: integer}
         missing: {description: Units that the judge failed on. Each widens the interval., type: integer}
+        awaited: {description: Units that are still out or were lost in a restart. These widen it too., type: integer}
         dropped: {description: Requests that a shadow had no room for., type: integer}
         unjudged: {description: Requests that the judge had no room for., type: integer}
         winner: {enum: [A, B, tie, null]}

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 _MAIN_THREAD = threading.main_thread().ident
+_MANY_FILES = 10_240
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -129,3 +131,12 @@ def describe_exit(status: int) -> str:
 def give_way() -> None:
     """Where the cores are all busy, let other processes go first."""
     os.nice(10)
+
+
+def allow_many_files() -> int:
+    """Raise the limit on open files, which is as low as 256 on some systems. Gives the new one."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _MANY_FILES if hard == resource.RLIM_INFINITY else min(hard, _MANY_FILES)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    return wanted

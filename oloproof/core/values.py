@@ -92,10 +92,11 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def parse_json(text: str) -> Any:
-    """The data, or ABSENT if the text is not JSON that can be stored."""
+def parse_json(text: str, *, lenient: bool = False) -> Any:
+    """The data, or ABSENT if it is not JSON that can be stored. If `lenient`, NaN is null."""
     try:
-        data = json.loads(text, parse_constant=_finite, parse_float=_finite)
+        constant = (lambda _: None) if lenient else _finite
+        data = json.loads(text, parse_constant=constant, parse_float=_finite)
     except (ValueError, RecursionError):
         return ABSENT
     return ABSENT if text.count("[") + text.count("{") > MAX_DEPTH and too_deep(data) else data

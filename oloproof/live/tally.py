@@ -46,10 +46,9 @@ class Arm:
     qualities: Histogram = field(default_factory=Histogram)  # From 0 to 1, as are the next two.
     unit_qualities: Histogram = field(default_factory=Histogram)
     unit_successes: Histogram = field(default_factory=Histogram)
-
-    def __post_init__(self) -> None:
-        # Failures come back sooner than answers, so a unit that is still out counts as missing.
-        self.awaited = 0
+    # Failures and answers come back at different speeds, so a unit that is still out counts as
+    # missing. One that was out when the server stopped stays so.
+    awaited: int = 0
 
     def count(self, served: Served) -> None:
         self.samples += 1

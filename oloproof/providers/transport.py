@@ -109,7 +109,7 @@ class Exchange:
         try:
             with trio.fail_after(self._request.timeout_s):
                 yield
-        except (trio.TooSlowError, httpx.HTTPError, httpx.InvalidURL) as error:
+        except (trio.TooSlowError, httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             raise Broken(self._failure(error)) from None
 
     def _failure(self, error: Exception) -> Failure:

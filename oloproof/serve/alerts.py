@@ -11,22 +11,23 @@ from oloproof.jobs.project import Project
 from oloproof.jobs.webhook import post
 from oloproof.plan.suite import Suite
 from oloproof.report.ranking import alert_line, for_slack
+from oloproof.serve.background import Background
 from oloproof.store.live import LiveStore
 
 
 class Alerts:
     def __init__(
-        self, store: LiveStore, suite: Suite, nursery: trio.Nursery, say: Callable[[str], None]
+        self, store: LiveStore, suite: Suite, background: Background, say: Callable[[str], None]
     ) -> None:
         self._store = store
         self._suite = suite
-        self._nursery = nursery
+        self._background = background
         self._say = say
 
     def announce(self, alert: dict[str, Any]) -> None:
         self._say(f"Alert: {alert['text']}")
         if variable := self._suite.top.child("alerts")["webhook_env"]:
-            self._nursery.start_soon(self._post, variable, alert)
+            self._background.start(self._post, variable, alert)
 
     async def unread(self, user: str) -> int:
         """Offline alerts are taken in first, since `oloproof experiment` may have raised more."""

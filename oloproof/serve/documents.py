@@ -30,6 +30,8 @@ def _summary(live: Live, registry: Registry) -> Document:
     record, sentences, ready = live.record, [], False
     if record.regression:
         sentences.append(f"A regression: {record.regression}.")
+    if record.traffic_pct == 100 and not record.ended_at:
+        sentences.append("At 100% there is no baseline to compare with, so no automatic rollback.")
     if record.type == Kind.SHADOW and record.status != Phase.DRAFT:
         ready = not (lack := registry.lacking(live))
         good = "It validates its pair." if record.ended_at else "Complete it to validate its pair."
@@ -73,6 +75,7 @@ def results_document(live: Live, margin: float) -> Document:
         "better": better,
         "units": sum(each.seen.total() for each in units),
         "missing": sum(each.missing for each in units),
+        "awaited": tally.baseline.awaited + tally.candidate.awaited,
         "dropped": tally.dropped,
         "unjudged": tally.unjudged,
     }

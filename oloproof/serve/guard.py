@@ -1,7 +1,5 @@
 """What every request passes through: an id, a key, and one way of saying no."""
 
-import sys
-import traceback
 from collections.abc import Callable
 from uuid import uuid4
 
@@ -14,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from oloproof.core.secrets import Secrets
 from oloproof.errors import OloproofError, UsageError
 from oloproof.serve.access import Access
+from oloproof.serve.background import report_fault
 from oloproof.serve.messages import Refusal, as_json, invalid
 
 _HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
@@ -85,7 +84,7 @@ class Guard:
             return invalid(self._secrets.mask(str(error)))
         if isinstance(error, OloproofError):
             return Refusal(503, "unavailable", self._secrets.mask(str(error)))
-        print(self._secrets.mask("".join(traceback.format_exception(error))), file=sys.stderr)
+        report_fault(error, self._secrets)
         return Refusal(500, "internal_error", "oloproof itself failed. Report what it printed.")
 
 

@@ -14,6 +14,7 @@ import trio
 
 from oloproof.core.canonical import compact
 from oloproof.core.posix import ProcessGroups
+from oloproof.serve.background import Background
 from oloproof.serve.messages import Refusal, invalid
 from oloproof.worker.pipes import read_lines
 
@@ -50,10 +51,10 @@ class Build:
 
 
 class Offline:
-    def __init__(self, config: Path, groups: ProcessGroups, nursery: trio.Nursery) -> None:
+    def __init__(self, config: Path, groups: ProcessGroups, background: Background) -> None:
         self._config = config
         self._groups = groups
-        self._nursery = nursery
+        self._background = background
         self._readers = trio.CapacityLimiter(_READERS)
         self.builds: dict[str, Build] = {}
 
@@ -70,7 +71,7 @@ class Offline:
             raise Refusal(400, "already_building", "One is building. Wait for it, or cancel it.")
         build = Build()
         self.builds = dict([*self.builds.items(), (build.id, build)][-_BUILDS_KEPT:])
-        self._nursery.start_soon(self._follow, build, options)
+        self._background.start(self._follow, build, options)
         await build.accepted.wait()
         if build.state["status"] == "failed":
             del self.builds[build.id]

@@ -1,9 +1,11 @@
 """The live experiments: their states, the rules for changing one, and the audit of each change."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
+
+import trio
 
 from oloproof.core.live import SERVER, Actor, Constraints, Kind, LiveExperiment, Phase, Route
 from oloproof.core.runs import timestamp
@@ -19,6 +21,7 @@ from oloproof.store.live import LiveStore
 class Live:
     record: LiveExperiment
     tally: Tally
+    copies: set[trio.CancelScope] = field(default_factory=set)  # A shadow's calls that are out.
 
 
 class Registry:
@@ -84,9 +87,13 @@ class Registry:
     def rollback(self, live: Live, actor: Actor, reason: str = "") -> None:
         if live.record.status == Phase.ROLLED_BACK:
             return self.commit(durably=True)  # An earlier try may have met a full disk.
-        for shadow in self._completed_shadows(live.record):
-            shadow.record = shadow.record._replace(cleared=True)
-            self._changed.add(shadow)
+        for each in self.all.values():
+            record = each.record
+            if (record.type, record.pair) == (Kind.SHADOW, live.record.pair) and record.started_at:
+                each.record = record._replace(cleared=True)
+                self._changed.add(each)
+        for copy in live.copies:
+            copy.cancel()
         ended = live.record._replace(status=Phase.ROLLED_BACK, ended_at=timestamp())
         return self._change(live, ended, "rollback", actor, reason)
 

@@ -21,6 +21,7 @@ from oloproof.serve import openapi
 from oloproof.serve.access import Access
 from oloproof.serve.alerts import Alerts
 from oloproof.serve.api import Api, Handler
+from oloproof.serve.background import Background
 from oloproof.serve.gateway.routing import open_gateway
 from oloproof.serve.guard import Guard
 from oloproof.serve.offline import Offline
@@ -62,11 +63,12 @@ async def _run(
     suite, port = settings.suite, listener.getsockname()[1]
     access = Access(settings, host, port)
     async with AsyncExitStack() as stack, trio.open_nursery() as nursery:
-        alerts = Alerts(store, suite, nursery, say)
+        background = Background(nursery, suite.workspace.secrets)
+        alerts = Alerts(store, suite, background, say)
         registry = Registry(store, settings, alerts.announce)
         stack.callback(registry.commit)
-        gateway = await open_gateway(stack, nursery, registry, store, settings, say)
-        api = Api(registry, store, alerts, Offline(suite.top.document.path, groups, nursery))
+        gateway = await open_gateway(stack, background, registry, store, settings, say)
+        api = Api(registry, store, alerts, Offline(suite.top.document.path, groups, background))
         pages = Pages(api, access, settings)
         routes = api.routes() | pages.routes()
         routes["/v1/chat/completions"] = {"POST": gateway.chat}

@@ -94,7 +94,7 @@ def test_a_providers_failures_keep_their_status_and_lose_its_key(gateway):
     slow = Status(429, {"error": {"message": UPSTREAM, "type": "busy"}}, [("Retry-After", 7)])
     for reply, status, words in (
         (slow, 429, "[secret:UPSTREAM]"),
-        (Status(503, b"<html>"), 503, "answered HTTP 503"),
+        (Status(400, b"too long"), 400, "answered HTTP 400: too long"),
         (Status(302, "", [("Location", "/")]), 502, "answered HTTP 302"),
         ({"error": "out of memory"}, 502, "out of memory"),
         ({"choices": 1}, 502, "no chat reply"),
@@ -107,6 +107,8 @@ def test_a_providers_failures_keep_their_status_and_lose_its_key(gateway):
         assert words in got.json()["error"]["message"] and got.json()["error"]["code"]
         assert got.headers.get("retry-after") == ("7" if status == 429 else None)
     assert gateway.chat("gone/m").status_code == 502
+    gateway.models.respond = lambda seen: {"choices": [{"logprob": float("-inf")}]}
+    assert gateway.chat().text == '{"choices": [{"logprob": -Infinity}]}'
 
 
 def test_a_bad_request_names_its_field(gateway):

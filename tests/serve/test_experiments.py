@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import suppress
+from itertools import islice
 
 import httpx
 import pytest
@@ -24,6 +25,12 @@ def held(server, respond, name=None):
 
     server.respond = waiting
     return release
+
+
+def stalling(gateway, first):
+    yield first
+    while not gateway.models.closing.wait(0.05):
+        yield b": still here\n\n"
 
 
 def validated_shadow(gateway):
@@ -60,6 +67,7 @@ def test_the_baseline_answers_for_a_candidate_that_fails_or_is_silent(gateway, s
         lambda: {"error": "no"},
         lambda: (event for event in [b": thinking\n\n", {"error": {"message": "no"}}]),
         lambda: gateway.models.closing.wait(60) and DROP,
+        lambda: stalling(gateway, chunk("", role="assistant")),
     ]
     for reply in replies:
         gateway.models.respond = lambda s, r=reply: (
@@ -68,7 +76,7 @@ def test_the_baseline_answers_for_a_candidate_that_fails_or_is_silent(gateway, s
         got = gateway.chat(stream=streamed)
         assert (got.status_code, got.headers["x-oloproof-model"]) == (200, "p/old")
         assert '"old"' in got.text and "error" not in got.text
-    found = gateway.results(path, lambda found: found["candidate"]["judged"] == 5)
+    found = gateway.results(path, lambda found: found["candidate"]["judged"] == 6)
     assert (found["candidate"]["error_rate"], found["candidate"]["composite_quality"]) == (1, 0)
     assert found["baseline"]["samples"] == 0
 
@@ -190,6 +198,8 @@ def test_failures_never_help_a_shadow_to_validate(gateway, broken):
     else:
         gateway.results(path, lambda r: broken == "hanging" or r["units"] + r["missing"] == 50)
         assert not gateway("POST", f"{path}/complete")["summary"]["validated"]
+        gateway.close()
+        assert not gateway.start()("GET", path)["summary"]["validated"]
     release.set()
 
 
@@ -237,3 +247,45 @@ def test_an_experiment_whose_provider_is_gone_is_rolled_back_at_the_start(gatewa
     del gateway.settings["providers"]["p"]
     assert gateway.start()("GET", path)["status"] == "rolled_back"
     assert gateway.answer(model="a/m") == "m"
+
+
+def test_a_stream_that_the_client_leaves_for_its_silence_is_an_error(gateway):
+    path = gateway.start(fallback_after_s=0.2).create("canary", traffic_pct=100)
+    assert "no automatic rollback" in gateway("GET", path)["summary"]["text"]
+    gateway.models.respond = lambda seen: stalling(gateway, chunk("Well"))
+    body = {"model": "p/old", "messages": [{"role": "user"}], "stream": True}
+    with gateway.client.stream("POST", "/v1/chat/completions", json=body) as reply:
+        assert len([*islice(reply.iter_raw(), 12)]) == 12
+    assert (
+        gateway.results(path, lambda r: r["candidate"]["samples"])["candidate"]["error_rate"] == 1
+    )
+
+
+def test_a_canarys_fallbacks_are_no_pairs_and_its_rollback_clears_an_active_shadow(gateway):
+    gateway.start(auto_rollback=False)
+    shadow, canary = (
+        gateway.create("shadow", "dead"),
+        gateway.create("canary", "dead", traffic_pct=100),
+    )
+    gateway.traffic(10)
+    found = gateway.results(shadow, lambda found: found["candidate"]["samples"] == 10)
+    assert (found["units"], found["awaited"], len(gateway.models.seen)) == (0, 0, 20)
+    gateway("POST", f"{canary}/rollback")
+    assert "rolled back since it began" in gateway("GET", shadow)["summary"]["text"]
+
+
+def test_an_experiment_fails_no_request_by_asking_for_usage(gateway):
+    gateway.start(quality_sample=0).create("canary", traffic_pct=0)
+    gateway.models.respond = lambda s: Status(422) if "stream_options" in s.body else by_its_name(s)
+    assert [gateway.chat(stream=True).status_code for _ in range(2)] == [200, 200]
+    assert len(gateway.models.seen) == 3
+
+
+def test_a_shadow_that_never_ends_or_answers_oddly_has_failed(gateway):
+    gateway.settings["providers"]["p"]["timeout_s"] = 1
+    path = gateway.start().create("shadow")
+    odd = [Status(302, "", [("Location", "http://xn--/")]), stalling(gateway, chunk("Well"))]
+    gateway.models.respond = lambda s: odd.pop() if s.body["model"] == "new" else by_its_name(s)
+    assert [gateway.chat(stream=True).status_code for _ in range(2)] == [200, 200]
+    found = gateway.results(path, lambda found: found["candidate"]["samples"] == 2)
+    assert found["candidate"]["error_rate"] == 1

@@ -37,6 +37,19 @@ class Transcript:
         return {"content": text, "tool_calls": [*self._calls.values()]} if self._calls else text
 
 
+def says_something(chunk: dict[str, Any]) -> bool:
+    return any(
+        choice.get("finish_reason")
+        or any(
+            value
+            for delta in _objects([choice.get("delta")])
+            for name, value in delta.items()
+            if name != "role"
+        )
+        for choice in _objects(chunk.get("choices"))
+    )
+
+
 def question(body: dict[str, Any]) -> Any:
     """The request as the judge sees it. A picture or a sound is only named."""
 

@@ -16,7 +16,7 @@ from oloproof.providers.endpoint import Endpoint
 from oloproof.providers.refusals import error_message
 from oloproof.providers.transport import Broken, Exchange, Request, Transport
 from oloproof.providers.wire import Sampling
-from oloproof.serve.gateway.answers import Transcript
+from oloproof.serve.gateway.answers import Transcript, says_something
 from oloproof.serve.gateway.chat import Chat
 from oloproof.serve.gateway.events import DONE, Event, Events, encoded
 from oloproof.serve.gateway.from_anthropic import AnthropicStream, from_anthropic
@@ -26,11 +26,14 @@ from oloproof.serve.settings import Settings
 
 _PASSED_ON = ("retry-after", "retry-after-ms", "x-should-retry")
 _LAST_BYTES_SECONDS = 0.25
+_LONGEST_QUOTE = 1000
 
 
 class Provider:
     def __init__(self, endpoint: Endpoint, transport: Transport) -> None:
         self.translated = endpoint.section["provider"] == "anthropic"
+        self.timeout_s: float = endpoint.section["timeout_s"]
+        self.gives_usage = not self.translated  # In a stream, when `stream_options` asks for it.
         self._endpoint = endpoint
         self._transport = transport
         self._url, self._key = endpoint.url(), endpoint.key()
@@ -39,12 +42,11 @@ class Provider:
         body: dict[str, Any] = (
             to_anthropic(chat.body, model) if self.translated else chat.body | {"model": model}
         )
-        if with_usage and chat.streamed and not self.translated:
+        if with_usage:
             body["stream_options"] = (body.get("stream_options") or {}) | {"include_usage": True}
         sampling = Sampling(model, body.get("temperature", body.get("top_p")), None)
         headers = self._endpoint.adapter.headers(self._key, sampling)
-        seconds = self._endpoint.section["timeout_s"]
-        return self._transport.exchange(Request("POST", self._url, headers, body, seconds))
+        return self._transport.exchange(Request("POST", self._url, headers, body, self.timeout_s))
 
 
 class _Failed(Exception):
@@ -55,7 +57,7 @@ class Call:
     """`begin` fetches the whole reply or a stream's first chunk, and `more` the rest.
 
     Neither raises: a failure sets `failed`, and becomes the bytes that tell the client of it.
-    It is never retried, since the client does that.
+    A failure is not retried, since the client does that.
     """
 
     def __init__(
@@ -65,15 +67,19 @@ class Call:
         self._provider = provider
         self._chat = chat
         self._settings = settings
-        self._asks_usage = measured and settings.price(route) is not None
+        self.timeout_s = provider.timeout_s
+        priced = measured and settings.price(route) is not None
+        self._asks_usage = (
+            priced and chat.streamed and not chat.wants_usage and provider.gives_usage
+        )
         self._exchange: Exchange | None = None
         self._events, self._translator = Events(), AnthropicStream()
-        self._started = perf_counter()
+        self._started = self._heard = perf_counter()
         self._latency_ms: float | None = None
         self.status = 200
         self.headers: dict[str, str] = {}
         self.first = b""
-        self.streaming = self.failed = False
+        self.streaming = self.failed = self._spoke = False
         self.transcript = Transcript()
 
     @property
@@ -86,19 +92,27 @@ class Call:
         usage = Usage(self._settings.priced_as(self.route), *self.transcript.tokens)
         return Served(False, self._latency_ms, self._settings.suite.pricing.cost([usage]))
 
-    async def begin(self) -> None:
+    @property
+    def ended(self) -> bool:
+        return self.answered or self.failed
+
+    @property
+    def silent_for(self) -> float:
+        return perf_counter() - self._heard
+
+    async def begin(self, *, until_it_speaks: bool = False) -> None:
+        """A stream may open with a chunk that says nothing. `until_it_speaks` holds that back."""
         try:
-            exchange = self._provider.exchange(self._chat, self.route.model, self._asks_usage)
-            self._exchange = exchange
-            with exchange.in_time():
-                response = await exchange.begin()
-                kind = response.headers.get("content-type", "")
-                if self._chat.streamed and response.is_success and "json" not in kind:
-                    while not self.first:
-                        self.first = self._relayed(await exchange.receive())
-                    self.streaming = True
-                else:
-                    self._take_whole(response.status_code, response.headers, await exchange.whole())
+            try:
+                await self._open(until_it_speaks)
+            except _Failed as error:
+                if not (self._asks_usage and error.args[0] in (400, 422)):
+                    raise
+                # It may be the gateway's own `stream_options` that this provider refuses.
+                self._asks_usage = False
+                await self.close()
+                await self._open(until_it_speaks)
+                self._provider.gives_usage = False
         except (Refusal, Broken, _Failed) as error:
             self.status, document = self._fail(error)
             self.first = compact(document).encode()
@@ -107,7 +121,7 @@ class Call:
         """Empty at the end."""
         assert self._exchange is not None
         try:
-            while self.streaming and not (self.answered or self.failed):
+            while self.streaming and not self.ended:
                 with self._exchange.in_time():
                     data = await self._exchange.receive()
                 if piece := self._relayed(data):
@@ -130,12 +144,29 @@ class Call:
         finally:
             await self._exchange.close()
 
+    async def _open(self, until_it_speaks: bool) -> None:
+        exchange = self._provider.exchange(self._chat, self.route.model, self._asks_usage)
+        self._exchange = exchange
+        with exchange.in_time():
+            response = await exchange.begin()
+            kind = response.headers.get("content-type", "")
+            if not (self._chat.streamed and response.is_success and "json" not in kind):
+                return self._take_whole(
+                    response.status_code, response.headers, await exchange.whole()
+                )
+            while not self.first or (until_it_speaks and not (self._spoke or self.answered)):
+                self.first += self._relayed(await exchange.receive())
+        self.streaming = True
+        return None
+
     def _take_whole(self, status: int, headers: Mapping[str, str], body: bytes) -> None:
-        data = parse_json(body.decode("utf-8-sig", errors="replace"))
+        data = parse_json(text := body.decode("utf-8-sig", errors="replace"), lenient=True)
         data = data if isinstance(data, dict) else {}
         if status >= 300 or data.get("error"):
             self.headers = {n: headers[n] for n in _PASSED_ON if headers.get(n, "\xff").isascii()}
-            raise _Failed(status if status >= 400 else 502, data or f"answered HTTP {status}")
+            words = self._settings.suite.workspace.secrets.mask(text.strip())[:_LONGEST_QUOTE]
+            said = data or f"answered HTTP {status}: {words}".removesuffix(": ")
+            raise _Failed(status if status >= 400 else 502, said)
         if self._provider.translated:
             data = from_anthropic(data)
             body = compact(data).encode()
@@ -157,7 +188,7 @@ class Call:
                     raise _Failed(502, "ended its stream early")
                 pieces += self._end(begun=True)
         except _Failed as error:
-            if not self.first:
+            if not self.streaming:
                 raise
             pieces.append(encoded(self._fail(error)[1]))
         return b"".join(pieces)
@@ -167,7 +198,7 @@ class Call:
             return [event.raw] * begun
         if event.data == "[DONE]":
             return self._end(begun)
-        if not isinstance(data := parse_json(event.data), dict):
+        if not isinstance(data := parse_json(event.data, lenient=True), dict):
             raise _Failed(502, "sent a chunk that is not a JSON object")
         if data.get("error"):
             raise _Failed(502, data)
@@ -175,6 +206,8 @@ class Call:
         unasked = (translated or self._asks_usage) and not self._chat.wants_usage
         for chunk in self._translator.chunks(data) if translated else [data]:
             self.transcript.add(chunk)
+            if says_something(chunk):
+                self._spoke, self._heard = True, perf_counter()
             if chunk.get("choices") or not (unasked and "usage" in chunk):
                 pieces.append(encoded(chunk) if translated else event.raw)
         return pieces + self._end(begun) if self._translator.done else pieces
@@ -196,7 +229,9 @@ class Call:
             status, code = (
                 (504, "provider_timeout") if failure.timed_out else (502, "provider_error")
             )
-            error = Refusal(status, code, f"The {failure.cause}. {failure.hint}".strip())
+            error = Refusal(
+                status, code, f"The {failure.cause.removeprefix('the ')}. {failure.hint}".strip()
+            )
         if isinstance(error, Refusal):
             return error.status, error.document()
         status, said = error.args

@@ -7,6 +7,7 @@ from hashlib import sha256
 
 import trio
 
+from oloproof.serve.background import Background
 from oloproof.serve.gateway.calls import Call
 from oloproof.serve.gateway.chat import Chat
 from oloproof.serve.gateway.judging import Judging
@@ -31,14 +32,17 @@ class Patience:
         """A wait that is cut short counts too, so that a slow baseline earns more patience."""
         started = trio.current_time()
         try:
-            await baseline.begin()
+            await baseline.begin(until_it_speaks=True)
         finally:
             if not baseline.failed:
                 self._waits.append(trio.current_time() - started)
 
 
 class Canary:
-    def __init__(self, live: Live, chat: Chat, store: LiveStore, judging: Judging) -> None:
+    def __init__(
+        self, live: Live, chat: Chat, store: LiveStore, judging: Judging, patience: Patience
+    ) -> None:
+        self.patience = patience
         self.live, self._chat, self._judging = live, chat, judging
         experiment, user = live.record.id, chat.user
         # With the id in it, other users meet the next candidate.
@@ -55,15 +59,17 @@ class Canary:
         self._awaited = self._first or self._first_judged
         self._arm.awaited += self._awaited
 
-    def count(self, call: Call, registry: Registry, nursery: trio.Nursery) -> None:
-        """`call` is its own arm's. A stream that the client left is neither failed nor judged."""
+    def count(self, call: Call, registry: Registry, background: Background) -> None:
+        """`call` is its own arm's. One that the client left has failed, if it had fallen silent."""
+        if not call.ended and call.silent_for > self.patience.seconds():
+            call.failed = True
         arm, served = self._arm, call.served()
         arm.awaited -= self._awaited
         arm.count(served)
         if self._first:
-            arm.unit_successes.add(1 - served.failed)
-        if self._judged and (call.answered or call.failed):
-            nursery.start_soon(self._score, call, registry)
+            arm.unit_successes.add(1 - served.failed if call.ended or call.streaming else None)
+        if self._judged and call.ended:
+            background.start(self._score, call, registry)
         elif self._judged:
             self._judging.release(self._chat)
         registry.counted(self.live)
@@ -83,7 +89,7 @@ async def with_fallback(
     failed, chosen = trio.Event(), []
 
     async def try_candidate() -> None:
-        await candidate.begin()
+        await candidate.begin(until_it_speaks=True)
         if candidate.failed:
             failed.set()
         else:

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from oloproof.core.live import Kind, Route
 from oloproof.providers.retry import Pacer, Retrier
 from oloproof.providers.transport import open_transport
+from oloproof.serve.background import Background
 from oloproof.serve.gateway.calls import Call, Provider
 from oloproof.serve.gateway.canary import Canary, Patience, with_fallback
 from oloproof.serve.gateway.chat import Chat, read_chat
@@ -28,18 +29,18 @@ class Gateway:
         self,
         providers: dict[str, Provider],
         judging: Judging,
-        nursery: trio.Nursery,
+        background: Background,
         registry: Registry,
         store: LiveStore,
         settings: Settings,
     ) -> None:
         self._providers = providers
         self._judging = judging
-        self._nursery = nursery
+        self._background = background
         self._registry = registry
         self._store = store
         self._settings = settings
-        self._shadows = Shadows(registry, judging, nursery, self._call)
+        self._shadows = Shadows(registry, judging, background, self._call)
         self._patience: defaultdict[tuple[Route, bool], Patience] = defaultdict(
             partial(Patience, settings.gateway["fallback_after_s"])
         )
@@ -52,68 +53,69 @@ class Gateway:
 
     async def _answer(self, chat: Chat, scope: Scope, receive: Receive, send: Send) -> None:
         live, shadow = (self._registry.active(kind, chat.route) for kind in Kind)
-        canary = Canary(live, chat, self._store, self._judging) if live else None
-        calls: list[Call] = []
+        canary = None
+        if live is not None:
+            patience = self._patience[chat.route, chat.streamed]
+            canary = Canary(live, chat, self._store, self._judging, patience)
+        diverted = canary is not None and canary.to_candidate
+        route = live.record.candidate if live and diverted else chat.route
+        calls = [own := self._call(route, chat, bool(live or shadow))]
 
-        def ask(route: Route) -> Call:
-            calls.append(self._call(route, chat, bool(live or shadow)))
+        def ask_baseline() -> Call:
+            calls.append(self._call(chat.route, chat))
             return calls[-1]
 
-        served = None
         try:
-            if canary is None:
-                await (served := ask(chat.route)).begin()
-            elif canary.to_candidate:
-                candidate, patience = (
-                    canary.live.record.candidate,
-                    self._patience[chat.route, chat.streamed],
-                )
-                served = await with_fallback(ask(candidate), partial(ask, chat.route), patience)
-            else:
-                await self._patience[chat.route, chat.streamed].begin(served := ask(chat.route))
-            for call in calls:
-                if call is not served:
-                    self._nursery.start_soon(call.close)
-            await _deliver(served, receive, send)
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(_cancel_when_the_client_leaves, receive, nursery.cancel_scope)
+                if canary is None:
+                    await own.begin()
+                elif not diverted:
+                    await canary.patience.begin(own)
+                else:
+                    served = await with_fallback(own, ask_baseline, canary.patience)
+                    for call in [each for each in calls if each is not served]:
+                        calls.remove(call)
+                        self._background.start(call.close)
+                await _deliver(calls[0], send)
+                nursery.cancel_scope.cancel()
         finally:
-            # None of this waits, so a client that leaves cannot cut it short.
+            # Nothing here waits, so a client that leaves cannot cut it short.
             if canary is not None:
-                canary.count(calls[0], self._registry, self._nursery)
+                canary.count(own, self._registry, self._background)
             if shadow is not None:
-                ended = {call.route: call for call in calls if call.answered or call.failed}
-                self._shadows.follow(shadow, chat, ended)
-            for call in calls if served is None else [served]:
-                await call.close()
+                self._shadows.follow(shadow, chat, *((None, own) if diverted else (own, None)))
+            for call in calls:
+                self._background.start(call.close)
 
 
-async def _deliver(call: Call, receive: Receive, send: Send) -> None:
+async def _cancel_when_the_client_leaves(receive: Receive, answering: trio.CancelScope) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+    answering.cancel()
+
+
+async def _deliver(call: Call, send: Send) -> None:
     headers = call.headers | {"x-oloproof-model": quote(str(call.route), "/:@+", errors="replace")}
     if call.streaming:
         headers |= {"content-type": "text/event-stream", "x-accel-buffering": "no"}
     else:
         headers |= {"content-type": "application/json", "content-length": str(len(call.first))}
     raw = [(name.encode(), value.encode()) for name, value in headers.items()]
-    await send({"type": "http.response.start", "status": call.status, "headers": raw})
-    await send({"type": "http.response.body", "body": call.first, "more_body": call.streaming})
-    if not call.streaming:
-        return
-
-    async def stop_when_the_client_leaves() -> None:
-        while (await receive())["type"] != "http.disconnect":
-            pass
-        nursery.cancel_scope.cancel()
-
-    async with trio.open_nursery() as nursery:
-        nursery.start_soon(stop_when_the_client_leaves)
-        while piece := await call.more():
-            await send({"type": "http.response.body", "body": piece, "more_body": True})
-        nursery.cancel_scope.cancel()
-    await send({"type": "http.response.body"})
+    # Hypercorn reports a disconnect as it ends a reply, and must not be cancelled for that.
+    with trio.CancelScope(shield=not call.streaming):
+        await send({"type": "http.response.start", "status": call.status, "headers": raw})
+        await send({"type": "http.response.body", "body": call.first, "more_body": call.streaming})
+    while piece := await call.more():
+        await send({"type": "http.response.body", "body": piece, "more_body": True})
+    if call.streaming:
+        with trio.CancelScope(shield=True):
+            await send({"type": "http.response.body"})
 
 
 async def open_gateway(
     stack: AsyncExitStack,
-    nursery: trio.Nursery,
+    background: Background,
     registry: Registry,
     store: LiveStore,
     settings: Settings,
@@ -128,4 +130,4 @@ async def open_gateway(
     if settings.judge is not None:
         judge = await stack.enter_async_context(settings.judge.asking(retrier))
     judging = Judging(judge, retrier, settings, say)
-    return Gateway(providers, judging, nursery, registry, store, settings)
+    return Gateway(providers, judging, background, registry, store, settings)

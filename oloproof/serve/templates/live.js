@@ -40,6 +40,7 @@ function show({ experiment, results, margin }) {
   const counts = {
     [experiment.type === "shadow" ? "judged pairs" : "scores in the interval, one for each user"]: results.units,
     "that the judge failed on": results.missing,
+    "not answered yet": results.awaited,
     "that the judge had no room for": results.unjudged,
     "dropped by the shadow": results.dropped,
   };
