@@ -14,7 +14,9 @@ test-live: setup
 	$(BIN)/pytest -m live -q -rP tests/live
 
 bench: setup .bench/installed
-	$(BIN)/python benchmarks/run.py --peer .bench/bin/python
+	@missed=0; for part in "run.py --peer .bench/bin/python" gateway.py cluster.py scale.py; do \
+		$(BIN)/python benchmarks/$$part || missed=1; \
+	done; exit $$missed
 
 .bench/installed: benchmarks/requirements.txt
 	$(PYTHON) -m venv .bench

@@ -1,8 +1,6 @@
 """Times oloproof and pydantic-evals in turn, as whole processes. See docs/performance.md."""
 
 import argparse
-import json
-import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -11,8 +9,8 @@ from statistics import median
 from typing import NamedTuple
 
 from measure import OLOPROOF, Sample, measure, stand_in, verdict
+from suite import Suite
 
-HERE = Path(__file__).parent.resolve()
 MOST_MEGABYTES = 300
 
 
@@ -23,73 +21,10 @@ class Work(NamedTuple):
     goal: float | None = None
 
 
-class Suite:
-    def __init__(self, folder: Path, peer: str, cases: int, system: str, concurrency: int) -> None:
-        self.folder, self.cases, self.edits = Path(tempfile.mkdtemp(dir=folder)), cases, 0
-        self.peer_command = [peer, "peer.py", system, str(concurrency)]
-        http = system.startswith("http:")
-        kind = (
-            {"http": {"url": system, "version": "1"}} if http else {"callable": f"tasks:{system}"}
-        )
-        config = {
-            "project": "bench",
-            "dataset": "cases.jsonl",
-            "system": {"name": "bench"} | kind,
-            "concurrency": {"system": concurrency},
-            "evaluators": [{"type": "exact_match", "criterion": "same"}],
-        }
-        (self.folder / "oloproof.yaml").write_text(json.dumps(config))
-        (self.folder / "release.yaml").write_text("rules: [{id: floor, metric: same, min: 0.9}]")
-        for name in ("tasks.py", "peer.py"):
-            shutil.copy(HERE / name, self.folder)
-        self._write_cases()
-
-    def cold(self) -> Sample:
-        shutil.rmtree(self.folder / ".oloproof", ignore_errors=True)
-        return self._run(self.cases)
-
-    def unchanged(self) -> Sample:
-        return self._run(0)
-
-    def edited(self) -> Sample:
-        self.edits += 1
-        self._write_cases()
-        return self._run(1)
-
-    def compared(self) -> Sample:
-        """Against a second run in which one case in twenty is lost, with nothing memoised."""
-        tasks = self.folder / "tasks.py"
-        broken = 'return "" if given.endswith("0?") and given[-3] in "02468" else given'
-        tasks.write_text((HERE / "tasks.py").read_text().replace("return given", broken))
-        if not self.edits:
-            self.edits = 1
-            self._run(self.cases)
-        shutil.rmtree(self.folder / ".oloproof/cache")
-        sample = measure(
-            [OLOPROOF, "compare", "latest", "latest~1"], self.folder, f"{self.cases} paired"
-        )
-        shutil.copy(HERE / "tasks.py", tasks)
-        return sample
-
-    def peer(self) -> Sample:
-        return measure(self.peer_command, self.folder)
-
-    def _run(self, calls: int) -> Sample:
-        return measure(
-            [OLOPROOF, "run"], self.folder, f"execution {self.cases - calls} hit/{calls} miss"
-        )
-
-    def _write_cases(self) -> None:
-        with (self.folder / "cases.jsonl").open("w") as file:
-            for n in range(self.cases):
-                text = f"What is the answer to question {n}?" + "?" * self.edits * (n == 77)
-                file.write(json.dumps({"id": f"case_{n}", "input": text, "expected": text}) + "\n")
-
-
 def works(folder: Path, peer: str, url: str) -> Iterator[Work]:
-    small, single = (Suite(folder, peer, 120, "slow", concurrency) for concurrency in (16, 1))
-    medium, large = (Suite(folder, peer, cases, "instant", 8) for cases in (10_000, 100_000))
-    http = Suite(folder, peer, 2000, url, 64)
+    small, single = (Suite(folder, 120, "slow", concurrency, peer) for concurrency in (16, 1))
+    medium, large = (Suite(folder, cases, "instant", 8, peer) for cases in (10_000, 100_000))
+    http = Suite(folder, 2000, url, 64, peer)
     yield Work("120 cases of 0.1 s, concurrency 16", small.cold, small.peer, 0.8)
     yield Work("the same, unchanged", small.unchanged, small.peer)
     yield Work("the same, cold, concurrency 1", single.cold, single.peer)

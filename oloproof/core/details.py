@@ -36,6 +36,8 @@ class Sides(Protocol):
 
     runs: Mapping[str, Run]
     baseline: str | None
-    total: int
+
+    @property
+    def total(self) -> int: ...
 
     def worst_first(self) -> Iterator[SideBySide]: ...

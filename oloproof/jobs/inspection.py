@@ -32,9 +32,11 @@ def count_failures(evidence: Evidence, run: Run) -> int:
 def cases_named(evidence: Evidence, run: Run, ids: Collection[str]) -> dict[str, list[CaseDetail]]:
     wanted, found = set(ids), {}
     others: list[str] = []
-    for observation in observations(run, evidence):
+    for observation in observations(run, evidence) if wanted else ():
         if observation.case.id in wanted:
             found[observation.case.id] = [*details_of(evidence, observation)]
+            if len(found) == len(wanted):
+                break
         elif len(others) < 5000:
             others.append(observation.case.id)
     for case_id in wanted.difference(found):

@@ -67,7 +67,7 @@ def variant_nodes(surveys: Mapping[str, Survey]) -> Iterator[Node]:
 
 
 def _targets(plan: Plan, causes: Causes) -> Iterator[tuple[str, Node]]:
-    for block in plan.dataset.blocks:
+    for block in plan.blocks:
         targets = list(wanted_targets(plan.expand(block)))
         reasons = iter(causes.of([target for target in targets if target.result is None]))
         case = ""

@@ -64,14 +64,16 @@ class Plan:
         self.digest = sha256(canonical([shape, dataset.blocks]).encode()).hexdigest()
         self._shape = digest([shape, suite.pricing])
         self._epoch = evidence.epoch()
+        self.blocks = dataset.blocks  # Those that may have a wanted target.
         if selection.patterns:
-            selection.resolve(case for b in dataset.blocks for case in evidence.block(b.digest))
+            wanted = selection.resolve([block.digest for block in self.blocks], evidence.block)
+            self.blocks = tuple(block for block in self.blocks if block.digest in wanted)
         self.manifests = self._find_manifests() if selection.whole and not selection.force else {}
 
     @property
     def unsettled(self) -> list[Block]:
         """The blocks whose targets must be looked at one by one."""
-        return [block for block in self.dataset.blocks if block.digest not in self.manifests]
+        return [block for block in self.blocks if block.digest not in self.manifests]
 
     def expand(self, block: Block) -> list[Row]:
         """The block's targets, each with its fresh result if it has one."""
@@ -122,7 +124,7 @@ class Plan:
         cache = self.suite.workspace.cache
         entries = []
         for block, (chunk, traces, spend) in manifests.items():
-            key = ["manifest", self._epoch, self._shape, block]
+            key = self._manifest_key(block)
             new = [chunk, traces, {step: spent.row() for step, spent in spend.items()}]
             older = [stored for stored in cache.get(key) or () if stored[0] != chunk]
             entries.append((key, [new, *older][:_MANIFESTS_KEPT]))
@@ -160,12 +162,13 @@ class Plan:
         label = name if self.suite.variant is None else f"{name}@{quoted(self.suite.variant)}"
         return Step(name, parts, self.evidence.add_identity(parts), label)
 
+    def _manifest_key(self, block: str) -> object:
+        return ["manifest", self._epoch, self._shape, block]
+
     def _find_manifests(self) -> dict[str, Manifest]:
         cache, found = self.suite.workspace.cache, {}
         for block in self.dataset.blocks:
-            for chunk, traces, spend in (
-                cache.get(["manifest", self._epoch, self._shape, block.digest]) or ()
-            ):
+            for chunk, traces, spend in cache.get(self._manifest_key(block.digest)) or ():
                 if all(self.traces[step].cover(reach) for step, reach in traces.items()):
                     spent = {step: Spend(*row) for step, row in spend.items()}
                     found[block.digest] = Manifest(chunk, traces, spent)

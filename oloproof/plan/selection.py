@@ -1,7 +1,8 @@
 """Which targets a command was asked for."""
 
-from collections.abc import Collection, Iterable, Sequence
-from fnmatch import fnmatchcase
+import re
+from collections.abc import Callable, Collection, Container, Sequence
+from fnmatch import fnmatchcase, translate
 
 from oloproof.core.records import Case
 from oloproof.core.rules import Rule
@@ -30,26 +31,39 @@ class Selection:
         self._where = _parse_where(where) if where else None
         self._unmatched = set(patterns)
         self._steps: set[str] = set() if patterns else {SYSTEM, *self._criteria}
-        self._literal: Collection[str] = ()
+        self._literal: set[str] = set()
         self._wholes = self._whole_targets(suite, rules)
         for name, steps in self._wholes.items():
             if self._matches(name):
                 self._steps.update(steps)
         self.whole = not where and self._steps == {SYSTEM, *self._criteria}
 
-    def resolve(self, cases: Iterable[Case]) -> None:
-        """Refuse a pattern that names nothing. One that is a target's own name is no glob."""
-        names = [target_name(s, case.id) for case in cases for s in (SYSTEM, *self._criteria)]
-        self._literal = set(self.patterns).intersection(names)
-        for name in names:
-            self._matches(name)
+    def resolve(self, blocks: Sequence[str], read: Callable[[str], list[Case]]) -> Container[str]:
+        """Gives the blocks that have a wanted target, and refuses a pattern that names nothing.
+
+        A pattern that is a target's own name is no glob.
+        """
+        steps = (SYSTEM, *self._criteria)
+        names: list[str] = []
+        hits: dict[str, set[str]] = {pattern: set() for pattern in self.patterns}
+        globs = {pattern: re.compile(translate(pattern)).match for pattern in self.patterns}
+        for block in blocks:
+            own = [target_name(step, case.id) for case in read(block) for step in steps]
+            names += own[: 5000 - len(names)]
+            for pattern, matches in globs.items():
+                if pattern in own:
+                    self._literal.add(pattern)
+                if pattern in own or any(map(matches, own)):
+                    hits[pattern].add(block)
+                    self._unmatched.discard(pattern)
         for pattern in self.patterns:
             if pattern in self._unmatched:
-                near = closest(pattern, [*self._wholes, *names[:5000]])
+                near = closest(pattern, [*self._wholes, *names])
                 raise UsageError(
                     f"no target matches '{pattern}'. {f'Did you mean {near!r}? ' if near else ''}"
                     "Targets are case:ID, judge:CRITERION/ID, metric:NAME, rule:ID and gate."
                 )
+        return set(blocks) if self._steps else set().union(*hits.values())
 
     def named(self, case: Case) -> Collection[str]:
         """The steps whose target for this case was asked for."""

@@ -10,7 +10,7 @@ from oloproof.core.records import Case, Status
 from oloproof.core.runs import Metric, MetricKind, Run
 from oloproof.expr import Expression
 from oloproof.policy.measurement import Measurement, Query, spanning
-from oloproof.policy.observations import Observation, Records, Values, observations, selects
+from oloproof.policy.observations import Observation, Records, Values, aligned, selects
 from oloproof.policy.units import Unit, Units, case_unit
 from oloproof.stats.betting import BOUNDED_DIFFERENCE, chance_mean_at_most, mean_interval, mean_of
 from oloproof.stats.interval import Interval
@@ -147,33 +147,21 @@ def count_pairs(
 ) -> tuple[dict[Query, PairTally], dict[str, int]]:
     named = {query.metric for query in queries}
     metrics = {metric.name: metric for metric in candidate.metrics if metric.name in named}
-    earlier = {
-        o.case.id: (
-            o.case.input_digest,
-            o.case.expected_digest,
-            _results(o),
-            {name: o.values(metric) for name, metric in metrics.items()},
-        )
-        for o in observations(baseline, records)
-    }
     tallies = {query: PairTally(metrics[query.metric]) for query in queries}
     wheres = {query: Expression(query.where) for query in queries if query.where}
     left_out: Counter[str] = Counter()
-    for observation in observations(candidate, records):
-        case = observation.case
-        if case.id not in earlier:
-            left_out["only in the candidate"] += 1
-            continue
-        given, expected, results, before = earlier.pop(case.id)
-        if (given, expected) != (case.input_digest, case.expected_digest):
-            left_out[f"with another {'input' if given != case.input_digest else 'expected'}"] += 1
-            continue
-        same = None not in results and results == _results(observation)
-        for query, tally in tallies.items():
-            now = observation.values(tally.metric) if selects(wheres.get(query), case) else None
-            tally.add(case, now, before[query.metric], same)
-    left_out["only in the baseline"] = len(earlier)
-    return tallies, dict(+left_out)
+    for new, old in aligned((candidate, baseline), records):
+        if new is None or old is None:
+            left_out[f"only in the {'baseline' if new is None else 'candidate'}"] += 1
+        elif (case := new.case).question != old.case.question:
+            part = "input" if case.input_digest != old.case.input_digest else "expected"
+            left_out[f"with another {part}"] += 1
+        else:
+            same = None not in (results := _results(old)) and results == _results(new)
+            for query, tally in tallies.items():
+                now = new.values(tally.metric) if selects(wheres.get(query), case) else None
+                tally.add(case, now, old.values(tally.metric), same)
+    return tallies, dict(left_out)
 
 
 def _results(observation: Observation) -> list[int | None]:

@@ -12,6 +12,7 @@ from oloproof.core.records import NO_PAYLOAD, Payload, Prefix, Read, Result, Sta
 from oloproof.store.database import Database
 
 _BUFFER_BYTES = 2_000_000
+_MOST_CACHE_KB = 250_000
 _COLUMNS = (
     "id, trace, trace_length, status, value, output_digest, artifacts_digest, latency_ms, usage"
 )
@@ -138,6 +139,9 @@ class Results:
         sql = "SELECT up_to, (SELECT max(id) FROM results) FROM indexed"
         [(indexed, newest)] = self._database.query(sql)
         self.empty = newest is None
+        # Keys are random, so once their index outgrows the page cache each look-up reads a page.
+        kilobytes = min(max(2000, (newest or 0) // 16), _MOST_CACHE_KB)
+        self._database.query(f"PRAGMA cache_size = -{kilobytes}")
         if (newest or 0) > indexed:
             with self._database.transaction() as connection:
                 for column in ("key", "target"):

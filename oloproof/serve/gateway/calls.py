@@ -119,9 +119,8 @@ class Call:
 
     async def more(self) -> bytes:
         """Empty at the end."""
-        assert self._exchange is not None
         try:
-            while self.streaming and not self.ended:
+            while self._exchange and self.streaming and not self.ended:
                 with self._exchange.in_time():
                     data = await self._exchange.receive()
                 if piece := self._relayed(data):
