@@ -21,7 +21,7 @@ from oloproof.cli.shell import Shell
 @click.group(
     cls=Shell,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="Start with `oloproof init`, then `oloproof run`.",
+    epilog="Example: oloproof init demo && cd demo && oloproof run",
 )
 @click.version_option(__version__, prog_name="oloproof", message="%(prog)s %(version)s")
 def main() -> None:

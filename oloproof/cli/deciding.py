@@ -1,13 +1,21 @@
 """The commands that decide: `run`, `gate` and `compare`."""
 
+from __future__ import annotations
+
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from oloproof.cli import options
 from oloproof.errors import Exit
+
+if TYPE_CHECKING:
+    from oloproof.policy.assessment import Assessment
+    from oloproof.report.screen import Screen
 
 
 @click.command(epilog="Example: oloproof run --baseline git:main --markdown gate.md")
@@ -55,73 +63,63 @@ def run(
 
 
 @click.command(epilog="Example: oloproof gate latest --policy strict.yaml")
-@click.argument("name", metavar="RUN")
+@options.stored("name", "RUN")
 @options.config
 @options.policy
 @options.as_json
 @options.junit
 @options.markdown
-def gate(
-    name: str,
-    config: Path | None,
-    policy: Path | None,
-    as_json: bool,
-    junit: Path | None,
-    markdown: Path | None,
-) -> int:
+def gate(name: str, config: Path | None, policy: Path | None, **outputs: Any) -> int:
     """Decide a stored run again. Calls nothing.
 
     RUN is an id, a unique start or end of one, latest or latest~N.
     """
-    from oloproof.cli.output import print_json, write_reports
     from oloproof.jobs.deciding import gate_run
     from oloproof.jobs.project import Project
-    from oloproof.report.documents import decision_document
-    from oloproof.report.screen import Screen
     from oloproof.report.terminal import show_run
 
     with Project(config) as project:
         assessment = gate_run(project, name, policy)
-    write_reports(assessment, junit, markdown)
-    if as_json:
-        print_json(decision_document(assessment))
-    else:
-        show_run(Screen(sys.stdout), assessment, every_rule=True)
-    return assessment.exit_code
+    return _announce(assessment, partial(show_run, every_rule=True), **outputs)
 
 
 @click.command(epilog="Example: oloproof compare latest latest~1")
-@click.argument("candidate")
-@click.argument("baseline")
+@options.stored("candidate", "CANDIDATE")
+@options.stored("baseline", "BASELINE")
 @options.config
 @options.policy
 @options.as_json
 @options.junit
 @options.markdown
 def compare(
-    candidate: str,
-    baseline: str,
-    config: Path | None,
-    policy: Path | None,
-    as_json: bool,
-    junit: Path | None,
-    markdown: Path | None,
+    candidate: str, baseline: str, config: Path | None, policy: Path | None, **outputs: Any
 ) -> int:
     """Pair two stored runs, and decide compare.yaml. Calls nothing."""
-    from oloproof.cli.output import print_json, write_reports
     from oloproof.jobs.deciding import compare_runs
     from oloproof.jobs.project import Project
-    from oloproof.report.documents import decision_document
-    from oloproof.report.screen import Screen
     from oloproof.report.terminal import show_comparison
 
     with Project(config) as project:
         assessment = compare_runs(project, candidate, baseline, policy)
+    return _announce(assessment, show_comparison, **outputs)
+
+
+def _announce(
+    assessment: Assessment,
+    show: Callable[[Screen, Assessment], None],
+    as_json: bool,
+    junit: Path | None,
+    markdown: Path | None,
+) -> int:
+    from oloproof.cli.output import print_json, write_reports
+    from oloproof.report.documents import decision_document
+    from oloproof.report.screen import Screen
+
     write_reports(assessment, junit, markdown)
     if as_json:
         print_json(decision_document(assessment))
     else:
-        show_comparison(Screen(sys.stdout), assessment)
+        show(Screen(sys.stdout), assessment)
     return assessment.exit_code
 
 

@@ -50,7 +50,7 @@ def experiment(
 
 
 @click.command(epilog="Example: oloproof report latest --html report.html")
-@click.argument("name", metavar="ID")
+@options.stored("name", "ID")
 @options.config
 @options.policy
 @options.output_file("--html", "The page to write.", required=True)

@@ -21,7 +21,11 @@ _MOST_IN_A_DIAGRAM = 200
 @options.dataset
 @options.where
 @click.option(
-    "--format", "form", type=click.Choice(["text", "json", "dot", "mermaid"]), default="text"
+    "--format",
+    "form",
+    type=click.Choice(["text", "json", "dot", "mermaid"]),
+    default="text",
+    help="dot and mermaid draw the graph.",
 )
 @options.as_json
 def explain(

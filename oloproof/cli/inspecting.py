@@ -21,7 +21,7 @@ _MOST_SHOWN = 50
 
 
 @click.command(epilog="Example: oloproof inspect latest --failures")
-@click.argument("name", metavar="ID")
+@options.stored("name", "ID")
 @options.config
 @click.option(
     "--failures",

@@ -29,7 +29,7 @@ def labels() -> None:
 @labels.command(
     epilog="Example: oloproof labels export latest --criterion helpful --sample 50 --out s.csv"
 )
-@click.argument("name", metavar="RUN")
+@options.stored("name", "RUN")
 @options.config
 @_criterion
 @click.option(
@@ -54,9 +54,8 @@ def export(
             project, project.run(name), criterion, size, seed
         )
     write_file(out, to_sheet(draw, question, shown))
-    remark = ", the same draw as before" * reissued + ", which is all there are" * (
-        len(shown) < size
-    )
+    remark = ", the same draw as before" if reissued else ""
+    remark += ", which is all there are" if len(shown) < size else ""
     click.echo(f"Wrote {count(len(shown), 'row')} to {out}{remark}.")
     click.echo(
         f"In every row's `{'score' if draw.range else 'passed'}`, write {choices(draw.range)}."
@@ -93,7 +92,7 @@ def import_(sheet: Path, config: Path | None, by: str | None) -> None:
 
 
 @click.command(epilog="Example: oloproof review latest --criterion helpful")
-@click.argument("name", metavar="RUN")
+@options.stored("name", "RUN")
 @options.config
 @_criterion
 @click.option(

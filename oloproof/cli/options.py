@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from oloproof.errors import require_extra
+from oloproof.errors import OloproofError, require_extra
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -76,3 +77,18 @@ def cluster(command: F) -> F:
         help="How long the cluster may be without a worker.",
     )
     return address(wait(command))
+
+
+def _stored_ids(ctx: click.Context, param: click.Parameter, begun: str) -> list[str]:
+    from oloproof.jobs.project import Project
+
+    names = ["latest"]
+    with suppress(OloproofError), Project(ctx.params.get("config")) as project:
+        if project.folder.evidence.exists():
+            names += project.evidence.runs.ids()[:20]
+    return [name for name in names if name.startswith(begun)]
+
+
+def stored(name: str, metavar: str, required: bool = True) -> Callable[[F], F]:
+    """An argument that names a run or another record."""
+    return click.argument(name, metavar=metavar, required=required, shell_complete=_stored_ids)

@@ -5,14 +5,10 @@ from __future__ import annotations
 import sys
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from oloproof.cli import options
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.command(epilog="Example: oloproof runs --limit 5")
@@ -47,7 +43,7 @@ def runs(config: Path | None, limit: int, as_json: bool) -> None:
 
 
 @click.command(epilog="Example: oloproof plan latest")
-@click.argument("name", metavar="[ID]", required=False)
+@options.stored("name", "[ID]", required=False)
 @options.config
 @options.policy
 @click.option(

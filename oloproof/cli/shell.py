@@ -13,12 +13,19 @@ import click
 
 from oloproof.errors import ConfigError, Exit, OloproofError
 
+_NO_MEMORY = (
+    "Error: memory ran out. All that finished is kept. A .json or YAML dataset is read whole, so "
+    "save a large one as JSONL."
+)
+
 
 class Shell(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*self.commands]
 
     def invoke(self, ctx: click.Context) -> Any:
+        if os.name != "posix":
+            raise click.UsageError("oloproof needs Linux or macOS. On Windows, run it under WSL.")
         from oloproof.core.posix import STOP_SIGNALS
 
         # Imports and builds make many objects and next to no cycles, so collecting is mostly waste.
@@ -39,8 +46,12 @@ class Shell(click.Group):
         except (KeyboardInterrupt, click.Abort):
             code = _say("Interrupted. All that finished is kept.")
         except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            from oloproof.report.screen import discard
+
+            discard(sys.stdout)
             code = Exit.UNFINISHED
+        except MemoryError:
+            code = _say(_NO_MEMORY)
         except Exception as error:
             if os.environ.get("OLOPROOF_TRACEBACK"):
                 sys.excepthook(type(error), error, error.__traceback__)

@@ -57,7 +57,7 @@ def validate(criterion: str, config: Path | None, as_json: bool) -> None:
 
 
 @click.command("simulated-users", epilog="Example: oloproof simulated-users latest~1 --real latest")
-@click.argument("name", metavar="RUN")
+@options.stored("name", "RUN")
 @options.config
 @click.option("--real", metavar="RUN", help="A run that replayed real chats, to set beside it.")
 @options.as_json

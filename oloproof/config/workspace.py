@@ -12,6 +12,7 @@ from pathlib import Path
 from oloproof.config.document import Section
 from oloproof.config.text import read_text
 from oloproof.core.canonical import digest
+from oloproof.core.posix import VIRTUALENV_PYTHON
 from oloproof.core.secrets import Secrets
 from oloproof.errors import ConfigError, suggest
 from oloproof.store.cache import ActionCache
@@ -160,12 +161,12 @@ def _key_variables(value: object) -> list[str]:
 def _interpreter(top: Section, root: Path, repository: Path) -> str:
     if name := top["python"]:
         path = root / os.path.expanduser(name)
-        found = shutil.which(path / "bin/python") or shutil.which(path) or shutil.which(name)
+        found = shutil.which(path / VIRTUALENV_PYTHON) or shutil.which(path) or shutil.which(name)
         if found is None:
             hint = "Give an interpreter or a virtualenv, such as .venv/bin/python."
             raise top.error("python", f"there is no interpreter at '{name}'", hint)
         return os.path.abspath(str(found))
     folders = [folder for folder in (root, *root.parents) if folder.is_relative_to(repository)]
     active = [Path(os.environ["VIRTUAL_ENV"])] if os.environ.get("VIRTUAL_ENV") else []
-    candidates = (venv / "bin/python" for venv in (*active, *(f / ".venv" for f in folders)))
+    candidates = (venv / VIRTUALENV_PYTHON for venv in (*active, *(f / ".venv" for f in folders)))
     return next((str(python) for python in candidates if python.exists()), sys.executable)

@@ -1,22 +1,30 @@
-"""Every call that only POSIX systems have."""
+"""Every call that only POSIX systems have.
 
-import fcntl
+A worker's child imports this too. So it runs on Python 3.9, and imports no more than it must: each
+module that is loaded early would hide one of the project's own with the same name.
+"""
+
+from __future__ import annotations
+
 import os
-import resource
 import signal
-import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from types import FrameType
-from typing import Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    import subprocess
+    from pathlib import Path
+    from types import FrameType
 
 T = TypeVar("T")
 
 _MAIN_THREAD = threading.main_thread().ident
 _MANY_FILES = 10_240
+ACCESS_MODE = os.O_ACCMODE
+VIRTUALENV_PYTHON = "bin/python"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -53,6 +61,8 @@ def _handle_timer() -> None:
 @contextmanager
 def exclusive(path: Path, before_waiting: Callable[[], None]) -> Iterator[None]:
     """Hold a lock that the kernel releases however this process ends."""
+    import fcntl
+
     with path.open("ab") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -63,6 +73,8 @@ def exclusive(path: Path, before_waiting: Callable[[], None]) -> Iterator[None]:
 
 
 def is_locked(path: Path) -> bool:
+    import fcntl
+
     try:
         with path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -91,7 +103,11 @@ class ProcessGroups:
     def __init__(self) -> None:
         self._reaper: subprocess.Popen[bytes] | None = None
 
-    def start(self, command: list[str], **options: Any) -> subprocess.Popen[bytes]:
+    def start(
+        self, command: list[str], inherit: tuple[int, ...] = (), **options: Any
+    ) -> subprocess.Popen[bytes]:
+        import subprocess
+
         if self._reaper is None:
             self._reaper = subprocess.Popen(
                 [sys.executable, "-I", "-S", "-c", _REAPER],
@@ -101,7 +117,7 @@ class ProcessGroups:
                 bufsize=0,
                 start_new_session=True,
             )
-        process = subprocess.Popen(command, start_new_session=True, **options)
+        process = subprocess.Popen(command, start_new_session=True, pass_fds=inherit, **options)
         self._tell(f"+{process.pid}\n")
         return process
 
@@ -135,8 +151,24 @@ def give_way() -> None:
 
 def allow_many_files() -> int:
     """Raise the limit on open files, which is as low as 256 on some systems. Gives the new one."""
+    import resource
+
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = _MANY_FILES if hard == resource.RLIM_INFINITY else min(hard, _MANY_FILES)
     if soft != resource.RLIM_INFINITY and soft < wanted:
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
     return wanted
+
+
+def after_fork(in_the_child: Callable[[], object]) -> None:
+    os.register_at_fork(after_in_child=in_the_child)
+
+
+def never_block(pipe: int) -> None:
+    os.set_blocking(pipe, False)
+
+
+def is_readable(pipe: IO[bytes], seconds: float | None) -> bool:
+    import select
+
+    return bool(select.select([pipe], [], [], seconds)[0])

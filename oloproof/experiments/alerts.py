@@ -34,6 +34,12 @@ def shared(sheet: Sheet, other: Sheet) -> Sheet:
     }
 
 
+def face_to_face(now: Sheet, before: Sheet, weights: Mapping[str, float]) -> tuple[Sheet, Sheet]:
+    """Their shared cases, weighed alone, so that no third variant moves their cost efficiency."""
+    both = weighed({"now": shared(now, before), "before": shared(before, now)}, weights)
+    return both["now"], both["before"]
+
+
 def find_alerts(
     sheets: Mapping[str, Sheet],
     baseline: Sheet,
@@ -42,12 +48,11 @@ def find_alerts(
     weights: Mapping[str, float],
     min_drop: float,
 ) -> list[Alert]:
-    """Each variant meets the baseline alone, so that a third cannot move its cost efficiency."""
     tests = []
     for name, sheet in sheets.items():
-        pair = weighed({"now": shared(sheet, baseline), "before": shared(baseline, sheet)}, weights)
+        now, before = face_to_face(sheet, baseline, weights)
         for column in columns:
-            tally = paired_scores(pair["now"], pair["before"], column, column in verdicts)
+            tally = paired_scores(now, before, column, column in verdicts)
             if (change := tally.estimate()) is not None:
                 tests.append(
                     Alert(name, column, -100 * change, tally.chance_of_drop_at_most(min_drop / 100))

@@ -15,7 +15,7 @@ from oloproof.core.experiments import (
 from oloproof.core.records import Status
 from oloproof.core.runs import SYSTEM, MetricKind, Run, Spend
 from oloproof.errors import Exit
-from oloproof.experiments.alerts import CONFIDENCE, paired_scores, shared
+from oloproof.experiments.alerts import CONFIDENCE, face_to_face, paired_scores
 from oloproof.experiments.scores import Sheet, average, weighed
 from oloproof.policy.observations import Records
 from oloproof.stats.interval import Interval
@@ -107,12 +107,7 @@ def rank(
     for index, entry in enumerate(entries):
         own, against = scored[entry.variant], None
         if earlier is not None:
-            sheet = sheets[entry.variant]
-            against = difference(
-                *weighed(
-                    {"now": shared(sheet, earlier), "before": shared(earlier, sheet)}, weights
-                ).values()
-            )
+            against = difference(*face_to_face(sheets[entry.variant], earlier, weights))
         elif experiment.baseline in scored and entry.variant != experiment.baseline:
             against = difference(own, scored[experiment.baseline])
         alike = index > 0 and not entry.below_floor and (difference(own, leader).upper or 0) >= 0

@@ -8,12 +8,12 @@ from typing import Any
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken
 
 from oloproof.core.package import DATA
+from oloproof.core.values import MAX_DEPTH
 from oloproof.errors import suggest
 from oloproof.expr.functions import FUNCTIONS, compile_pattern
 from oloproof.expr.nodes import ExpressionError, Node, Path
 
 MAX_LENGTH = 10_000
-MAX_DEPTH = 100
 
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", '"': '"', "'": "'"}
 _MISTAKES = {

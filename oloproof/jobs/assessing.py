@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from oloproof.core.labels import Labels
 from oloproof.core.rules import Policy, Rule
 from oloproof.core.runs import MetricKind, Run, new_id
 from oloproof.errors import ConfigError, Problem, UsageError
@@ -59,16 +60,21 @@ def assess(
         return Assessment(
             run, measured, confidence, UNFINISHED, notes=(unfinished,) if unfinished else ()
         )
+    # Labels are read afresh, since they can change a decision at any time.
+    held = any(policy.require_validated_evaluators for policy in policies)
+    labels = read_labels(project.root) if held else Labels([], [])
     rulings: list[Ruling] = []
     for policy, rules in own:
-        if rules:
-            found = _measured(project, run, rules, policy.confidence_level).queries
-            rulings += [
-                rule_on(r, policy, found[_query(r)], _holds(project, policy, r, run)) for r in rules
-            ]
+        found = measured
+        if rules and policy is not policies[0]:
+            found = _measured(project, run, rules, policy.confidence_level)
+        rulings += [
+            rule_on(r, policy, found.queries[_query(r)], _holds(labels, policy, r, run))
+            for r in rules
+        ]
     comparison = None
     if baseline is not None:
-        comparison, compared = _compare(project, run, baseline, policies)
+        comparison, compared = _compare(project, run, baseline, policies, labels)
         rulings += compared
     decided = {ruling.rule for ruling in rulings}
     skipped = [rule.id for policy in policies for rule in policy.rules if rule not in decided]
@@ -106,7 +112,7 @@ def refuse_rules_on(refused: dict[str, str], policies: Sequence[Policy]) -> None
 
 
 def _compare(
-    project: Project, run: Run, baseline: Run, policies: Sequence[Policy]
+    project: Project, run: Run, baseline: Run, policies: Sequence[Policy], labels: Labels
 ) -> tuple[Comparison, list[Ruling]]:
     refused = incomparable(project, run, baseline)
     refuse_rules_on(refused, policies)
@@ -131,7 +137,7 @@ def _compare(
             shown = paired(rules, confidence, policy.difference_method)
             for rule in rules:
                 difference = shown.differences[_query(rule)]
-                holds = _holds(project, policy, rule, run, baseline)
+                holds = _holds(labels, policy, rule, run, baseline)
                 rulings.append(
                     rule_on(rule, policy, difference.measurement, holds, difference.unchanged)
                 )
@@ -150,16 +156,11 @@ def _measured(project: Project, run: Run, rules: Sequence[Rule], confidence: flo
     )
 
 
-def _holds(project: Project, policy: Policy, rule: Rule, *runs: Run) -> list[str]:
-    """Labels are read afresh, since they can change a decision at any time."""
+def _holds(labels: Labels, policy: Policy, rule: Rule, *runs: Run) -> list[str]:
     if not policy.require_validated_evaluators:
         return []
-    labels = read_labels(project.root)
-    return [
-        *dict.fromkeys(
-            r for run in runs for r in validation.holds(run, rule.metric, policy, labels)
-        )
-    ]
+    reasons = (each for run in runs for each in validation.holds(run, rule.metric, policy, labels))
+    return [*dict.fromkeys(reasons)]
 
 
 def _changed_reads(project: Project, step: str, *runs: Run) -> str:

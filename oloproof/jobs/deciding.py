@@ -121,12 +121,10 @@ def _decide(
     project.evidence.runs.save(run)
     _keep_comparison(project, assessment, policies)
     if not policies:
-        unused = " compare.yaml is decided only with --baseline." * bool(
-            project.beside("compare.yaml")
-        )
-        assessment = replace(
-            assessment, notes=(f"There is no release.yaml beside the config.{unused}",)
-        )
+        note = "There is no release.yaml beside the config."
+        if project.beside("compare.yaml"):
+            note += " compare.yaml is decided only with --baseline."
+        assessment = replace(assessment, notes=(note,))
     return replace(assessment, run=run)
 
 

@@ -152,10 +152,8 @@ def _baseline(project: Project, loaded: Loaded, flag: str | None) -> str | Run:
     try:
         run = project.run(name)
     except UsageError:
-        message, hint = (
-            f"the baseline '{name}' is no variant and no stored run",
-            suggest(name, variants),
-        )
+        message = f"the baseline '{name}' is no variant and no stored run"
+        hint = suggest(name, variants)
         raise (
             UsageError(f"{message}. {hint}") if flag else alerts.error("baseline", message, hint)
         ) from None

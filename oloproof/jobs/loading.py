@@ -93,10 +93,8 @@ def count_selected(project: Project, dataset: Dataset, where: str) -> int:
     """Raises if `where` does not fit some case, and so before any call is paid for."""
 
     def count() -> int:
-        expression, blocks = (
-            Expression(where),
-            (project.evidence.block(b.digest) for b in dataset.blocks),
-        )
+        expression = Expression(where)
+        blocks = (project.evidence.block(block.digest) for block in dataset.blocks)
         return sum(selects(expression, case) for block in blocks for case in block)
 
     return int(project.cache.remember(["selected", where, dataset.blocks], count))

@@ -15,10 +15,8 @@ from oloproof.policy.assessment import Assessment
 
 
 def experiment_sides(project: Project, ranking: Ranking) -> Sides:
-    runs, baseline = (
-        {entry.variant: entry.run for entry in ranking.entries},
-        ranking.experiment.baseline,
-    )
+    runs = {entry.variant: entry.run for entry in ranking.entries}
+    baseline = ranking.experiment.baseline
     return Sides(
         project.evidence,
         runs if baseline in runs else runs | {baseline: project.run(baseline)},

@@ -8,12 +8,10 @@ from oloproof.core.rules import Rule
 from oloproof.core.runs import MetricKind, Run, Spend
 from oloproof.errors import UsageError
 from oloproof.expr import Expression
-from oloproof.jobs.building import Request, make_plan
 from oloproof.jobs.deciding import gate_run, reopen
-from oloproof.jobs.loading import load
+from oloproof.jobs.loading import Loaded, load
 from oloproof.jobs.project import Project
 from oloproof.plan.estimate import Estimate, estimate
-from oloproof.plan.plan import Plan
 from oloproof.policy.assessment import Assessment
 from oloproof.policy.measurement import Query
 from oloproof.policy.metrics import count_cases
@@ -52,7 +50,8 @@ def size_record(
     sizings = [
         size_for(ruling, tallies[query]) for ruling, query in zip(rulings, queries, strict=True)
     ]
-    return assessment, [(sizing, _price(sizing, runs, project.history())) for sizing in sizings]
+    history = project.history()
+    return assessment, [(sizing, _price(sizing, runs, history)) for sizing in sizings]
 
 
 def needs(project: Project, policy: Path | None) -> list[Need]:
@@ -60,11 +59,11 @@ def needs(project: Project, policy: Path | None) -> list[Need]:
     loaded = load(project, paths)
     if not loaded.policies:
         raise UsageError("there are no rules to size. Write release.yaml, or use --policy.")
-    plan, found = make_plan(project, loaded, Request()).plan, []
+    found = []
     metrics = {metric.name: metric for metric in loaded.suite.metrics}
     for each in loaded.policies:
         for rule in each.rules:
-            metric, units = metrics[rule.metric], _units(plan, rule)
+            metric, units = metrics[rule.metric], _units(project, loaded, rule)
             single = loaded.suite.replicates == 1 and units.total() == len(units)
             binomial = single and metric.kind == MetricKind.RATE
             found.append(
@@ -80,14 +79,14 @@ def needs(project: Project, policy: Path | None) -> list[Need]:
     return found
 
 
-def _units(plan: Plan, rule: Rule) -> Counter[object]:
+def _units(project: Project, loaded: Loaded, rule: Rule) -> Counter[object]:
     """How many of the rule's cases each independent unit has."""
     where = Expression(rule.where) if rule.where else None
-    evaluators = [e for e in plan.suite.evaluators if e.criterion == rule.metric]
+    evaluators = [e for e in loaded.suite.evaluators if e.criterion == rule.metric]
     return Counter(
         case.group_id or (case.id,)
-        for block in plan.dataset.blocks
-        for case in plan.evidence.block(block.digest)
+        for block in loaded.dataset.blocks
+        for case in project.evidence.block(block.digest)
         if selects(where, case) and all(e.covers(case) for e in evaluators)
     )
 

@@ -42,11 +42,8 @@ def bars(project: Project) -> Bars:
 
 def standings(project: Project) -> list[Standing]:
     """For today's config, so it needs no stored run."""
-    loaded, labels, (level, agreement, realism) = (
-        load(project, []),
-        read_labels(project.root),
-        bars(project),
-    )
+    loaded, labels = load(project, []), read_labels(project.root)
+    level, agreement, realism = bars(project)
     suite, found = loaded.suite.scored(), []
     plan = Plan(suite, loaded.dataset, project.evidence, Selection(suite))
     for evaluator, step in zip(suite.evaluators, plan.judges, strict=True):

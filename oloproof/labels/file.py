@@ -46,7 +46,8 @@ def append_labels(root: Path, records: Sequence[Draw | Label]) -> None:
     try:
         with (root / NAME).open("a+b", buffering=0) as file:
             size = file.tell()
-            unended = size > 0 and os.pread(file.fileno(), 1, size - 1) != b"\n"
+            file.seek(max(0, size - 1))
+            unended = file.read(1) not in (b"", b"\n")
             data = ("\n" * unended + "".join(lines)).encode()
             if file.write(data) != len(data):
                 file.truncate(size)

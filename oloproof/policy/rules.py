@@ -68,10 +68,7 @@ def _threshold(rule: Rule, lower: float, upper: float) -> Finding:
     unmet = [lower] * (rule.min is not None and lower < rule.min)
     unmet += [upper] * (rule.max is not None and upper > rule.max)
     if unmet:
-        return _UNSURE, "interval_unbounded" if math.isinf(
-            unmet[0]
-        ) else "interval_overlaps_threshold"
-    return (
-        State.PASS,
-        "upper_bound_meets_maximum" if rule.min is None else "lower_bound_meets_minimum",
-    )
+        unbounded = math.isinf(unmet[0])
+        return _UNSURE, "interval_unbounded" if unbounded else "interval_overlaps_threshold"
+    reason = "upper_bound_meets_maximum" if rule.min is None else "lower_bound_meets_minimum"
+    return State.PASS, reason

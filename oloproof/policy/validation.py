@@ -68,10 +68,8 @@ def check(
     """A row agrees when every person who labelled it does. With no judge, they must say yes."""
     checked = []
     for row in rows:
-        people, wanted = (
-            tuple(verdicts.get(row.content, {}).values()),
-            True if row.judge is None else row.judge,
-        )
+        people = tuple(verdicts.get(row.content, {}).values())
+        wanted = True if row.judge is None else row.judge
         agrees = bool(people) and all(
             abs(verdict - wanted) <= tolerance + 1e-9 for verdict in people
         )
@@ -87,11 +85,7 @@ def holds(run: Run, metric_name: str, policy: Policy, labels: Labels) -> list[st
         subject, bar = run.identities[metric.name], policy.minimum_evaluator_agreement
         if not validate(labels, subject, metric.tolerance, level, bar).validated:
             reasons.append("evaluator_not_validated")
-    if (
-        run.user
-        and not validate(
-            labels, run.user, 0, level, policy.minimum_simulated_user_realism
-        ).validated
-    ):
+    bar = policy.minimum_simulated_user_realism
+    if run.user and not validate(labels, run.user, 0, level, bar).validated:
         reasons.append("simulated_user_not_validated")
     return reasons

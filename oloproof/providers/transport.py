@@ -162,13 +162,12 @@ class Transport:
 
     def _read(self, request: Request, response: httpx.Response, body: bytes) -> Outcome:
         try:
-            text = body.decode(response.encoding or "utf-8", errors="replace").removeprefix(
-                "\ufeff"
-            )
+            text = body.decode(response.encoding or "utf-8", errors="replace")
         except (LookupError, UnicodeError):
             return Outcome(
                 failure=Failure(f"{self._service} named a charset that is no text encoding")
             )
+        text = text.removeprefix("\ufeff")
         reply = Reply(text, parse_json(text), response.headers.get("content-type", ""))
         if response.is_success:
             return Outcome(reply)

@@ -59,6 +59,5 @@ def findings(detail: CaseDetail, failures: bool) -> Iterator[str]:
             missing = "missing: " * (stored.cell.value is None)
             yield f"{name}: {missing}{stored.payload.note or 'fail'}"
         elif not failures:
-            yield f"{name}: {verdict_word(stored)}" + f" ({stored.payload.note})" * bool(
-                stored.payload.note
-            )
+            note = stored.payload.note
+            yield f"{name}: {verdict_word(stored)}" + (f" ({note})" if note else "")

@@ -140,9 +140,7 @@ def show_change(screen: Screen, before: Sequence[CaseDetail], now: Sequence[Case
     screen.line(Text("baseline:  ") + removed, indent=2)
     screen.line(Text("candidate: ") + added, indent=2)
     for name, stored in new.judgments.items():
-        if name in old.judgments and (earlier := verdict_word(old.judgments[name])) != verdict_word(
-            stored
-        ):
+        if (earlier := verdict_word(old.judgments.get(name, stored))) != verdict_word(stored):
             note = f" ({clipped(stored.payload.note, CELL_CHARACTERS)})" * bool(stored.payload.note)
             screen.line(f"{name}: {earlier} → {verdict_word(stored)}{note}", indent=2)
 

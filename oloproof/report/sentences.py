@@ -187,6 +187,5 @@ def method_notes(assessment: Assessment) -> Iterator[str]:
 
 def listed(ids: Sequence[str], total: int | None = None, most: int = 10) -> str:
     rest = (len(ids) if total is None else total) - len(ids[:most])
-    return ", ".join(clipped(one_line(each), 80) for each in ids[:most]) + f" and {rest:,} more" * (
-        rest > 0
-    )
+    named = ", ".join(clipped(one_line(each), 80) for each in ids[:most])
+    return f"{named} and {rest:,} more" if rest > 0 else named

@@ -31,6 +31,7 @@ _OK = Status.OK.value
 _EMPTY_BODY = compact(NO_PAYLOAD)
 
 # SQLite has no booleans, and a verdict must not come back as the score 1.
+_STORED = {True: "pass", False: "fail", None: ""}
 _LOADED = {"pass": True, "fail": False}
 
 
@@ -86,13 +87,7 @@ class Results:
             1 if reusable else 0,
             *(prefix or ("", 0)),
             _OK if reusable else str(status),
-            "pass"
-            if value is True
-            else "fail"
-            if value is False
-            else ""
-            if value is None
-            else value,
+            _STORED[value] if value is None or type(value) is bool else value,
             output,
             artifacts,
             -1 if latency_ms is None else latency_ms,

@@ -182,10 +182,8 @@ class Dialogue:
                 return False
             if verdict := _YES_OR_NO.match(text):
                 return verdict[1].lower() == "yes"
-        cause, hint = (
-            "the simulated user's goal check answered",
-            "It must say yes or no. Use a stronger model.",
-        )
+        cause = "the simulated user's goal check answered"
+        hint = "It must say yes or no. Use a stronger model."
         self.failure = Failure(f"{cause} {brief(text, 1000)}", text or "", hint, group=cause)
         return False
 

@@ -17,14 +17,17 @@ async def write_all(descriptor: int, data: bytes) -> None:
             await trio.lowlevel.wait_writable(descriptor)
 
 
+async def read_some(descriptor: int) -> bytes:
+    """Empty at the end."""
+    await trio.lowlevel.wait_readable(descriptor)
+    return os.read(descriptor, 65536)
+
+
 async def read_lines(descriptor: int, longest: float = math.inf) -> AsyncIterator[bytes]:
     """Runs of whole lines as they arrive, and at the end whatever is left. It closes the pipe."""
     buffer = bytearray()
     try:
-        while True:
-            await trio.lowlevel.wait_readable(descriptor)
-            if not (data := os.read(descriptor, 65536)):
-                break
+        while data := await read_some(descriptor):
             buffer += data
             if b"\n" in data or len(buffer) > longest:
                 end = buffer.rfind(b"\n") + 1 or len(buffer)

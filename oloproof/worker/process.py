@@ -11,6 +11,7 @@ import trio
 from outcome import Value
 
 from oloproof.config.workspace import Workspace
+from oloproof.core.posix import never_block
 from oloproof.core.records import Prefix, Read
 from oloproof.store.database import token
 from oloproof.worker.interpreter import probe
@@ -55,7 +56,7 @@ class Process:
             stdin=subprocess.DEVNULL,
             stdout=their_prints,
             stderr=their_prints,
-            pass_fds=(requests, their_replies),
+            inherit=(requests, their_replies),
         )
         for descriptor in (requests, their_replies, their_prints):
             os.close(descriptor)
@@ -136,7 +137,7 @@ class Process:
             self._alarm = trio.CancelScope(deadline=self._soonest)
 
     async def _write(self) -> None:
-        os.set_blocking(self._requests, False)
+        never_block(self._requests)
         try:
             while not self._closing:
                 if lines := self._outbox:

@@ -1,6 +1,5 @@
 """One run of a program, with a real time limit."""
 
-import os
 import subprocess
 from contextlib import suppress
 from time import perf_counter
@@ -9,6 +8,8 @@ from typing import IO, NamedTuple
 import trio
 
 from oloproof.config.workspace import Workspace
+from oloproof.core.posix import never_block
+from oloproof.worker.pipes import read_some, write_all
 from oloproof.worker.runtime import Runtime
 
 MAX_OUTPUT_BYTES = 32_000_000
@@ -32,14 +33,16 @@ async def run_program(
         command, cwd=workspace.root, env=workspace.environ, stdin=pipe, stdout=pipe, stderr=pipe
     )
 
-    async def feed(stream: trio.lowlevel.FdStream) -> None:
-        async with stream:
-            with suppress(trio.BrokenResourceError):
-                await stream.send_all(given)
+    assert process.stdin and process.stdout and process.stderr
 
-    async def gather(stream: trio.lowlevel.FdStream, buffer: bytearray) -> None:
-        async with stream:
-            async for data in stream:
+    async def feed(pipe: IO[bytes]) -> None:
+        with pipe, suppress(BrokenPipeError):
+            never_block(pipe.fileno())
+            await write_all(pipe.fileno(), given)
+
+    async def gather(pipe: IO[bytes], buffer: bytearray) -> None:
+        with pipe:
+            while data := await read_some(pipe.fileno()):
                 buffer.extend(data)
                 del stderr[:-_STDERR_BYTES]
                 if len(stdout) > MAX_OUTPUT_BYTES:
@@ -49,9 +52,9 @@ async def run_program(
 
     async with trio.open_nursery() as nursery:
         try:
-            nursery.start_soon(feed, _stream(process.stdin))
-            nursery.start_soon(gather, _stream(process.stdout), stdout)
-            nursery.start_soon(gather, _stream(process.stderr), stderr)
+            nursery.start_soon(feed, process.stdin)
+            nursery.start_soon(gather, process.stdout, stdout)
+            nursery.start_soon(gather, process.stderr, stderr)
             with trio.move_on_after(seconds) as limit:
                 pause = 0.001
                 while process.poll() is None:
@@ -72,9 +75,3 @@ async def run_program(
         len(stdout) > MAX_OUTPUT_BYTES,
         round(latency_ms, 3),
     )
-
-
-def _stream(pipe: IO[bytes] | None) -> trio.lowlevel.FdStream:
-    assert pipe is not None
-    with pipe:
-        return trio.lowlevel.FdStream(os.dup(pipe.fileno()))

@@ -16,6 +16,8 @@ def called(name="call"):
     with open(os.environ["CALL_LOG"], "a") as log:
         log.write(f"{name}\\n")
 """
+PYTHON = os.environ.get("OLOPROOF_TEST_PYTHON", sys.executable)
+"""Whose oloproof the tests drive. `make test-release` points it at each clean install."""
 SAME = {"type": "exact_match", "criterion": "same"}
 INHERITED = {
     name: os.environ[name]
@@ -100,7 +102,7 @@ class Project:
     def start(self, *arguments, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.PIPE}
         options = {"cwd": self.root, "env": self.env, "encoding": "utf-8"} | pipes | options
-        process = subprocess.Popen([sys.executable, "-P", "-m", "oloproof", *arguments], **options)
+        process = subprocess.Popen([PYTHON, "-P", "-m", "oloproof", *arguments], **options)
         self.started.append(process)
         return process
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from oloproof.config.dataset.source import MAX_ROW_CHARACTERS, Source
@@ -80,7 +81,9 @@ def yaml_rows(source: Source) -> Rows:
     from oloproof.config.yaml_reader import YamlReader
 
     with source.open() as file:
-        reader = YamlReader(shown(source.path), file.read())
+        text = file.read()
+    _refuse_long_items(source, text)
+    reader = YamlReader(shown(source.path), text)
     if reader.problems:
         raise ConfigError(*reader.problems)
     if not isinstance(reader.data, list | None):
@@ -92,6 +95,15 @@ def yaml_rows(source: Source) -> Rows:
                 row[name] = reader.typed[index, name]
         if row is not None:
             yield reader.lines[index,], row
+
+
+def _refuse_long_items(source: Source, text: str) -> None:
+    """By the list's dashes, since parsing one such item would take many seconds."""
+    if first := re.search(r"(?m)^ *-(?=\s)", text):
+        starts = [match.start() for match in re.finditer(rf"(?m)^{first[0]}(?=\s)", text)]
+        for start, end in pairwise([*starts, len(text)]):
+            if end - start > MAX_ROW_CHARACTERS:
+                raise source.too_long(text.count("\n", 0, start) + 1)
 
 
 def _skip(text: str, position: int) -> int:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+from oloproof.core.posix import ACCESS_MODE
 from oloproof.worker.child.fingerprints import UNLISTED, is_inside
 from oloproof.worker.child.trace import Trace
 
@@ -56,7 +57,7 @@ class FileWatcher:
 
     def _opened(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         raw, _, flags = arguments
-        access = flags & os.O_ACCMODE
+        access = flags & ACCESS_MODE
         fresh = flags & (os.O_TRUNC | os.O_EXCL)
         if access != os.O_WRONLY and not fresh and not _quoting(frame):
             self._read("file", raw, frame)

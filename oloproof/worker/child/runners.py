@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import queue
-import select
 import threading
 from collections.abc import Awaitable
 from io import BufferedReader
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
+
+from oloproof.core.posix import is_readable
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -106,11 +107,11 @@ class LoopRunner(Runner):
         """An `async def` that calls reply() blocks the very loop that would read the answer."""
         while threading.current_thread() is threading.main_thread() and not awaited.done():
             self._read_early = True
-            select.select([self._requests], [], [])
+            is_readable(self._requests, None)
             self._read()
 
     def _read(self) -> None:
-        if self._read_early and not select.select([self._requests], [], [], 0)[0]:
+        if self._read_early and not is_readable(self._requests, 0):
             return  # What made the pipe ready has been taken already.
         if not (data := self._requests.read1(65536)):
             self._loop.stop()

@@ -13,6 +13,7 @@ from time import perf_counter
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, BinaryIO
 
+from oloproof.core.posix import after_fork
 from oloproof.sdk import ACTIVE_CASE, DECLARED, CurrentCase
 from oloproof.worker.child.convert import to_json
 from oloproof.worker.child.environment import EnvironmentWatcher
@@ -32,7 +33,7 @@ def serve(requests_fd: int, replies_fd: int) -> None:
     for descriptor in (requests_fd, replies_fd):
         os.set_inheritable(descriptor, False)
     # A fork that kept the pipe open would hide this process's death from the parent.
-    os.register_at_fork(after_in_child=lambda: os.dup2(os.open(os.devnull, os.O_RDWR), replies_fd))
+    after_fork(lambda: os.dup2(os.open(os.devnull, os.O_RDWR), replies_fd))
     requests = os.fdopen(requests_fd, "rb", closefd=False)
     server = Server(json.loads(requests.readline()), os.fdopen(replies_fd, "wb", closefd=False))
     if server.load():

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
+from oloproof.core.posix import after_fork
 from oloproof.worker.child import fingerprints
 
 # A file's times are coarse, so one that was written this recently may change without showing it.
@@ -32,7 +33,7 @@ class Trace:
         self._signatures: dict[tuple[str, str], Any] = {}
         self._read: dict[str, str] = {}
         self._written: set[str] = set()
-        os.register_at_fork(after_in_child=lambda: setattr(self, "_forked", True))
+        after_fork(lambda: setattr(self, "_forked", True))
 
     @property
     def listening(self) -> bool:

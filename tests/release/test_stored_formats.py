@@ -1,0 +1,42 @@
+"""What a release stored opens, whole, in every later one.
+
+Each archive in stores/ is a project, and what its own version said of it in `said.json`. Never
+write one again: a new format gets an archive of its own, beside the old.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.server import Status
+
+
+def holds(now, then):
+    """Later versions may add fields, and may not change or drop any."""
+    if isinstance(then, dict):
+        return all(name in now and holds(now[name], value) for name, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == (pytest.approx(then) if isinstance(then, float) else then)
+
+
+@pytest.mark.parametrize(
+    "archive", sorted(Path(__file__).with_name("stores").glob("*.zip")), ids=lambda path: path.stem
+)
+def test_it_opens_whole_and_its_answers_are_not_paid_for_again(gateway, serve, archive):
+    project, proxy = gateway.project, serve(lambda seen: Status(400))
+    shutil.unpack_archive(archive, project.root)
+    project.env["HTTP_PROXY"] = proxy.url  # Its models' address is in the keys, so it must stay.
+    said = json.loads((project.root / "said.json").read_text())
+    for command, then in said["commands"].items():
+        assert holds(project(*command.split(), "--json").json, then), command
+    assert "0 miss; judgment" in project("run", code=0)
+    project("experiment", code=1)
+    project("report", "exp", "--html", "report.html", code=0)
+    project.settings = json.loads((project.root / "oloproof.yaml").read_text())
+    gateway.start(**project.settings["gateway"])
+    for path, then in said["routes"].items():
+        assert holds(gateway("GET", path), then), path
+    assert proxy.seen == []
