@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-live lint bench setup
+.PHONY: demo test test-live test-release fuzz generated lint bench setup
 
 demo: setup
 	$(BIN)/oloproof run --config examples/starter/oloproof.yaml
@@ -12,6 +12,19 @@ test: setup
 test-live: setup
 	tests/live/prepare.sh .live
 	$(BIN)/pytest -m live -q -rP tests/live
+
+test-release: setup
+	tests/release/install.sh $(CHECKS)
+
+fuzz: setup
+	$(BIN)/python -m pip install --quiet atheris
+	for reader in expression template verdict dataset; do \
+		$(BIN)/python tests/properties/fuzz.py $$reader -max_total_time=180 || exit; \
+	done
+
+generated: setup
+	$(BIN)/python docs/generate.py
+	$(BIN)/python tests/release/public.py
 
 bench: setup .bench/installed
 	@missed=0; for part in "run.py --peer .bench/bin/python" gateway.py cluster.py scale.py; do \

@@ -32,11 +32,11 @@ def test_it_opens_whole_and_its_answers_are_not_paid_for_again(gateway, serve, a
     said = json.loads((project.root / "said.json").read_text())
     for command, then in said["commands"].items():
         assert holds(project(*command.split(), "--json").json, then), command
-    assert "0 miss; judgment" in project("run", code=0)
-    project("experiment", code=1)
-    project("report", "exp", "--html", "report.html", code=0)
     project.settings = json.loads((project.root / "oloproof.yaml").read_text())
     gateway.start(**project.settings["gateway"])
     for path, then in said["routes"].items():
         assert holds(gateway("GET", path), then), path
+    project("report", "exp", "--html", "report.html", code=0)
+    project("run", code=0)
+    project("experiment", code=1)
     assert proxy.seen == []

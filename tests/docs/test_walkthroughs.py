@@ -1,0 +1,65 @@
+"""The README's commands and each example's, as they are written.
+
+A command must exit with 0, unless its comment names another code.
+"""
+
+import re
+import shutil
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.support.data import REPOSITORY, public
+from tests.support.project import PYTHON, stand_in
+
+
+def commands(page):
+    blocks = re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
+    return "".join(blocks).splitlines()
+
+
+def follow(project, lines):
+    """All that they print. The examples' servers get a free port, in place of their usual one."""
+    project.env["PATH"] = f"{Path(PYTHON).parent}:{project.env['PATH']}"
+    said, folder = "", project.root
+    with ExitStack() as stack:
+        for line in lines:
+            if line == "python server.py &":
+                url = stack.enter_context(stand_in(project))
+                project.env |= {"MODEL_URL": url, "CAPITALS_URL": url}
+            elif line.startswith("curl"):
+                shutil.copy(public("gsm8k/example_model_solutions.jsonl"), folder)
+            elif line.startswith("cd "):
+                folder /= line.split()[1]
+            else:
+                done = subprocess.run(
+                    line, shell=True, cwd=folder, env=project.env, capture_output=True, text=True
+                )
+                wanted = re.search(r"#.*exit (\d)", line)
+                assert done.returncode == int(wanted[1] if wanted else 0), (line, done)
+                said += done.stderr + done.stdout
+    return said
+
+
+def test_the_readme_and_its_transcripts(empty):
+    page = REPOSITORY / "README.md"
+    install, *lines = commands(page)
+    assert install.startswith("pip install . ")  # tests/release/install.sh runs that one.
+    said = follow(empty, [line for line in lines if not line.startswith("make ")])
+    for shown in "".join(
+        re.findall(r"```text\n(.*?)```", page.read_text(), re.DOTALL)
+    ).splitlines():
+        assert shown in said
+
+
+@pytest.mark.parametrize("name", ["experiment", "gsm8k", "http", "llm-judge", "support_bot"])
+def test_an_example(empty, name):
+    """test_examples.py and test_tutorial.py follow the two that need more than a shell."""
+    empty("init", "--example", name, code=0)
+    lines = commands(empty.root / "README.md")
+    said = follow(empty, lines)
+    for figure in re.findall(r"#.*?(\d+ / \d+)", "\n".join(lines)):
+        assert f"{figure} observed" in said
+    assert "Cache: " in said
