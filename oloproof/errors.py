@@ -104,7 +104,7 @@ def closest(word: str, choices: Iterable[str]) -> str | None:
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A "did you mean", or the choices when none is near."""
-    names = list(choices)
+    names = list(dict.fromkeys(choices))
     if match := closest(word, names):
         return f"Did you mean '{match}'?"
     if not names:

@@ -129,6 +129,8 @@ def _wrong_value(error: ValidationError, name: str) -> tuple[str, str]:
         case "type":
             types = [wanted] if isinstance(wanted, str) else wanted
             expected = " or ".join(_TYPES[each] for each in types)
+            if not error.absolute_path:
+                about = "`oloproof init demo` writes one of each file, to start from."
             actual = "empty" if value is None else brief(value)
             return f"{name} must be {expected}, not {actual}", _type_hint(value, types) or about
         case "minLength" | "minItems" if wanted == 1:

@@ -57,6 +57,8 @@ class YamlReader:
             if mark is None or mark.index >= len(text.rstrip()) or "expected ':'" in str(error):
                 mark = getattr(error, "context_mark", None) or mark
             line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
+            # YAML stumbles only lines after a colon with a no-break space, which is no key.
+            line = next((n for n, each in enumerate(self._source[:line]) if ":\xa0" in each), line)
             reason = getattr(error, "problem", None) or str(error).split("\n")[0]
             hint = next(
                 (hint for sign, hint in _HINTS.items() if sign in reason),

@@ -139,9 +139,10 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("- a", "must be a map"),
         ("```yaml\na: 1\n```", "Markdown code fence"),
         ("a: 1\nb:\xa02\nc: 3", "no-break space"),
+        ("a:\xa01\nb: 2", "no-break space"),
         ("project: é".encode("cp1252"), "UTF-8"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_file_that_is_no_config(project, problems, text, words):
     project.write("oloproof.yaml", text)
