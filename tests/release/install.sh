@@ -22,7 +22,7 @@ packages() {
   "$scratch/builder/bin/python" -m build --outdir "$scratch/dist" . >/dev/null
   local number=0
   for source in "$(echo "$scratch"/dist/*.whl)[serve]" "$(echo "$scratch"/dist/*.tar.gz)[serve]" \
-    "oloproof[serve] @ git+file://$scratch/clone" ".[serve]"; do
+    "oloproof[serve] @ git+file://localhost$scratch/clone" ".[serve]"; do
     echo "== $source"
     environment "install$((++number))" python3 "$source"
     OLOPROOF_TEST_PYTHON=$scratch/install$number/bin/python "$pytest" -q -n auto \
