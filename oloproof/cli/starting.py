@@ -86,7 +86,12 @@ def check(config: Path | None, policy: Path | None, as_json: bool) -> int:
 
 
 @click.command(epilog="Example: oloproof schema release > release.schema.json")
-@click.argument("name", type=click.Choice(["oloproof", "release", "compare"]), default="oloproof")
+@click.argument(
+    "name",
+    metavar="[oloproof|release|compare]",
+    type=click.Choice(["oloproof", "release", "compare"]),
+    default="oloproof",
+)
 def schema(name: str) -> None:
     """Print a file's JSON Schema."""
     from oloproof.config.schemas import schema_text

@@ -1,80 +1,142 @@
 """Whether a worker saw what the coordinator sees. Only then are its results this project's."""
 
 import os
+from pathlib import Path
 
 from oloproof.cluster.link import ClusterError
 from oloproof.cluster.orders import Report, Service
+from oloproof.cluster.tree import is_virtualenv
+from oloproof.config.workspace import read_dotenv
 from oloproof.core.records import Parts, Read
 from oloproof.plan.declared import FILE
 from oloproof.plan.snapshot import PATHS
 from oloproof.plan.traces import Traces
-from oloproof.worker.child.fingerprints import ABSENT, UNLISTED
+from oloproof.worker.child.fingerprints import ABSENT, UNLISTED, is_ignored, of_folder
+from oloproof.worker.child.withheld import INTO_THE_ENVIRONMENT
 
-_SEND_IT = "Git-ignored files travel only when the system's `inputs` names them, and .env never"
 _SET_IT = 'Give it the same value in both places, or leave it out with `env: ["!{}"]`'
 
 
 class Checker:
-    def __init__(self, service: Service, parts: Parts, traces: Traces) -> None:
-        unsent = dict(service.unsent)
+    def __init__(
+        self, service: Service, parts: Parts, traces: Traces, matched: set[tuple[str, str]]
+    ) -> None:
+        """`matched` has each worker with the paths that it has seen as they are here."""
+        unsent, tree = dict(service.unsent), service.tree
         self._parts = {
             n: part for n, part in parts.items() if n in unsent or not n.startswith(FILE)
         }
-        self._tree = service.tree
+        self._base = tree.base
+        self._sent = {*tree.files, *tree.links, *tree.folders}
+        self._sent |= {str(parent) for name in tree.files for parent in Path(name).parents}
         self._traces = traces
+        self._workspace = traces.workspace
+        self._matched = matched
         self.known: dict[str, int] = {}
 
     def take(self, report: Report) -> None:
         """Store its traces, or raise."""
         where = f"the worker {report.worker}"
         if report.parts is None:
-            raise ClusterError(f"on {where}, {report.problems[0].message}. {_SEND_IT}")
+            advice = "A file that git ignores travels only if the system's `inputs` names it"
+            raise ClusterError(f"on {where}, {report.problems[0].message}. {advice}")
         for name in self._parts | report.parts:
             if self._parts.get(name) != report.parts.get(name):
-                advice = _SET_IT.format(name[1:]) if name[0] == "$" else "Make it the same there"
-                raise ClusterError(f"{name.removeprefix(FILE)} differs on {where}. {advice}")
+                raise self._unlike(name, where)
         for trace, start, reads in report.traces:
             if new := reads[self.known.get(trace, 0) - start :]:
                 own = {read.name for read in new if read.kind in ("written", "writable")}
-                for read in new:
-                    self._check(
-                        read, where, read.name in own or read.name in self._traces.rewritten
-                    )
-                self.known[trace] = self._traces.append(trace, new).length
+                own |= self._traces.rewritten
+                checked = [self._checked(read, where, read.name in own) for read in new]
+                self.known[trace] = self._traces.append(trace, checked).length
 
-    def _check(self, read: Read, where: str, rewritten: bool) -> None:
+    def _checked(self, read: Read, where: str, rewritten: bool) -> Read:
         kind, name, there = read
+        if kind == "withheld" and self._is_missed(name, there):
+            raise self._needed(name, where)
+        if kind == "secret" and there == ABSENT and self._matters_here(name):
+            raise ClusterError(
+                f"${name} is set here, and not on {where}. Set it there, or leave it out with "
+                f'`env: ["!{name}"]`'
+            )
         if self._traces.snapshot.holds(read):
-            return
-        if kind in PATHS and (unsent := self._unsent(read)):
-            raise ClusterError(f"{where} needed {unsent}, which was not sent. {_SEND_IT}")
-        if kind in PATHS and rewritten:
-            return  # As in a local build, there is a warning, and the result is never reused.
-        if kind in PATHS:
-            raise ClusterError(f"{name} differs on {where}. Edit nothing while it builds")
-        if kind == "escaped":
-            raise ClusterError(f"{where} read {name} by an absolute path. Use a relative one")
-        if kind in ("env", "setting"):
-            raise ClusterError(f"${name} differs on {where}. {_SET_IT.format(name)}")
-        here = self._traces.snapshot.digest(kind, name)
-        if kind == "import" and there == ABSENT and (unsent := self._unsent_module(name, here)):
-            raise ClusterError(f"{where} needed {unsent}, which was not sent. {_SEND_IT}")
-        what = "Python" if kind == "python" else f"the package {name}"
-        raise ClusterError(f"{what} is {here} here, and {there} on {where}. Install the same one")
+            self._matched.add((where, name))
+            return read
+        if kind not in PATHS:
+            raise self._other_surroundings(read, where)
+        if kind == "folder" and there == self._listing_as_sent(name):
+            return read._replace(digest=self._traces.snapshot.digest(kind, name))
+        if rewritten and (where, name) in self._matched:
+            return read  # As in a local build, there is a warning, and the result is never reused.
+        inside = self._entries(name) if kind == "folder" else [f"{name}-wal"]
+        if unsent := next(filter(self._stayed, (name, *inside)), None):
+            raise self._needed(unsent, where)
+        raise ClusterError(f"{name} differs on {where}. Edit nothing while it builds")
 
-    def _unsent(self, read: Read) -> str | None:
-        """The path itself, or one in the folder that was listed, if it is here and not there."""
-        names, path = [read.name], self._traces.workspace.path_of(read.name)
-        if read.kind == "folder" and os.path.isdir(path):
-            names = [os.path.join(read.name, n) for n in sorted(set(os.listdir(path)) - UNLISTED)]
-        return next((os.path.normpath(name) for name in names if self._stayed(name)), None)
+    def _is_missed(self, name: str, purpose: str) -> bool:
+        """Whether code that looked for this path, and did not find it, would find it here."""
+        workspace, path = self._workspace, self._workspace.path_of(name)
+        if not self._stayed(name) or is_virtualenv(path):
+            return False
+        if not (os.path.isfile(path) and self._traces.snapshot.is_dotenv(name)):
+            return True
+        if purpose == INTO_THE_ENVIRONMENT and workspace.is_env_file(name):
+            return False
+        variables = read_dotenv(Path(path), False)
+        return not all(workspace.secrets.covers(v) and v in workspace.environ for v in variables)
 
-    def _unsent_module(self, name: str, found: str) -> str | None:
-        path = os.path.join(os.path.dirname(name), found)
-        return os.path.normpath(path) if self._stayed(path) else None
+    def _matters_here(self, secret: str) -> bool:
+        return bool(self._workspace.environ.get(secret)) and not self._workspace.ignores_variable(
+            secret
+        )
+
+    def _listing_as_sent(self, name: str) -> str:
+        """Without what never travels, or no project could list its own folder."""
+        path_of, is_dotenv = self._workspace.path_of, self._traces.snapshot.is_dotenv
+        private = [e for e in self._entries(name) if is_dotenv(e) or is_virtualenv(path_of(e))]
+        unlisted = [*self._workspace.ignored_paths, *filter(self._stayed, private)]
+        return of_folder(path_of(name), name, unlisted)
+
+    def _entries(self, name: str) -> list[str]:
+        path = self._workspace.path_of(name)
+        names = set(os.listdir(path)) - UNLISTED if os.path.isdir(path) else ()
+        # What never travels comes last, since it is seldom what was wanted.
+        ordered = sorted(names, key=lambda entry: (entry.startswith("."), entry))
+        return [os.path.normpath(os.path.join(name, entry)) for entry in ordered]
 
     def _stayed(self, name: str) -> bool:
-        path = self._traces.workspace.path_of(name)
-        inner, sent = os.path.relpath(path, self._tree.base), self._tree.files | self._tree.links
-        travelled = inner in sent or any(each.startswith(f"{inner}/") for each in sent)
-        return os.path.exists(path) and not travelled
+        path = self._workspace.path_of(name)
+        travelled = os.path.relpath(path, self._base) in self._sent
+        left_out = is_ignored(name, self._workspace.ignored_paths)
+        return os.path.exists(path) and not travelled and not left_out
+
+    def _needed(self, name: str, where: str) -> ClusterError:
+        advice = "Name it under the system's `inputs`"
+        if os.path.basename(name) == ".env" or self._workspace.is_env_file(name):
+            advice = "It never is. Make it the `env_file`, and look its variables up by name"
+        return ClusterError(
+            f"{where} needed {name}, which was not sent. {advice}; or, if it cannot change an "
+            f'answer, leave it out with `inputs: ["!{name}"]`'
+        )
+
+    def _unlike(self, part: str, where: str) -> ClusterError:
+        name = part.removeprefix(FILE)
+        if part.startswith(FILE) and self._traces.snapshot.is_dotenv(name):
+            return self._needed(name, where)
+        advice = _SET_IT.format(name[1:]) if name[0] == "$" else "Make it the same there"
+        return ClusterError(f"{name} differs on {where}. {advice}")
+
+    def _other_surroundings(self, read: Read, where: str) -> ClusterError:
+        kind, name, there = read
+        if kind == "escaped":
+            return ClusterError(f"{where} read {name} by an absolute path. Use a relative one")
+        if kind in ("env", "setting"):
+            return self._unlike(f"${name}", where)
+        here, advice = self._traces.snapshot.digest(kind, name), "Install the same one"
+        module = os.path.normpath(os.path.join(os.path.dirname(name), here))
+        if self._stayed(module):
+            return self._needed(module, where)
+        if os.path.exists(self._workspace.path_of(module)):
+            advice = "Add its folder to `python_path`"
+        what = "Python" if kind == "python" else f"the package {name}"
+        return ClusterError(f"{what} is {here} here, and {there} on {where}. {advice}")

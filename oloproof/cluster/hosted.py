@@ -10,7 +10,7 @@ from typing import Any
 import trio
 
 from oloproof.build.site import Call
-from oloproof.cluster.orders import Place, Report, Service
+from oloproof.cluster.orders import Place, Report, Service, Tree
 from oloproof.config.workspace import Workspace
 from oloproof.core.canonical import compact
 from oloproof.core.posix import ProcessGroups
@@ -24,12 +24,15 @@ from oloproof.providers.retry import Pacer, Retrier
 from oloproof.store.cache import ActionCache
 from oloproof.systems.base import System
 from oloproof.systems.simulated_user import SimulatedUser
+from oloproof.worker.child.fingerprints import ABSENT
 from oloproof.worker.runtime import Runtime
 
+_DASKS_SEED = ("PYTHONHASHSEED", "6640")  # It would hide answers that depend on a set's order.
 
-def workspace_at(place: Place, base: str, copy: Path, cache: ActionCache) -> Workspace:
+
+def workspace_at(place: Place, tree: Tree, copy: Path, cache: ActionCache) -> Workspace:
     def moved(path: str) -> Path:
-        return copy / os.path.relpath(path, base)
+        return copy / os.path.relpath(path, tree.base)
 
     moved(place.root).mkdir(parents=True, exist_ok=True)
     original = Path(place.original)
@@ -39,7 +42,7 @@ def workspace_at(place: Place, base: str, copy: Path, cache: ActionCache) -> Wor
         os.path.abspath((place.python and shutil.which(place.python)) or sys.executable),
         place.python_path,
         Path(os.path.normpath(moved(place.env_file))),
-        dict(os.environ),
+        {name: value for name, value in os.environ.items() if (name, value) != _DASKS_SEED},
         Secrets(os.environ, place.secrets),
         cache,
         place.ignored_paths,
@@ -47,6 +50,7 @@ def workspace_at(place: Place, base: str, copy: Path, cache: ActionCache) -> Wor
         # On the coordinator's own machine, an editable install points at its working tree.
         original=original if original.is_dir() else None,
         expansions=dict(place.expansions),
+        withheld=tuple(str(copy / name) for name in tree.withheld),
     )
 
 
@@ -131,7 +135,9 @@ class Hosted:
 
     def _record(self, prefix: Prefix, entries: list[Read]) -> Prefix:
         reads = self._traces.setdefault(prefix.trace, [])
-        reads += filter(None, map(self._snapshot.settle, entries))
+        for read in filter(None, map(self._snapshot.settle, entries)):
+            unset = read.kind == "secret" and not self._workspace.environ.get(read.name)
+            reads.append(read._replace(digest=ABSENT) if unset else read)
         return Prefix(prefix.trace, len(reads))
 
     def _spent(self, outcome: Outcome) -> None:

@@ -16,6 +16,8 @@ class Tree(NamedTuple):
     base: str
     files: dict[str, tuple[str, bool]]  # Each one's digest, and whether it is a program.
     links: dict[str, str]
+    folders: list[str]
+    withheld: list[str]  # Only their names go, so that a look for one is noticed.
 
 
 class Place(NamedTuple):

@@ -123,7 +123,7 @@ class Session:
         place, pool = service.place, service.pool
         if place not in self._workspaces:
             copy = self._copies[place.repository]
-            self._workspaces[place] = workspace_at(place, service.tree.base, copy, self._cache)
+            self._workspaces[place] = workspace_at(place, service.tree, copy, self._cache)
         if pool not in self._pacers:
             self._pacers[pool] = Pacer(service.concurrency, partial(self._throttled, pool))
         return Hosted(service, self._workspaces[place], self._pacers[pool])

@@ -46,8 +46,8 @@ class Shelf:
 
     def lay_out(self, tree: Tree, folder: Path) -> str | None:
         """As copies, since code may write to them. Gives the name of a file that did not come."""
-        for name in (*tree.files, *tree.links):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        for name in {*tree.folders, *map(os.path.dirname, tree.files)}:
+            (folder / name).mkdir(parents=True, exist_ok=True)
         for name, (digest, is_program) in tree.files.items():
             if not (self._folder / digest).exists():
                 return name

@@ -53,6 +53,7 @@ class Cluster(Site):
         self._numbers = count()
         self._trees: dict[Path, Tree] = {}
         self._pacers: dict[str, Pacer] = {}
+        self._matched: set[tuple[str, str]] = set()
         self._link: Link | None = None
         self._left = False
 
@@ -74,7 +75,7 @@ class Cluster(Site):
         if (repository := what.workspace.repository) not in self._trees:
             self._trees[repository] = tree_of(what.workspace, self._plans)
         service = service_of(what, plan, self._trees[repository], self._address == _LOCAL)
-        checker = Checker(service, plan.steps[step].parts, plan.traces[step])
+        checker = Checker(service, plan.steps[step].parts, plan.traces[step], self._matched)
         remote = _Remote(next(self._numbers), service, checker, runtime)
         pacer = self._pacers[service.pool] = runtime.retrier.pacer
         if not self._brakes.halting():

@@ -7,7 +7,6 @@ from pathlib import Path
 from oloproof.cluster.orders import Tree
 from oloproof.config.workspace import Workspace
 from oloproof.core.git import ignored_paths
-from oloproof.core.runs import SYSTEM
 from oloproof.errors import UsageError
 from oloproof.plan.plan import Plan
 from oloproof.plan.snapshot import Snapshot
@@ -16,61 +15,75 @@ from oloproof.worker.child import fingerprints
 
 def tree_of(workspace: Workspace, plans: Sequence[Plan]) -> Tree:
     """The repository, with the declared inputs of each of these plans that has its system there."""
-    is_dotenv, repository = Snapshot(workspace).is_dotenv, workspace.repository
-    found = [path for path in _walk(workspace) if not is_dotenv(path)]
-    files = {path for path in found if not os.path.islink(path)}
+    repository = workspace.repository
+    found: dict[str, set[str]] = {kind: set() for kind in ("file", "link", "folder", "withheld")}
+    for kind, path in _walk(workspace):
+        found[kind].add(path)
+    files, links = found["file"], found["link"]
     for plan in plans:
         if (own := plan.suite.system.workspace).repository == repository:
-            files.update(own.path_of(name) for name in plan.declared.files if travels(plan, name))
-    folders = {
-        str(parent)
-        for folder in {*map(os.path.dirname, files)}
-        for parent in Path(folder, "_").parents
-    }
+            declared = (own.path_of(name) for name in plan.declared.files if travels(plan, name))
+            files.update(_behind_links(path, links, repository) for path in declared)
+    replaced = (
+        links & {str(each) for path in files for each in (path, *Path(path).parents)}
+        if links
+        else set()
+    )
     base = os.path.commonpath([repository, *files])
+    sent = (path for path in sorted(files) if os.path.isfile(path) and os.access(path, os.R_OK))
     return Tree(
         base,
-        {
-            os.path.relpath(path, base): (fingerprints.of_file(path), os.access(path, os.X_OK))
-            for path in sorted(files)
-            if os.path.isfile(path) and os.access(path, os.R_OK)
-        },
-        {
-            os.path.relpath(path, base): os.readlink(path)
-            for path in found
-            if path not in files and path not in folders
-        },
+        {os.path.relpath(p, base): (fingerprints.of_file(p), os.access(p, os.X_OK)) for p in sent},
+        {os.path.relpath(path, base): os.readlink(path) for path in links - replaced},
+        [os.path.relpath(path, base) for path in found["folder"]],
+        [os.path.relpath(path, base) for path in (found["withheld"] | replaced) - files],
     )
 
 
 def travels(plan: Plan, name: str) -> bool:
     """Code reads a file that was named by an absolute path at that path, and not from a copy."""
-    return name not in plan.declared.absolute and not plan.traces[SYSTEM].snapshot.is_dotenv(name)
+    workspace = plan.suite.system.workspace
+    private = os.path.basename(name) == ".env" or workspace.is_env_file(name)
+    return name not in plan.declared.absolute and not private
 
 
-def _walk(workspace: Workspace) -> Iterator[str]:
-    """Files and links. A link is never followed."""
-    in_git = (workspace.repository / ".git").exists()
+def is_virtualenv(path: str) -> bool:
+    return os.path.exists(os.path.join(path, "pyvenv.cfg"))
+
+
+def _behind_links(path: str, links: set[str], repository: Path) -> str:
+    real = os.path.realpath(path)
+    linked = not links.isdisjoint(map(str, (path, *Path(path).parents)))
+    return real if linked and Path(real).is_relative_to(repository) else path
+
+
+def _walk(workspace: Workspace) -> Iterator[tuple[str, str]]:
+    """Each path with its kind. Neither a link nor a withheld folder is entered."""
+    in_git, is_dotenv = (workspace.repository / ".git").exists(), Snapshot(workspace).is_dotenv
     ignored: set[str] = set()
     for folder, inner, files in os.walk(workspace.repository):
-        if in_git and ".git" in (*inner, *files) and workspace.original is None:
-            if (names := ignored_paths(Path(folder))) is None:
-                raise UsageError(
-                    f"git cannot say what {folder} ignores, so nothing was sent to the cluster. "
-                    "Check that `git status` works there."
-                )
-            ignored.update(os.path.join(folder, name) for name in names)
-        kept = {
-            name: path
-            for name in (*inner, *files)
-            if (path := os.path.join(folder, name)) not in ignored
-            and name not in fingerprints.UNLISTED
-            and (in_git or not name.startswith("."))
-        }
-        inner[:] = [
-            name
-            for name in inner
-            if name in kept and not os.path.exists(os.path.join(kept[name], "pyvenv.cfg"))
-        ]
-        yield from (kept[name] for name in files if name in kept)
-        yield from (kept[name] for name in inner if os.path.islink(kept[name]))
+        if in_git and ".git" in (*inner, *files):
+            yield "folder", os.path.join(folder, ".git")  # Empty. Code finds its root by it.
+            ignored.update(_ignored(folder) if workspace.original is None else ())
+        entries, inner[:] = [*inner, *files], []
+        for name in set(entries) - fingerprints.UNLISTED:
+            path = os.path.join(folder, name)
+            hidden = path in ignored or (name.startswith(".") and not in_git)
+            if hidden or is_virtualenv(path) or (is_dotenv(path) and not os.path.isdir(path)):
+                yield "withheld", path
+            elif os.path.islink(path):
+                yield "link", path
+            elif os.path.isdir(path):
+                inner.append(name)
+                yield "folder", path
+            else:
+                yield "file", path
+
+
+def _ignored(folder: str) -> list[str]:
+    if (names := ignored_paths(Path(folder))) is None:
+        raise UsageError(
+            f"git cannot say what {folder} ignores, so nothing was sent to the cluster. "
+            "Check that `git status` works there."
+        )
+    return [os.path.join(folder, name) for name in names]

@@ -36,9 +36,13 @@ class Workspace:
     texts: dict[Path, str] = field(default_factory=dict)  # Digests of the prompts and rubrics read.
     original: Path | None = None  # The working tree, when `repository` is a copy.
     expansions: dict[str, str] = field(default_factory=dict)  # On a cluster, the coordinator's.
+    withheld: tuple[str, ...] = ()  # On a cluster, the paths that only the coordinator has.
 
     def path_of(self, name: str) -> str:
         return os.path.normpath(os.path.join(self.root, name))
+
+    def is_env_file(self, name: str) -> bool:
+        return os.path.normpath(self.env_file) == self.path_of(name)
 
     def existing(self, section: Section, key: str) -> Path:
         path = self.root / section[key]

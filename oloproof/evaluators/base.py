@@ -22,8 +22,8 @@ _MOST_TIMEOUTS = 3
 
 CONCEALED = Outcome(
     failure=Failure(
-        "the output held a secret that is no longer set, so it cannot be checked",
-        hint="Set that variable again, or rebuild the case with --force.",
+        "the output held a secret that is not set here, so it cannot be checked",
+        hint="Set that variable, or stop the leak and rebuild the case with --force.",
     )
 )
 

@@ -15,7 +15,7 @@ from oloproof.worker.child import fingerprints
 from oloproof.worker.child.fingerprints import ABSENT, UNTRACKED
 from oloproof.worker.interpreter import probe
 
-NOTES = frozenset(("written", "writable", "subprocess", "native", "outside", "secret"))
+NOTES = frozenset(("written", "writable", "subprocess", "native", "outside", "secret", "withheld"))
 """Kinds of entry that lead to a warning, and never make a result stale."""
 
 PATHS = frozenset(("module", "file", "dotenv", "database", "folder"))
@@ -91,9 +91,8 @@ class Snapshot:
 
     def is_dotenv(self, name: str) -> bool:
         leaf = os.path.basename(name)
-        own = os.path.normpath(self._workspace.env_file) == self._workspace.path_of(name)
         return (
-            own
+            self._workspace.is_env_file(name)
             or leaf.endswith(".env")
             or (leaf.startswith(".env.") and not leaf.endswith(_NOT_DOTENV))
         )

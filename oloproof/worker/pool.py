@@ -135,6 +135,7 @@ class Workers:
             "search_path": interpreter.search_path,
             "libraries": interpreter.libraries,
             "ignored": workspace.ignored_paths,
+            "withheld": workspace.withheld,
         }
         process = Process(workspace, self._runtime)
         reply = await process.ask(compact(settings)[1:-1], _IMPORT_SECONDS)

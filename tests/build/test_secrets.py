@@ -23,7 +23,7 @@ def test_a_leak_that_can_no_longer_be_seen_is_missing_and_never_a_pass(project):
     project.config(evaluators=[NO_LEAK])
     project.policy({"max_failures": 0})
     del project.env["MY_API_KEY"]
-    assert "no longer set" in project("run", code=3)
+    assert "not set here" in project("run", code=3)
     project.env["MY_API_KEY"] = KEY
     project("run", code=1)
 

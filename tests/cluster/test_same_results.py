@@ -1,14 +1,17 @@
 """A cluster gives a local build's results, and shares its cache."""
 
+import re
+import sqlite3
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import psutil
+import pytest
 
 from tests.support.cluster import WORKERS_KEY
-from tests.support.project import is_running, wait_until
+from tests.support.project import is_running, stand_in, wait_until
 from tests.support.server import Status, completion, model
 
 READS_A_PROMPT = "return f\"{open('prompts/p.md').read()} {given}\""
@@ -182,3 +185,69 @@ def test_a_local_cluster_listens_on_loopback_alone_and_ends_with_the_command(pro
     assert (project.finish(process).code, listening) == (0, {"127.0.0.1"})
     assert set(project.outputs().values()) == {"hello"}
     wait_until(lambda: not any(is_running(each.pid) for each in family))
+
+
+def test_a_look_for_what_stayed_behind_never_takes_another_way_quietly(project, there):
+    project.git("init")
+    project.write(".gitignore", "plugins/\n*.db*\n")
+    project.write("plugins/a.txt", "x")
+    project.write(".env", "REGION=south\nMY_KEY=only-on-the-coordinator")
+    project.write(".env.local", "MODE=bad")
+    project.system(inputs=["kb.db"])
+    with closing(sqlite3.connect(project.root / "kb.db", isolation_level=None)) as database:
+        database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE only_in_the_log (a)")
+        for top, words in (
+            ("[*pathlib.Path('plugins').glob('*.txt')]", "needed plugins,"),
+            ("os.path.isfile('plugins/a.txt')", "needed plugins/a.txt,"),
+            ("dotenv.load_dotenv('.env.local')", "needed .env.local,"),
+            ("dotenv.dotenv_values('.env')", "needed .env,"),
+            ("sqlite3.connect('kb.db')", "needed kb.db-wal,"),
+            ("os.getenv('MY_KEY')", "$MY_KEY is set here, and not on"),
+        ):
+            project.app("return given", f"import dotenv, pathlib, sqlite3\n{top}")
+            assert project.build(*there, code=5) == 0
+            assert words in project.said
+
+
+def test_an_ordinary_project_is_not_stopped(project, there):
+    project.git("init")
+    project.write(".env", "REGION=south")
+    project.write("venv/pyvenv.cfg", "")
+    project.write("v2/a.txt", "a")
+    project.write("v2/b.md", "b")
+    (project.root / "data").symlink_to("v2")
+    (project.root / "logs").mkdir()
+    project.system(inputs=["data/*.txt"])
+    project.app(
+        """
+        open("logs/a.log", "a").close()
+        found = [glob.glob("*.yaml"), os.path.exists("data/b.md"), os.path.exists(".git")]
+        return [*found, os.environ["REGION"]]
+        """,
+        top="import dotenv, glob\ndotenv.load_dotenv()",
+    )
+    assert project.build(*there) == 4
+    assert project.outputs()["c0"] == [["oloproof.yaml"], True, True, "south"]
+    assert project.build() == 0
+
+
+@pytest.mark.parametrize(
+    ("example", "script", "command"),
+    [
+        ("simulated-users", "user_server.py", "run"),
+        ("experiment", "server.py", "experiment"),
+        ("http", "server.py", "run"),
+    ],
+)
+def test_conversations_judges_and_services(empty, cluster, example, script, command):
+    def tables(done):
+        return [line for line in done.out.splitlines() if "observed" in line or "Spent" in line]
+
+    empty("init", "--example", example, code=0)
+    with stand_in(empty, script) as url:
+        empty.env |= dict.fromkeys(("MODEL_URL", "USER_MODEL_URL", "CAPITALS_URL"), url)
+        remote = empty(command, *cluster.adopt(empty))
+        assert re.search(r"execution \d+ hit/0 miss; judgment \d+ hit/0 miss", empty(command).out)
+        local = empty(command, "--force")
+    assert (remote.code, tables(remote)) == (local.code, tables(local))
+    assert tables(remote)

@@ -42,7 +42,7 @@ def test_the_schema_and_the_tables_agree():
 def test_each_example_fits_the_schema_that_it_names(path):
     modeline = path.read_text().split("\n")[0]
     named = REPOSITORY / modeline.removeprefix(f"{MODELINE}.oloproof/")
-    Draft7Validator(json.loads(named.read_text())).validate(YAML(typ="safe").load(path))
+    Draft7Validator(json.loads(named.read_text())).validate(YAML(typ="safe", pure=True).load(path))
 
 
 def test_modelines_name_files_that_init_writes_and_a_compile_refreshes(empty):

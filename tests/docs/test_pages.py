@@ -47,7 +47,7 @@ def test_links_lead_somewhere_and_yaml_fits_the_schemas(page):
         slugs = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
         assert not anchor or anchor in slugs, (target, anchor)
     for snippet in re.findall(r"```yaml\n(\S.*?)```", text, re.DOTALL):
-        data = YAML(typ="safe").load(snippet) or {}
+        data = YAML(typ="safe", pure=True).load(snippet) or {}
         errors = Draft7Validator(schema("release" if "rules" in data else "oloproof")).iter_errors(
             data
         )

@@ -28,7 +28,7 @@ def describe(error: BaseException) -> dict[str, Any]:
         cause = f"the code called sys.exit({error.code!r})"
     else:
         cause = f"{name}: {_first_line(error)}".removesuffix(": ")
-    place = "".join(f"{frame.filename}:{frame.lineno}" for frame in report.stack[-1:])
+    place = "".join(f"{os.path.basename(f.filename)}:{f.lineno}" for f in report.stack[-1:])
     failure: dict[str, Any] = {"cause": cause, "detail": detail, "group": f"{name} {place}"}
     if isinstance(error, TransientError):
         wait = None if error.retry_after is None else float(error.retry_after)

@@ -22,6 +22,7 @@ from oloproof.worker.child.files import FileWatcher
 from oloproof.worker.child.imports import ImportWatcher
 from oloproof.worker.child.runners import LoopRunner, Request, Runner, ThreadRunner, decode
 from oloproof.worker.child.trace import Trace
+from oloproof.worker.child.withheld import watch_withheld
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -61,6 +62,7 @@ class Server:
         self._environment = EnvironmentWatcher(self._trace)
         for watcher in (files, ImportWatcher(self._trace, files), self._environment):
             watcher.install()
+        watch_withheld(self._trace, settings["withheld"])
 
     def load(self) -> bool:
         module, _, attributes = self._settings["entry"].partition(":")
