@@ -154,6 +154,6 @@ def _opened(answer: bytes | str) -> Any:
 
 def _named(error: BaseException) -> str:
     """Dask wraps the real cause in the addresses of its own objects."""
-    while error.__cause__ is not None:
+    while error.__cause__ is not None and str(error.__cause__):
         error = error.__cause__
     return str(error).rpartition(">: ")[2][:200] or type(error).__name__

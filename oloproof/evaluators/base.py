@@ -84,6 +84,16 @@ class Evaluator:
         """False if the case lacks the `expected` that this needs. It never sees the output."""
         return True
 
+    def why_excluded(self, case: Case) -> str:
+        if self.applies(case):
+            return "Its `where` is true of none. A CSV cell is text, so compare it with text."
+        expected = (
+            f"`expected` is {brief(case.expected)}"
+            if case.expected_digest
+            else "there is no `expected`"
+        )
+        return f"In the case {brief(case.id)}, {expected}, which is not what it needs."
+
     @property
     def tolerance(self) -> float:
         if "tolerance" in self.section:
@@ -173,6 +183,13 @@ class FieldCheck(Check, ABC):
 
     def expected(self, case: Case) -> Any:
         return lookup(case.expected, self._expected_field) if case.expected_digest else ABSENT
+
+    def why_excluded(self, case: Case) -> str:
+        why = super().why_excluded(case)
+        if case.expected_digest and not self.applies(case) and self._expected_field:
+            field = ".".join(self._expected_field)
+            why += f" It looks for '{field}' in that; `expected_field: null` takes all of it."
+        return why
 
     @property
     def subject(self) -> str:

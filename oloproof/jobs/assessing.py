@@ -79,7 +79,11 @@ def assess(
     decided = {ruling.rule for ruling in rulings}
     skipped = [rule.id for policy in policies for rule in policy.rules if rule not in decided]
     command = "--baseline or `oloproof compare`" if on_runs else "`oloproof gate`"
-    notes = (f"Not decided here, since they need {command}: {', '.join(skipped)}.",) * bool(skipped)
+    notes: tuple[str, ...] = (
+        f"Not decided here, since they need {command}: {', '.join(skipped)}.",
+    ) * bool(skipped)
+    if baseline is not None and baseline.release_action == "BLOCK":
+        notes += ("The baseline was itself blocked, so being no worse than it shows little.",)
     return Assessment(
         run, measured, confidence, decide(rulings) if policies else None, comparison, notes
     )

@@ -20,6 +20,11 @@ from oloproof.policy.assessment import Assessment
 from oloproof.stats import preload
 from oloproof.store.comparisons import StoredComparison
 
+_NO_COMPARE_RULES = (
+    "No rule compares the runs, so what was lost decides nothing. Add one to compare.yaml, such as "
+    "`rules: [{id: nothing-broke, metric: NAME, max_lost: 0}]`."
+)
+
 
 class RunOptions(NamedTuple):
     policy: Path | None = None
@@ -84,7 +89,13 @@ def compare_runs(
     policies = policies_for(project, runs[0], [policy or project.beside("compare.yaml")])
     require_rules(policies, on_runs=False, on_pairs=True)
     assessment = assess(project, runs[0], policies, runs[1], on_runs=False)
-    _keep_comparison(project, assessment, policies)
+    _keep_comparison(project, assessment, policies, timestamp())
+    if runs[0].baseline_ref or runs[0].started_at < runs[1].started_at:
+        which = (
+            f"was built from {runs[0].baseline_ref}" if runs[0].baseline_ref else "is the older run"
+        )
+        note = f"The candidate {which}. If they are the wrong way round, name the candidate first."
+        assessment = replace(assessment, notes=(*assessment.notes, note))
     return assessment
 
 
@@ -119,7 +130,9 @@ def _decide(
         exit_code=assessment.exit_code,
     )
     project.evidence.runs.save(run)
-    _keep_comparison(project, assessment, policies)
+    _keep_comparison(project, assessment, policies, run.started_at)
+    if policies and baseline and not any(r.kind.compares for p in policies for r in p.rules):
+        assessment = replace(assessment, notes=(*assessment.notes, _NO_COMPARE_RULES))
     if not policies:
         note = "There is no release.yaml beside the config."
         if project.beside("compare.yaml"):
@@ -144,7 +157,9 @@ def _check_comparable(
     refuse_rules_on(refused, policies)
 
 
-def _keep_comparison(project: Project, assessment: Assessment, policies: Sequence[Policy]) -> None:
+def _keep_comparison(
+    project: Project, assessment: Assessment, policies: Sequence[Policy], at: str
+) -> None:
     if (comparison := assessment.comparison) is None:
         return
     names = [p.name for p in policies if any(rule.kind.compares for rule in p.rules)]
@@ -153,7 +168,7 @@ def _keep_comparison(project: Project, assessment: Assessment, policies: Sequenc
             comparison.id,
             assessment.run.id,
             comparison.baseline.id,
-            timestamp(),
+            at,
             os.path.relpath(names[-1], project.root) if names else None,
             assessment.decision.action if assessment.decision and names else None,
         )

@@ -1,6 +1,6 @@
 """Compiling a project's files together, so that all their mistakes are reported at once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -114,3 +114,12 @@ def _check_expectations(project: Project, loaded: Loaded) -> None:
                 f"Unused fields: {', '.join(dataset.unused_fields)}. Rename one, or map it in "
                 "the config: dataset: {path: …, expected: FIELD}.",
             )
+
+
+def idle_evaluators(project: Project, loaded: Loaded) -> Iterator[str]:
+    """A warning for each that excludes every case."""
+    for evaluator in loaded.suite.evaluators:
+        cases = (c for block in loaded.dataset.blocks for c in project.evidence.block(block.digest))
+        if not any(map(evaluator.covers, cases)):
+            first = project.evidence.block(loaded.dataset.blocks[0].digest)[0]
+            yield f"`{evaluator.criterion}` excludes every case. {evaluator.why_excluded(first)}"

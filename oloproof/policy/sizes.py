@@ -56,7 +56,7 @@ def _obstacle(ruling: Ruling) -> str:
     if ruling.unheld == State.PASS:
         return "it waits for a person's review, so more cases will not help"
     if found.interval.estimate is None and not found.missing:
-        return "no case applies to it; add some that do"
+        return "every case is excluded from it; `oloproof check` says why"
     decisive = not rule.kind.counts and any(
         on_interval(rule, interval)[0] != State.INSUFFICIENT_EVIDENCE
         for interval in (found.if_low, found.if_high)

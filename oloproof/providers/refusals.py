@@ -36,6 +36,8 @@ def refusal(service: str, host: str, status: int, headers: Mapping[str, str], te
         )
     if status < 400:
         return failure._replace(hint="Redirects are not followed. Give the final address.")
+    if status == 404 and service == "provider":
+        return failure._replace(hint="Check the model's name, and `base_url`: most end in /v1.")
     return failure._replace(hint="Check the address, the model's name and the request.")
 
 

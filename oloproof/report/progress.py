@@ -10,7 +10,6 @@ from oloproof.plan.plan import Plan
 from oloproof.plan.survey import Survey
 from oloproof.report.causes import cause_lines
 from oloproof.report.screen import Screen, one_line
-from oloproof.report.sentences import WHY_EXCLUDED
 from oloproof.stats.interval import Interval
 from oloproof.stats.rates import wilson_interval
 
@@ -28,11 +27,10 @@ class Narrator(Listener):
 
     def planned(self, plan: Plan, survey: Survey) -> None:
         if plan.selection.whole and survey.stale[SYSTEM]:
-            for step in plan.judges:
+            for step, evaluator in zip(plan.judges, plan.suite.evaluators, strict=True):
                 if not survey.fresh[step.name] + survey.at_most(step.name):
-                    self.screen.line(
-                        f"Note: `{step.name}` excludes every case. {WHY_EXCLUDED}", "yellow"
-                    )
+                    why = evaluator.why_excluded(plan.evidence.block(plan.blocks[0].digest)[0])
+                    self.screen.line(f"Note: `{step.name}` excludes every case. {why}", "yellow")
         if lines := cause_lines(survey):
             rest = len(lines) - _MOST_CAUSES
             more = f"; and {rest} more (`oloproof explain` lists them)" * (rest > 0)

@@ -92,7 +92,9 @@ def comparison_notes(comparison: Comparison) -> Iterator[str]:
 
 def baseline_name(comparison: Comparison) -> str:
     run = comparison.baseline
-    return run.id + f" ({run.baseline_ref})" * bool(run.baseline_ref)
+    return (
+        f"{run.id} ({run.baseline_ref}) at {(run.commit or '')[:7]}" if run.baseline_ref else run.id
+    )
 
 
 def gate_line(assessment: Assessment) -> str:

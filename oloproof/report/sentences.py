@@ -22,12 +22,12 @@ _HOLDS = {
     "evaluator_not_validated": (
         "It rests on a model judge that people have not validated. Label a sample with "
         "`oloproof review {run} --criterion {metric}`, or trust the judge with "
-        "`require_validated_evaluators: false` in the policy."
+        "`require_validated_evaluators: false` in this rule's own file."
     ),
     "simulated_user_not_validated": (
         "It rests on a simulated user that people have not found realistic. Label a sample with "
         "`oloproof review {run} --criterion simulated_user_realistic`, or trust it with "
-        "`require_validated_evaluators: false` in the policy."
+        "`require_validated_evaluators: false` in this rule's own file."
     ),
 }
 
@@ -37,7 +37,7 @@ def why(assessment: Assessment, ruling: Ruling) -> str:
     words = [
         _HOLDS[r].format(run=assessment.run.id, metric=rule.metric)
         for r in ruling.reasons
-        if r in _HOLDS
+        if r in _HOLDS and "no_observations" not in ruling.reasons
     ]
     if words:
         words.append(f"On the evidence alone it would be {ruling.unheld}.")

@@ -74,7 +74,7 @@ def _rows(assessment: Assessment, sizing: Sizing, cost: Estimate) -> Iterator[tu
         f"about {cost.tokens:,}" if cost.tokens else "none reported by this run's providers",
     )
     if cost.tokens or cost.cost_usd is not None:
-        yield "cost", cost_words(cost)
+        yield "cost", cost_words(cost).removeprefix("cost ")
     assumptions = [
         f"new {_unit(sizing)} are independent and like these",
         "none goes missing",

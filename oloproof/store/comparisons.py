@@ -10,7 +10,7 @@ class StoredComparison(NamedTuple):
     id: str
     candidate: str
     baseline: str
-    created_at: str
+    created_at: str  # Its candidate's start, if one `run --baseline` made and decided both.
     policy: str | None  # From the config's folder.
     release_action: str | None
 

@@ -56,6 +56,10 @@ class Runs:
             matches = [*islice(own, int(latest[1] or 0), int(latest[1] or 0) + 1)]
             if not matches:
                 raise UsageError(f"there is no {name}: `oloproof runs` lists those that there are.")
+        elif name.startswith("git:"):
+            raise UsageError(f"a branch moves, so only `oloproof run --baseline {name}` takes one.")
+        elif re.match(r"(cmp|exp)(_|$)", name):
+            raise UsageError(f"'{name}' is no run. `oloproof inspect {name}` shows it.")
         else:
             matches = matching(name, ids)
         return self.load(only(name, matches, "run"))

@@ -53,7 +53,7 @@ def test_ctrl_c_ends_the_calls_that_are_out_and_keeps_the_rest_of_their_batches(
 
 def test_no_scheduler_and_no_worker(project, own_cluster):
     project.build("--cluster", f"127.0.0.1:{unused_port()}", code=5)
-    assert "cannot be reached" in project.said and "refused" in project.said.text.lower()
+    assert "cannot be reached" in project.said
     project.build(*own_cluster(workers=0).adopt(project), "--cluster-wait", "1", code=5)
     assert "had no worker for 1 s" in project.said
     project.build("--cluster", "my cluster", code=2)

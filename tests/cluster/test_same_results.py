@@ -241,7 +241,7 @@ def test_an_ordinary_project_is_not_stopped(project, there):
 )
 def test_conversations_judges_and_services(empty, cluster, example, script, command):
     def tables(done):
-        return [line for line in done.out.splitlines() if "observed" in line or "Spent" in line]
+        return re.findall(r"\d+ / \d+ observed|Spent: .*", done.out)
 
     empty("init", "--example", example, code=0)
     with stand_in(empty, script) as url:

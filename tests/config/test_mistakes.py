@@ -188,3 +188,9 @@ def test_a_files_name_where_the_prompt_should_be(project, problems):
         }
     )
     assert "Write `prompt_file`" in str(problems()[0])
+
+
+def test_check_says_why_an_evaluator_excludes_every_case(project):
+    project.config(evaluators=[{"type": "exact_match", "field": "label"}])
+    done = project("check", code=0)
+    assert "`expected` is 0" in done and "`expected_field: null` takes all of it" in done

@@ -1,5 +1,7 @@
 """Comparing two stored runs."""
 
+import re
+
 import pytest
 
 from tests.support.project import SAME
@@ -86,3 +88,29 @@ def test_a_mean_where_lower_is_better_with_replicates_and_a_missing_case(project
     assert "bounded_paired_difference@1" in done
     project.policy(BETTER, file="compare.yaml")
     project(*LAST_TWO, code=1)
+
+
+def test_a_report_shows_the_whole_of_a_gate_that_had_two_policies(project):
+    def headline(name):
+        project("report", name, "--html", "r.html", code=0)
+        return re.search("<title>(.*?) ·", (project.root / "r.html").read_text())[1]
+
+    project("run", code=0)
+    project.app("return given or 'wrong'")
+    for failures, lost in ((1, 0), (0, 1)):
+        project.policy({"max_failures": failures})
+        project.policy({"max_lost": lost}, file="compare.yaml")
+        project("run", "--baseline", project.runs()[-1]["run_id"], code=1)
+        assert headline("latest") == headline("cmp") == "Gate: BLOCK (exit 1)"
+    project("compare", "latest", "latest~2", code=0)
+    assert headline("cmp") == "Gate: ALLOW (exit 0)"
+
+
+def test_a_comparison_that_shows_little_says_so(project):
+    project.policy({"max_failures": 0})
+    project.app("return 'wrong'")
+    project("run", code=1)
+    done = project("run", "--baseline", "latest", code=1)
+    assert "The baseline was itself blocked" in done and "No rule compares the runs" in done
+    assert "The candidate is the older run" in project("compare", "latest~1", "latest", code=0)
+    assert "run --baseline git:main" in project("compare", "latest", "git:main", code=2)

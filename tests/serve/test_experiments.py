@@ -141,6 +141,7 @@ def test_a_shadow_drops_and_counts_what_it_has_no_room_for(gateway):
     candidate = held(gateway.models, by_its_name, "new")
     path = gateway.start(quality_sample=0).create("shadow")
     assert [gateway.answer(text="x" * 15_000_000) for _ in range(6)] == ["old"] * 6
+    gateway.results(path, lambda found: found["dropped"] == 2)
     candidate.set()
     found = gateway.results(path, lambda found: found["candidate"]["samples"] == 4)
     assert (found["baseline"]["samples"], found["dropped"], gateway.judge.seen) == (6, 2, [])

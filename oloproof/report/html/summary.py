@@ -3,7 +3,7 @@
 from typing import Any
 
 from oloproof.core.rules import RuleKind, State
-from oloproof.core.runs import Metric, Run
+from oloproof.core.runs import Metric, MetricKind, Run
 from oloproof.core.values import count
 from oloproof.experiments.ranking import Ranking
 from oloproof.policy.assessment import Assessment
@@ -38,7 +38,9 @@ def of_assessment(assessment: Assessment) -> Data:
             q: d.measurement for q, d in comparison.paired.differences.items() if q not in ruled
         }
         bars += [
-            _change_bar(q.metric, assessment.metric(q.metric), m.interval, [])
+            _change_bar(
+                q.metric, assessment.metric(q.metric), m.interval, [], _reach(assessment, q.metric)
+            )
             for q, m in changes.items()
         ]
         notes += [
@@ -109,7 +111,7 @@ def _rule_bar(assessment: Assessment, ruling: Ruling) -> Data:
             if rule.kind == RuleKind.EQUIVALENCE
             else [worse] * bool(worse)
         )
-        bar = _change_bar(label, metric, interval, margins)
+        bar = _change_bar(label, metric, interval, margins, _reach(assessment, rule.metric))
     else:
         limits = [
             (f"{word} {figures.threshold(metric, n)}", n)
@@ -120,6 +122,16 @@ def _rule_bar(assessment: Assessment, ruling: Ruling) -> Data:
     if rule.kind.counts:
         bar["text"] += f" · {sentences.on_count(ruling)}"
     return bar | {"state": ruling.state, "tone": _TONES.get(ruling.state, "unsure")}
+
+
+def _reach(assessment: Assessment, name: str) -> float:
+    """Changes in rates share one scale, so that their bars can be compared."""
+    rates = {metric.name for metric in assessment.run.metrics if metric.kind == MetricKind.RATE}
+    if assessment.comparison is None or name not in rates:
+        return 0
+    changes = assessment.comparison.paired.differences.items()
+    ends = (end for q, d in changes if q.metric in rates for end in d.measurement.interval[1:3])
+    return max(abs(end or 0) for end in ends)
 
 
 def _level_bar(
