@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from textwrap import dedent
 
+from tests.support import forks
+
 CALLED = """\
 import os
 
@@ -16,8 +18,9 @@ def called(name="call"):
     with open(os.environ["CALL_LOG"], "a") as log:
         log.write(f"{name}\\n")
 """
-PYTHON = os.environ.get("OLOPROOF_TEST_PYTHON", sys.executable)
-"""Whose oloproof the tests drive. `make test-release` points it at each clean install."""
+INSTALLED = os.environ.get("OLOPROOF_TEST_PYTHON")
+"""Whose oloproof the tests drive, never by a fork. `make test-release` names each clean install."""
+PYTHON = INSTALLED or sys.executable
 SAME = {"type": "exact_match", "criterion": "same"}
 INHERITED = {
     name: os.environ[name]
@@ -29,6 +32,7 @@ INHERITED = {
 class Done:
     def __init__(self, code, out, err):
         self.code, self.out, self.err, self.text = code, out, err, out + err
+        assert "oloproof itself failed" not in self, self
 
     def __contains__(self, text):
         return text in self.text
@@ -108,12 +112,13 @@ class Project:
 
     def finish(self, process, typed=None):
         out, err = process.communicate(typed, timeout=200)
-        done = Done(process.returncode, out or "", err or "")
-        assert "oloproof itself failed" not in done, done
-        return done
+        return Done(process.returncode, out or "", err or "")
 
     def __call__(self, *arguments, code=None, typed=None, **options):
-        done = self.finish(self.start(*arguments, **options), typed)
+        if INSTALLED or typed or options or any(name.startswith("PYTHON") for name in self.env):
+            done = self.finish(self.start(*arguments, **options), typed)
+        else:
+            done = Done(*forks.run(arguments, self.root, self.env))
         assert code is None or done.code == code, done
         return done
 
