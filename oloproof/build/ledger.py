@@ -146,7 +146,7 @@ class Ledger:
     def finish(self, run: Run) -> Run:
         self._commits.commit()
         self._plan.remember(self._manifests)
-        blocks = [block.digest for block in self._plan.dataset.blocks]
+        blocks = self._plan.dataset.digests
         return replace(
             run,
             chunks=tuple(self._chunks[block] for block in blocks if block in self._chunks),

@@ -67,7 +67,7 @@ def _dry_run(project: Project, request: Request, choice: Choice, as_json: bool) 
     loaded = load(project, [project.beside("release.yaml")], choice)
     explanation = Explanation(*make_plan(project, loaded, request))
     if as_json:
-        print_json(explanation_document(explanation, None, {}))
+        print_json(explanation_document(explanation, {}))
     else:
         show_work(Screen(sys.stdout), explanation)
     return Exit.OK

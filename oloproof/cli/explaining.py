@@ -41,13 +41,18 @@ def explain(
 
     Name a target to see the parts of its key, beside those of its last build.
     """
-    from oloproof.cli.output import print_json
+    from oloproof.cli.output import stream_json
     from oloproof.jobs.building import Request, make_plan, plan_variants
     from oloproof.jobs.loading import Choice, load
     from oloproof.jobs.project import Project
     from oloproof.plan.graph import graph, variant_nodes
     from oloproof.report import diagrams
-    from oloproof.report.explanation import Explanation, explanation_document, show_explanation
+    from oloproof.report.explanation import (
+        Explanation,
+        explanation_document,
+        node_document,
+        show_explanation,
+    )
     from oloproof.report.screen import Screen
 
     with Project(config) as project:
@@ -64,7 +69,8 @@ def explain(
         nodes = graph(plan, survey, causes, loaded.rules, grouped=size > most and not as_json)
         nodes = chain(nodes, variant_nodes({name: each.survey for name, each in variants.items()}))
         if as_json:
-            print_json(explanation_document(Explanation(*planned), nodes, variants))
+            document = explanation_document(Explanation(*planned), variants)
+            stream_json(document, "targets", map(node_document, nodes))
         elif form == "text":
             show_explanation(Screen(sys.stdout), Explanation(*planned), [*nodes], variants)
         else:

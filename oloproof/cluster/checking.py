@@ -5,8 +5,7 @@ from pathlib import Path
 
 from oloproof.cluster.link import ClusterError
 from oloproof.cluster.orders import Report, Service
-from oloproof.cluster.tree import is_virtualenv
-from oloproof.config.workspace import read_dotenv
+from oloproof.config.workspace import is_virtualenv, read_dotenv
 from oloproof.core.records import Parts, Read
 from oloproof.plan.declared import FILE
 from oloproof.plan.snapshot import PATHS

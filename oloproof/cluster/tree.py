@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from oloproof.cluster.orders import Tree
-from oloproof.config.workspace import Workspace
+from oloproof.config.workspace import Workspace, is_virtualenv
 from oloproof.core.git import ignored_paths
 from oloproof.errors import UsageError
 from oloproof.plan.plan import Plan
@@ -45,10 +45,6 @@ def travels(plan: Plan, name: str) -> bool:
     workspace = plan.suite.system.workspace
     private = os.path.basename(name) == ".env" or workspace.is_env_file(name)
     return name not in plan.declared.absolute and not private
-
-
-def is_virtualenv(path: str) -> bool:
-    return os.path.exists(os.path.join(path, "pyvenv.cfg"))
 
 
 def _behind_links(path: str, links: set[str], repository: Path) -> str:

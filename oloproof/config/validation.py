@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from jsonschema import Draft7Validator, FormatChecker, ValidationError
 
+from oloproof.config.document import Location
 from oloproof.config.formats import DATA_FORMATS, TEXT_FORMATS
 from oloproof.config.schemas import facets
-from oloproof.config.yaml_reader import Location
 from oloproof.core.values import brief, is_number
 from oloproof.errors import closest, suggest
 from oloproof.expr import ExpressionError

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
-from oloproof.config.yaml_reader import Location, YamlReader
+from oloproof.config.document import Location
+from oloproof.config.yaml_reader import YamlReader
 from oloproof.core.values import as_text
 
 MOST_VARIANTS = 200

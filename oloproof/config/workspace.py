@@ -121,7 +121,7 @@ class Workspace:
 
 def load_workspace(top: Section, cache: ActionCache, python: str | None = None) -> Workspace:
     root = top.document.path.parent
-    repository = next((f for f in (root, *root.parents) if (f / ".git").exists()), root)
+    repository = repository_of(root)
     env_file = root / top["env_file"]
     if "env_file" in top and env_file.is_dir():
         raise top.error("env_file", f"'{top['env_file']}' is a folder", "Name a file.")
@@ -136,6 +136,15 @@ def load_workspace(top: Section, cache: ActionCache, python: str | None = None) 
         Secrets(environ, _key_variables(top.written)),
         cache,
     ).for_system(top.child("system"))
+
+
+def repository_of(folder: Path) -> Path:
+    """The folder itself, outside git."""
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+
+
+def is_virtualenv(path: str | Path) -> bool:
+    return os.path.exists(os.path.join(path, "pyvenv.cfg"))
 
 
 def read_dotenv(path: Path, interpolate: bool) -> dict[str, str]:

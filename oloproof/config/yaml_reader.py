@@ -9,10 +9,9 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
+from oloproof.config.document import Location
 from oloproof.core.values import MAX_DEPTH
 from oloproof.errors import ConfigError, Problem
-
-Location = tuple[str | int, ...]
 
 MAX_ALIASED_VALUES = 100_000
 MAX_ALIASED_TEXT = 50_000_000

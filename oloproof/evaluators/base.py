@@ -84,6 +84,9 @@ class Evaluator:
         """False if the case lacks the `expected` that this needs. It never sees the output."""
         return True
 
+    def idle_warning(self, example: Case) -> str:
+        return f"`{self.criterion}` excludes every case. {self.why_excluded(example)}"
+
     def why_excluded(self, case: Case) -> str:
         if self.applies(case):
             return "Its `where` is true of none. A CSV cell is text, so compare it with text."

@@ -1,17 +1,17 @@
 """Measuring stored runs and deciding them. Measurements are memoised; a decision never is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from oloproof.core.labels import Labels
-from oloproof.core.rules import Policy, Rule
+from oloproof.core.rules import Policy, Rule, RuleKind
 from oloproof.core.runs import MetricKind, Run, new_id
 from oloproof.errors import ConfigError, Problem, UsageError
+from oloproof.jobs.changes import incomparable, system_changes
 from oloproof.jobs.project import Project
 from oloproof.labels.file import read_labels
-from oloproof.plan.snapshot import NOTES
 from oloproof.policy import validation
 from oloproof.policy.assessment import Assessment, Comparison
-from oloproof.policy.decision import UNFINISHED, Ruling, decide, rule_on
+from oloproof.policy.decision import UNFINISHED, Action, Ruling, decide, rule_on
 from oloproof.policy.measurement import Query
 from oloproof.policy.metrics import Measured, measure
 from oloproof.policy.pairing import Paired, pair
@@ -76,34 +76,34 @@ def assess(
     if baseline is not None:
         comparison, compared = _compare(project, run, baseline, policies, labels)
         rulings += compared
-    decided = {ruling.rule for ruling in rulings}
-    skipped = [rule.id for policy in policies for rule in policy.rules if rule not in decided]
-    command = "--baseline or `oloproof compare`" if on_runs else "`oloproof gate`"
-    notes: tuple[str, ...] = (
-        f"Not decided here, since they need {command}: {', '.join(skipped)}.",
-    ) * bool(skipped)
-    if baseline is not None and baseline.release_action == "BLOCK":
-        notes += ("The baseline was itself blocked, so being no worse than it shows little.",)
+    notes = tuple(_notes(run, baseline, policies, rulings, on_runs))
     return Assessment(
         run, measured, confidence, decide(rulings) if policies else None, comparison, notes
     )
 
 
-def incomparable(project: Project, candidate: Run, baseline: Run) -> dict[str, str]:
-    """The candidate's pass/fail and scored metrics that cannot be paired, each with the reason."""
-    earlier, refused = {metric.name: metric for metric in baseline.metrics}, {}
-    for metric in candidate.metrics:
-        if metric.kind == MetricKind.QUANTILE:
-            continue
-        if metric.name not in earlier:
-            refused[metric.name] = "the baseline was not judged on it"
-        elif earlier[metric.name].identity != metric.identity:
-            refused[metric.name] = "its evaluator differs between the runs"
-        elif candidate.user_manner != baseline.user_manner:
-            refused[metric.name] = "its simulated user differs between the runs"
-        elif changed := _changed_reads(project, metric.name, candidate, baseline):
-            refused[metric.name] = f"its evaluator differs between the runs ({changed})"
-    return refused
+def _notes(
+    run: Run,
+    baseline: Run | None,
+    policies: Sequence[Policy],
+    rulings: Sequence[Ruling],
+    on_runs: bool,
+) -> Iterator[str]:
+    """Why the decision may say less than it seems to."""
+    decided = [ruling.rule for ruling in rulings]
+    if skipped := [rule.id for policy in policies for rule in policy.rules if rule not in decided]:
+        command = "--baseline or `oloproof compare`" if on_runs else "`oloproof gate`"
+        yield f"Not decided here, since they need {command}: {', '.join(skipped)}."
+    if baseline is not None and baseline.release_action == Action.BLOCK:
+        yield "The baseline was itself blocked, so being no worse than it shows little."
+    errors = {metric.name for metric in run.metrics if metric.lower_is_better}
+    for rule in decided:
+        one_sided = rule.kind in (RuleKind.SUPERIORITY, RuleKind.NON_INFERIORITY)
+        if one_sided and rule.metric in errors and rule.direction == "min":
+            yield (
+                f"{rule.metric} is an error, and {rule.id} takes a higher one as better. "
+                "Give that rule `direction: max`."
+            )
 
 
 def refuse_rules_on(refused: dict[str, str], policies: Sequence[Policy]) -> None:
@@ -118,7 +118,7 @@ def refuse_rules_on(refused: dict[str, str], policies: Sequence[Policy]) -> None
 def _compare(
     project: Project, run: Run, baseline: Run, policies: Sequence[Policy], labels: Labels
 ) -> tuple[Comparison, list[Ruling]]:
-    refused = incomparable(project, run, baseline)
+    refused = incomparable(project.evidence, run, baseline)
     refuse_rules_on(refused, policies)
     names = [m.name for m in run.metrics if m.kind != MetricKind.QUANTILE and m.name not in refused]
 
@@ -147,7 +147,9 @@ def _compare(
                 )
     shown = shown or paired((), confidence, DIRICHLET)
     reasons = {name: f"{reason}. {_REJUDGE}" for name, reason in refused.items()}
-    return Comparison(new_id("cmp"), baseline, shown, reasons, confidence), rulings
+    changes = system_changes(project.evidence, run, baseline)
+    before = _measured(project, baseline, (), confidence)
+    return Comparison(new_id("cmp"), baseline, shown, reasons, confidence, changes, before), rulings
 
 
 def _measured(project: Project, run: Run, rules: Sequence[Rule], confidence: float) -> Measured:
@@ -165,20 +167,6 @@ def _holds(labels: Labels, policy: Policy, rule: Rule, *runs: Run) -> list[str]:
         return []
     reasons = (each for run in runs for each in validation.holds(run, rule.metric, policy, labels))
     return [*dict.fromkeys(reasons)]
-
-
-def _changed_reads(project: Project, step: str, *runs: Run) -> str:
-    """A Python evaluator's code is in its trace, not in its identity."""
-    now, before = (
-        {
-            (read.kind, read.name): read.digest
-            for trace, length in run.traces.get(step, {}).items()
-            for read in project.evidence.trace(trace)[:length]
-            if read.kind not in NOTES
-        }
-        for run in runs
-    )
-    return next((f"{key[1]} changed" for key in now if before.get(key, now[key]) != now[key]), "")
 
 
 def _content(run: Run) -> object:

@@ -111,7 +111,7 @@ def new_run(project: Project, plan: Plan, baseline: tuple[str, str] | None = Non
         first_result=plan.first_result,
         variant=suite.variant,
         dataset=suite.dataset,
-        blocks=tuple(block.digest for block in plan.dataset.blocks),
+        blocks=plan.dataset.digests,
         identities={step.name: step.identity for step in plan.steps.values()},
         slices=tuple(suite.top["slices"]),
         min_slice_support=suite.top["min_slice_support"],
@@ -136,7 +136,7 @@ def user_subject(project: Project, plan: Plan) -> str | None:
         return None
 
     def personas() -> str:
-        cases = (case for b in plan.dataset.blocks for case in project.evidence.block(b.digest))
+        cases = project.evidence.cases(plan.dataset.digests)
         return digest(sorted({digest(user.persona(case)) for case in cases}))
 
     key = ["personas", user.persona_field, plan.dataset.blocks]

@@ -12,8 +12,9 @@ from oloproof.build.stops import Stop
 from oloproof.core.rules import Policy
 from oloproof.core.runs import Run, RunStatus, timestamp
 from oloproof.errors import UsageError
-from oloproof.jobs.assessing import assess, incomparable, refuse_rules_on, require_rules
+from oloproof.jobs.assessing import assess, refuse_rules_on, require_rules
 from oloproof.jobs.building import Planned, Request, build, make_plan, user_manner, without_policy
+from oloproof.jobs.changes import incomparable
 from oloproof.jobs.loading import Choice, load, policies_for
 from oloproof.jobs.project import Project
 from oloproof.policy.assessment import Assessment
@@ -147,7 +148,7 @@ def _check_comparable(
     """Before the candidate costs a call."""
     plan = planned.plan
     refused = incomparable(
-        project,
+        project.evidence,
         replace(baseline, metrics=plan.suite.metrics, user_manner=user_manner(plan)),
         baseline,
     )

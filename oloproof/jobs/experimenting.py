@@ -14,15 +14,15 @@ from oloproof.errors import UsageError, suggest
 from oloproof.experiments.alerts import find_alerts, shared
 from oloproof.experiments.ranking import FACTS, Ranking, columns_of, rank, verdict_columns
 from oloproof.experiments.scores import Sheet, read_sheet
-from oloproof.jobs.assessing import incomparable
 from oloproof.jobs.baseline import finished_baseline
 from oloproof.jobs.building import Request, build_together, new_run, plan_variants
+from oloproof.jobs.changes import incomparable
 from oloproof.jobs.loading import Choice, Loaded, load
 from oloproof.jobs.project import Project
 from oloproof.jobs.trust import bars
 from oloproof.jobs.webhook import post
 from oloproof.labels.file import read_labels
-from oloproof.policy.validation import validate
+from oloproof.policy.validation import unvalidated
 
 
 class ExperimentOptions(NamedTuple):
@@ -136,8 +136,8 @@ def ranking_of(project: Project, experiment: Experiment, with_alerts: bool = Fal
         silent = [e.variant for e in entries if not e.spend.priced and not e.spend.tokens]
         why = f"no cost or tokens from {', '.join(silent)}" if silent else "no unit that all report"
         notes.append(f"{COST} is unavailable, with {why}, so the other weights are rescaled.")
-    unvalidated, to_label = _unvalidated(project, first, weights)
-    return Ranking(experiment, entries, columns, unvalidated, to_label, notes, errors)
+    in_doubt, to_label = _in_doubt(project, first, weights)
+    return Ranking(experiment, entries, columns, in_doubt, to_label, notes, errors)
 
 
 def _sheet(project: Project, run: Run) -> Sheet:
@@ -170,8 +170,8 @@ def _check_before_calls(
     if sort is not None and sort not in columns:
         raise UsageError(f"there is no column '{sort}' to sort by. {suggest(sort, columns)}")
     if isinstance(baseline, Run):
-        ours = {case.id: case.question for b in draft.blocks for case in project.evidence.block(b)}
-        theirs = (case for b in baseline.blocks for case in project.evidence.block(b))
+        ours = {case.id: case.question for case in project.evidence.cases(draft.blocks)}
+        theirs = project.evidence.cases(baseline.blocks)
         if not any(ours.get(case.id) == case.question for case in theirs):
             raise UsageError(
                 f"{baseline.id} has none of these cases, so it is no baseline. Name a run "
@@ -197,24 +197,16 @@ def _sources(run: Run, column: str, weights: Mapping[str, float]) -> set[str]:
 def _comparable(
     project: Project, run: Run, baseline: Run, weights: Mapping[str, float]
 ) -> list[str]:
-    refused = incomparable(project, run, baseline)
+    refused = incomparable(project.evidence, run, baseline)
     return [c for c in columns_of(run, weights) if not _sources(run, c, weights) & refused.keys()]
 
 
-def _unvalidated(
+def _in_doubt(
     project: Project, run: Run, weights: Mapping[str, float]
 ) -> tuple[list[str], list[str]]:
     """The columns in doubt, and the criteria that people would have to label."""
-    labels, (level, agreement, realism) = read_labels(project.root), bars(project)
-    judges = [
-        metric.name
-        for metric in run.metrics
-        if metric.model_judged
-        and not validate(
-            labels, run.identities[metric.name], metric.tolerance, level, agreement
-        ).validated
-    ]
+    doubted = unvalidated(run, read_labels(project.root), bars(project))
     columns = [OVERALL, *columns_of(run, weights)]
-    if run.user and not validate(labels, run.user, 0, level, realism).validated:
-        return columns, [*judges, REALISTIC]
-    return [c for c in columns if _sources(run, c, weights).intersection(judges)], judges
+    if REALISTIC in doubted:
+        return columns, doubted
+    return [c for c in columns if _sources(run, c, weights).intersection(doubted)], doubted

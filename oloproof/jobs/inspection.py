@@ -51,6 +51,7 @@ def changed_cases(assessment: Assessment, worse_only: bool) -> list[str]:
     assert assessment.comparison is not None
     rulings = assessment.decision.rulings if assessment.decision else ()
     lower_is_better = {r.rule.metric for r in rulings if r.rule.direction == "max"}
+    lower_is_better |= {metric.name for metric in assessment.run.metrics if metric.lower_is_better}
     worse, better = [], []
     for query, difference in assessment.comparison.paired.differences.items():
         flipped = query.metric in lower_is_better

@@ -94,8 +94,7 @@ def count_selected(project: Project, dataset: Dataset, where: str) -> int:
 
     def count() -> int:
         expression = Expression(where)
-        blocks = (project.evidence.block(block.digest) for block in dataset.blocks)
-        return sum(selects(expression, case) for block in blocks for case in block)
+        return sum(selects(expression, case) for case in project.evidence.cases(dataset.digests))
 
     return int(project.cache.remember(["selected", where, dataset.blocks], count))
 
@@ -105,7 +104,7 @@ def _check_expectations(project: Project, loaded: Loaded) -> None:
     suite, dataset, _ = loaded
     if dataset.has_expected or not dataset.unused_fields:
         return
-    case = project.evidence.block(dataset.blocks[0].digest)[0]
+    case = next(project.evidence.cases(dataset.digests))
     for evaluator in suite.evaluators:
         if not evaluator.applies(case):
             raise suite.source.error(
@@ -119,7 +118,5 @@ def _check_expectations(project: Project, loaded: Loaded) -> None:
 def idle_evaluators(project: Project, loaded: Loaded) -> Iterator[str]:
     """A warning for each that excludes every case."""
     for evaluator in loaded.suite.evaluators:
-        cases = (c for block in loaded.dataset.blocks for c in project.evidence.block(block.digest))
-        if not any(map(evaluator.covers, cases)):
-            first = project.evidence.block(loaded.dataset.blocks[0].digest)[0]
-            yield f"`{evaluator.criterion}` excludes every case. {evaluator.why_excluded(first)}"
+        if not any(map(evaluator.covers, project.evidence.cases(loaded.dataset.digests))):
+            yield evaluator.idle_warning(next(project.evidence.cases(loaded.dataset.digests)))

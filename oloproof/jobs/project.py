@@ -78,6 +78,8 @@ class Project(ExitStack):
         ]
         records = {each.id: each for each in stored}
         if not (found := matching(name, [*records])):
+            if kind := {"cmp": "comparison", "exp": "experiment"}.get(name.partition("_")[0]):
+                only(name, found, kind)
             return self.run(name)
         if name.rstrip("_") in ("cmp", "exp"):
             return records[found[0]]

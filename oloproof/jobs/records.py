@@ -31,14 +31,25 @@ def experiment_sides(project: Project, ranking: Ranking) -> Sides:
 def reopen_any(
     project: Project, name: str, policy: Path | None
 ) -> tuple[Assessment | Ranking, Sides]:
-    """A run is decided by today's release.yaml, if that fits it.
-
-    Where one gate decided a run and its comparison, either name gives the whole of that gate.
-    """
     record = project.record(name)
     if isinstance(record, Experiment):
         ranking = ranking_of(project, record)
         return ranking, experiment_sides(project, ranking)
+    assessment, sides = _decided_today(project, record, policy)
+    then, decision = record.release_action, assessment.decision
+    if then and then != (decision and decision.action):
+        note = f"Today's rules and labels apply. When first decided, the gate was {then}."
+        assessment = replace(assessment, notes=(*assessment.notes, note))
+    return assessment, sides
+
+
+def _decided_today(
+    project: Project, record: Run | StoredComparison, policy: Path | None
+) -> tuple[Assessment, Sides]:
+    """A run is decided by today's release.yaml, if that fits it.
+
+    Where one gate decided a run and its comparison, either name gives the whole of that gate.
+    """
     run = record if isinstance(record, Run) else project.run(record.candidate)
     stored = project.evidence.comparisons.newest_first()
     joint = next(

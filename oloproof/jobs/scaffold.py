@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from oloproof.config.schemas import refresh_copies
+from oloproof.config.workspace import repository_of
 from oloproof.core.git import git
 from oloproof.core.package import DATA
 from oloproof.errors import UsageError, suggest
@@ -45,7 +46,7 @@ def example_files(name: str, folder: Path) -> dict[Path, bytes]:
 def workflow_file(folder: Path) -> dict[Path, bytes]:
     """It goes at the top of the repository, where GitHub looks."""
     place = folder.resolve()
-    top = next((f for f in (place, *place.parents) if (f / ".git").exists()), place)
+    top = repository_of(place)
     branch = git(top, "symbolic-ref", "--short", "refs/remotes/origin/HEAD") or ""
     branches = [branch.removeprefix("origin/")] if branch else ["main", "master"]
     text = (Path(__file__).parent / "github-workflow.yml").read_text(encoding="utf-8")

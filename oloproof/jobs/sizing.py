@@ -85,8 +85,7 @@ def _units(project: Project, loaded: Loaded, rule: Rule) -> Counter[object]:
     evaluators = [e for e in loaded.suite.evaluators if e.criterion == rule.metric]
     return Counter(
         case.group_id or (case.id,)
-        for block in loaded.dataset.blocks
-        for case in project.evidence.block(block.digest)
+        for case in project.evidence.cases(loaded.dataset.digests)
         if selects(where, case) and all(e.covers(case) for e in evaluators)
     )
 

@@ -1,7 +1,6 @@
 """How far each judge, and the simulated user, has been validated."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from oloproof.config.policy import load_policy
 from oloproof.config.schemas import schema
@@ -19,14 +18,8 @@ from oloproof.labels.file import read_labels
 from oloproof.plan.plan import Plan
 from oloproof.plan.selection import Selection
 from oloproof.policy.shapes import Shape, shape_of
-from oloproof.policy.validation import Checked, Standing, Validation, check, validate
+from oloproof.policy.validation import Bars, Checked, Standing, Validation, check, validate
 from oloproof.sdk import CONVERSATION
-
-
-class Bars(NamedTuple):
-    confidence_level: float
-    minimum_evaluator_agreement: float
-    minimum_simulated_user_realism: float
 
 
 def bars(project: Project) -> Bars:
@@ -35,9 +28,7 @@ def bars(project: Project) -> Bars:
     policy = load_policy(path, None, project.cache, problems) if path else None
     problems.raise_any()
     defaults = schema("release")["properties"]
-    return Bars(
-        *(getattr(policy, name) if policy else defaults[name]["default"] for name in Bars._fields)
-    )
+    return Bars.of(policy) if policy else Bars(*(defaults[n]["default"] for n in Bars._fields))
 
 
 def standings(project: Project) -> list[Standing]:

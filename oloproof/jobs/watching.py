@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
+from oloproof.config.workspace import is_virtualenv
 from oloproof.worker.child.fingerprints import signature
 
 _POLL_SECONDS = 0.2
@@ -44,7 +45,7 @@ def every_file(root: Path) -> Iterator[str]:
                 for n in inner
                 if not n.startswith(".") and n not in ("node_modules", "__pycache__")
             )
-            inner[:] = [n for n in kept if not Path(folder, n, "pyvenv.cfg").exists()]
+            inner[:] = [n for n in kept if not is_virtualenv(Path(folder, n))]
             yield folder
             yield from (os.path.join(folder, name) for name in files)
 

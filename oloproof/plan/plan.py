@@ -66,7 +66,7 @@ class Plan:
         self._epoch = evidence.epoch()
         self.blocks = dataset.blocks  # Those that may have a wanted target.
         if selection.patterns:
-            wanted = selection.resolve([block.digest for block in self.blocks], evidence.block)
+            wanted = selection.resolve(dataset.digests, evidence.block)
             self.blocks = tuple(block for block in self.blocks if block.digest in wanted)
         self.manifests = self._find_manifests() if selection.whole and not selection.force else {}
 

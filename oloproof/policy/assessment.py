@@ -16,6 +16,8 @@ class Comparison(NamedTuple):
     paired: Paired
     refused: dict[str, str]  # Why each of these metrics cannot be compared.
     confidence: float
+    changes: list[str]  # What is known to differ between the two systems.
+    measured: Measured  # The baseline by itself.
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,21 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from oloproof.core.labels import Drawn, Labels
+from oloproof.core.labels import REALISTIC, Drawn, Labels
 from oloproof.core.rules import Policy
 from oloproof.core.runs import Run
 from oloproof.stats.interval import Interval
 from oloproof.stats.rates import rate_interval
+
+
+class Bars(NamedTuple):
+    confidence_level: float
+    minimum_evaluator_agreement: float
+    minimum_simulated_user_realism: float
+
+    @classmethod
+    def of(cls, policy: Policy) -> "Bars":
+        return cls(*(getattr(policy, name) for name in cls._fields))
 
 
 class Checked(NamedTuple):
@@ -77,15 +87,21 @@ def check(
     return checked
 
 
-def holds(run: Run, metric_name: str, policy: Policy, labels: Labels) -> list[str]:
+def unvalidated(run: Run, labels: Labels, bars: Bars) -> list[str]:
+    """The criteria that people would have to label: its judges', then its simulated user's."""
+    level, agreement, realism = bars
+    subjects = {
+        metric.name: (run.identities[metric.name], metric.tolerance, level, agreement)
+        for metric in run.metrics
+        if metric.model_judged
+    }
+    if run.user:
+        subjects[REALISTIC] = (run.user, 0, level, realism)
+    return [name for name, subject in subjects.items() if not validate(labels, *subject).validated]
+
+
+def holds(run: Run, metric: str, policy: Policy, labels: Labels) -> list[str]:
     """The reasons for which a rule on this metric is held."""
-    metric = next(metric for metric in run.metrics if metric.name == metric_name)
-    level, reasons = policy.confidence_level, []
-    if metric.model_judged:
-        subject, bar = run.identities[metric.name], policy.minimum_evaluator_agreement
-        if not validate(labels, subject, metric.tolerance, level, bar).validated:
-            reasons.append("evaluator_not_validated")
-    bar = policy.minimum_simulated_user_realism
-    if run.user and not validate(labels, run.user, 0, level, bar).validated:
-        reasons.append("simulated_user_not_validated")
-    return reasons
+    doubted = unvalidated(run, labels, Bars.of(policy))
+    reasons = {metric: "evaluator_not_validated", REALISTIC: "simulated_user_not_validated"}
+    return [reason for criterion, reason in reasons.items() if criterion in doubted]

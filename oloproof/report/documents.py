@@ -136,6 +136,7 @@ def _comparison(comparison: Comparison) -> Document:
             }
             for query, each in comparison.paired.differences.items()
         ],
+        "changes": comparison.changes,
         "left_out": comparison.paired.left_out,
         "not_compared": comparison.refused,
     }

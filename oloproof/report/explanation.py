@@ -1,7 +1,7 @@
 """`explain`: the graph, what is stale and why, and the calls to come."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rich.text import Text
@@ -118,7 +118,7 @@ def show_explanation(
 
 
 def explanation_document(
-    explanation: Explanation, nodes: Iterator[Node] | None, variants: Mapping[str, Explanation]
+    explanation: Explanation, variants: Mapping[str, Explanation]
 ) -> dict[str, Any]:
     plan, survey, calls = explanation.plan, explanation.survey, explanation.calls()
     system = calls.pop(SYSTEM)
@@ -131,18 +131,19 @@ def explanation_document(
         "estimate": explanation.estimate()._asdict(),
         "tracked": tracked(plan, explanation.traces())._asdict(),
         "warnings": blind_spots(plan, explanation.traces()),
-        "variants": {name: explanation_document(each, None, {}) for name, each in variants.items()},
-        "targets": [
-            {
-                "name": n.name,
-                "kind": n.kind,
-                "state": n.state,
-                "cause": n.cause or None,
-                "key": n.key,
-                "needs": n.needs,
-            }
-            for n in nodes or ()
-        ],
+        "variants": {name: explanation_document(each, {}) for name, each in variants.items()},
+        "targets": [],
+    }
+
+
+def node_document(node: Node) -> dict[str, Any]:
+    return {
+        "name": node.name,
+        "kind": node.kind,
+        "state": node.state,
+        "cause": node.cause or None,
+        "key": node.key,
+        "needs": node.needs,
     }
 
 

@@ -62,6 +62,7 @@ def _blocks(assessment: Assessment) -> Iterator[str]:
                 yield f"**{escaped(ruling.rule.id)}**: {_prose(sentences.why(assessment, ruling))}"
     if comparison is not None:
         yield f"### Against {escaped(rows.baseline_name(comparison))}"
+        yield from map(escaped, rows.changes_lines(comparison))
         for line, under in rows.difference_lines(assessment, comparison):
             yield "\n".join([f"- {escaped(line)}", *(f"  - {escaped(each)}" for each in under)])
         yield from map(_prose, rows.comparison_notes(comparison))

@@ -29,8 +29,8 @@ class Narrator(Listener):
         if plan.selection.whole and survey.stale[SYSTEM]:
             for step, evaluator in zip(plan.judges, plan.suite.evaluators, strict=True):
                 if not survey.fresh[step.name] + survey.at_most(step.name):
-                    why = evaluator.why_excluded(plan.evidence.block(plan.blocks[0].digest)[0])
-                    self.screen.line(f"Note: `{step.name}` excludes every case. {why}", "yellow")
+                    first = next(plan.evidence.cases(plan.dataset.digests))
+                    self.screen.line(f"Note: {evaluator.idle_warning(first)}", "yellow")
         if lines := cause_lines(survey):
             rest = len(lines) - _MOST_CAUSES
             more = f"; and {rest} more (`oloproof explain` lists them)" * (rest > 0)

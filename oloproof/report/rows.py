@@ -90,6 +90,11 @@ def comparison_notes(comparison: Comparison) -> Iterator[str]:
         yield f"{name} is not compared: {reason}"
 
 
+def changes_lines(comparison: Comparison) -> list[str]:
+    """One line, or none where no difference is known."""
+    return [f"Since the baseline: {listed(comparison.changes)}."] * bool(comparison.changes)
+
+
 def baseline_name(comparison: Comparison) -> str:
     run = comparison.baseline
     return (

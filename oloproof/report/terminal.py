@@ -87,6 +87,8 @@ def _show_differences(screen: Screen, assessment: Assessment, comparison: Compar
     screen.line(
         f"candidate {assessment.run.id} against baseline {rows.baseline_name(comparison)}", "dim"
     )
+    for line in rows.changes_lines(comparison):
+        screen.line(line, "dim")
     for line, under in rows.difference_lines(assessment, comparison):
         screen.line(line)
         for each in under:

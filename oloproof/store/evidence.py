@@ -1,6 +1,6 @@
 """The evidence: blocks of cases, results, traces, and the chunks that tie them into runs."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,9 @@ class Evidence:
 
     def block(self, digest: str) -> list[Case]:
         return list(map(Case._make, self._get("blocks", digest)))
+
+    def cases(self, blocks: Iterable[str]) -> Iterator[Case]:
+        return (case for digest in blocks for case in self.block(digest))
 
     def add_chunk(self, chunk: Chunk) -> str:
         """Its results are committed first, so that no chunk names one that was lost."""

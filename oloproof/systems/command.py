@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from oloproof.config.workspace import Workspace, read_dotenv
+from oloproof.config.workspace import Workspace, is_virtualenv, read_dotenv
 from oloproof.core.canonical import compact
 from oloproof.core.posix import describe_exit
 from oloproof.core.records import Case, Failure, Outcome
@@ -30,7 +30,7 @@ class CommandSystem(DrivenSystem):
             for path in paths
             if os.path.isfile(path)
             and path.is_relative_to(self.workspace.repository)
-            and not (path.parent.parent / "pyvenv.cfg").exists()
+            and not is_virtualenv(path.parent.parent)
         ]
         return [*super().inputs(), *named]
 

@@ -114,3 +114,31 @@ def test_a_comparison_that_shows_little_says_so(project):
     assert "The baseline was itself blocked" in done and "No rule compares the runs" in done
     assert "The candidate is the older run" in project("compare", "latest~1", "latest", code=0)
     assert "run --baseline git:main" in project("compare", "latest", "git:main", code=2)
+
+
+def test_a_comparison_names_what_differs_between_the_systems(project):
+    project.write("prompt.md", "old")
+    project.app("return open('prompt.md').read() and given")
+    project.system(version="1")
+    project.build()
+    project.write("prompt.md", "new")
+    project.system(version="2")
+    done = project("run", "--baseline", "latest", "--markdown", "gate.md", code=0)
+    changes = ['version changed ("1" → "2")', "prompt.md changed"]
+    assert f"Since the baseline: {', '.join(changes)}." in done
+    assert ", ".join(changes) in (project.root / "gate.md").read_text()
+    assert project(*LAST_TWO, "--json").json["changes"] == changes
+    assert "Since the baseline" not in project("run", "--baseline", "latest", code=0)
+
+
+def test_a_rise_in_an_error_is_a_loss_and_a_rule_that_welcomes_it_is_questioned(project):
+    error = {"type": "predictive_absolute_error", "target_range": [0, 9], "criterion": "same"}
+    project.config(evaluators=[error | {"field": None, "expected_field": None}])
+    project.build()
+    assert "no comparison is called 'cmp'" in project("inspect", "cmp", code=2)
+    project.app("return given + (given == 2)")
+    project("run", "--baseline", "latest", code=0)
+    assert "Case c2" in project("inspect", "cmp", "--failures", code=0)
+    for direction, questioned in (("min", True), ("max", False)):
+        project.policy({"kind": "superiority", "direction": direction}, file="compare.yaml")
+        assert ("Give that rule `direction: max`" in project(*LAST_TWO)) == questioned

@@ -83,6 +83,23 @@ def test_a_run_and_a_comparison_lead_with_the_decision_and_show_transcripts(proj
     assert "INSUFFICIENT_EVIDENCE" in page.locator(".bar").inner_text()
 
 
+def test_a_page_has_the_baseline_what_changed_and_a_filter_for_each_criterion(project, browse):
+    small = {"type": "expression", "criterion": "small", "check": "output < 3"}
+    project.config(evaluators=[{"type": "exact_match", "criterion": "same"}, small])
+    project.build()
+    project.app("return given or 1")
+    project.policy({"max_failures": 1})
+    project.policy({"max_failures": 0}, file="strict.yaml")
+    project("run", "--baseline", "latest", "--policy", "strict.yaml", code=1)
+    page = browse("latest")
+    assert "Since the baseline: app.py changed." in page.locator("header").inner_text()
+    assert "first decided, the gate was BLOCK" in page.locator("header").inner_text()
+    assert "4 / 4 observed" in page.locator(".card", has_text="Baseline's metrics").inner_text()
+    for criterion, failing in (("same", ["c0"]), ("small", ["c3"])):
+        page.select_option("#show", label=f"Failures of {criterion}")
+        assert page.locator(".case > div > h3").all_inner_texts() == failing
+
+
 def test_a_page_that_leaves_cases_out_says_which(monkeypatch):
     monkeypatch.setattr(answers, "MOST_CHARACTERS", 2500)
     cases = (

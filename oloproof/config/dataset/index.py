@@ -29,13 +29,16 @@ class Dataset(NamedTuple):
     def cases(self) -> int:
         return sum(block.cases for block in self.blocks)
 
+    @property
+    def digests(self) -> tuple[str, ...]:
+        return tuple(block.digest for block in self.blocks)
+
 
 def index_dataset(source: Source, evidence: Evidence, cache: ActionCache) -> Dataset:
     key = _key(source)
     if stored := cache.get(key):
         dataset = Dataset(tuple(Block(*block) for block in stored[0]), *stored[1:])
-        digests = [block.digest for block in dataset.blocks]
-        if len(evidence.holds("blocks", digests)) == len(digests):
+        if len(evidence.holds("blocks", dataset.digests)) == len(dataset.blocks):
             return dataset
     dataset = read_dataset(source, evidence.add_block)
     if _key(source) == key:  # It may have been edited while it was read.

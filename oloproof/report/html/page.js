@@ -82,6 +82,7 @@ function caseView([id, input, expected, answers], sides) {
     el("div", { class: "answers" }, sides.map((n) => answerView(answers[n], data.sides[n]))));
 }
 
+const failedOn = (answer) => (answer?.verdicts ?? []).filter(([, word]) => word === "fail" || word === "missing").map(([name]) => name);
 let matching = [], shownSides = [];
 
 function filterCases() {
@@ -90,8 +91,9 @@ function filterCases() {
   const holds = (value) => (typeof value === "string" ? value.toLowerCase().includes(query) : Object.values(value ?? {}).some(holds));
   const baseline = data.sides.indexOf(data.baseline);
   shownSides = show === "regressed" && baseline >= 0 ? [...new Set([baseline, ...chosen])] : chosen;
+  const fits = (answer) => (show.startsWith(":") ? failedOn(answer).includes(show.slice(1)) : answer?.[show]);
   matching = data.cases.filter((row) =>
-    (!show || chosen.some((n) => row[3][n]?.[show])) && (!query || holds([row.slice(0, 3), chosen.map((n) => row[3][n])])));
+    (!show || chosen.some((n) => fits(row[3][n]))) && (!query || holds([row.slice(0, 3), chosen.map((n) => row[3][n])])));
   $("list").replaceChildren();
   showMore();
 }
@@ -123,6 +125,8 @@ fill($("tables"), {}, data.tables.map(table));
 fill($("notes"), {}, data.notes.map((note) => el("li", {}, prose(note))));
 $("show").append(new Option("All cases", ""), new Option("Failures", "failed"));
 if (data.baseline !== null) $("show").append(new Option("Regressions", "regressed"));
+const failing = new Set(data.cases.flatMap((row) => row[3].flatMap(failedOn)));
+if (failing.size > 1) $("show").append(...[...failing].sort().map((name) => new Option(`Failures of ${name}`, `:${name}`)));
 $("side").append(new Option("All", ""), ...data.sides.map((name, n) => new Option(name, n)));
 $("side-label").hidden = data.sides.length < 2;
 $("left-out").textContent = data.leftOut;

@@ -26,7 +26,7 @@ def of_assessment(assessment: Assessment) -> Data:
     ]
     bars = [_rule_bar(assessment, ruling) for ruling in rulings]
     ruled = {Query(ruling.rule.metric, ruling.rule.where) for ruling in rulings}
-    notes = [*assessment.notes, *sentences.method_notes(assessment), *run.warnings]
+    notes = [*sentences.method_notes(assessment), *run.warnings]
     if comparison is None:
         unruled = {q: found for q, found in assessment.measured.queries.items() if q not in ruled}
         bars += [
@@ -55,12 +55,16 @@ def of_assessment(assessment: Assessment) -> Data:
     tables = [
         _table("Candidate's metrics" if comparison else "Metrics", rows.metrics_grid(assessment))
     ]
+    if comparison is not None:
+        before = Assessment(comparison.baseline, comparison.measured, comparison.confidence)
+        tables.append(_table("Baseline's metrics", rows.metrics_grid(before)))
+        reasons += rows.changes_lines(comparison)
     tables += [_table(f"By {grid.headers[0]}", grid) for grid in rows.slice_grids(assessment)]
     against = [f"{run.id} against {rows.baseline_name(comparison)}"] if comparison else []
     return _about(run, comparison.id if comparison else run.id, *against) | {
         "headline": rows.gate_line(assessment),
         "tone": _TONES.get(decision.action, "unsure") if decision else "unsure",
-        "reasons": [sentences.unfinished(run)] if not run.complete else reasons,
+        "reasons": [*(reasons if run.complete else [sentences.unfinished(run)]), *assessment.notes],
         "barsTitle": f"{figures.percent((comparison or assessment).confidence)} intervals",
         "bars": bars,
         "tables": tables,
