@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
@@ -20,6 +20,15 @@ if TYPE_CHECKING:
 _MOST_SHOWN = 50
 
 
+class _Asked(NamedTuple):
+    failures: bool
+    criterion: str | None
+    everything: bool
+    case_id: str | None
+    limit: int | None
+    as_json: bool
+
+
 @click.command(epilog="Example: oloproof inspect latest --failures")
 @options.stored("name", "ID")
 @options.config
@@ -28,6 +37,7 @@ _MOST_SHOWN = 50
     is_flag=True,
     help="The cases that failed or are missing; of a comparison, those lost.",
 )
+@click.option("--criterion", metavar="NAME", help="As --failures, by this criterion alone.")
 @click.option("--all", "everything", is_flag=True, help="Every case of a run.")
 @click.option("--case", "case_id", metavar="ID", help="One case in full, with its traceback.")
 @click.option(
@@ -40,6 +50,7 @@ def inspect(
     name: str,
     config: Path | None,
     failures: bool,
+    criterion: str | None,
     everything: bool,
     case_id: str | None,
     limit: int | None,
@@ -55,25 +66,22 @@ def inspect(
     from oloproof.jobs.project import Project
 
     limit = limit or (None if as_json else _MOST_SHOWN)
+    if criterion is not None and (everything or case_id is not None):
+        raise click.UsageError("--criterion lists failures. Leave it out beside --all or --case.")
+    asked = _Asked(
+        failures or criterion is not None, criterion, everything, case_id, limit, as_json
+    )
     with Project(config) as project:
         record = project.record(name)
         if isinstance(record, Run):
-            _inspect_run(project, record, failures, everything, case_id, limit, as_json)
+            _inspect_run(project, record, asked)
         elif isinstance(record, Experiment):
-            _inspect_experiment(project, record, failures, case_id, limit, as_json)
+            _inspect_experiment(project, record, asked)
         else:
-            _inspect_comparison(project, record, failures, case_id, limit, as_json)
+            _inspect_comparison(project, record, asked)
 
 
-def _inspect_run(
-    project: Project,
-    run: Run,
-    failures: bool,
-    everything: bool,
-    case_id: str | None,
-    limit: int | None,
-    as_json: bool,
-) -> None:
+def _inspect_run(project: Project, run: Run, asked: _Asked) -> None:
     from oloproof.cli.output import stream_json
     from oloproof.jobs import inspection
     from oloproof.jobs.assessing import assess
@@ -82,27 +90,35 @@ def _inspect_run(
     from oloproof.report.screen import Screen
     from oloproof.report.terminal import show_evidence
 
+    inspection.require_criterion([run], asked.criterion)
     screen, evidence, assessment = Screen(sys.stdout), project.evidence, assess(project, run, [])
-    if case_id is not None:
-        details = iter(inspection.cases_named(evidence, run, [case_id])[case_id])
+    if asked.case_id is not None:
+        details = iter(inspection.cases_named(evidence, run, [asked.case_id])[asked.case_id])
+    elif asked.failures:
+        details = islice(inspection.failures(evidence, run, asked.criterion), asked.limit)
     else:
-        source = inspection.failures if failures else inspection.all_cases
-        details = islice(source(evidence, run), limit if failures or everything else 0)
-    if as_json:
+        details = islice(
+            inspection.all_cases(evidence, run), asked.limit if asked.everything else 0
+        )
+    if asked.as_json:
         stream_json(evidence_document(assessment), "results", map(case_document, details))
-    elif case_id is not None:
+    elif asked.case_id is not None:
         show_case(screen, [*details])
     else:
-        wrong = inspection.count_failures(evidence, run)
-        total = wrong if failures else run.cases * run.replicates
-        if not failures and not everything:
+        wrong = inspection.count_failures(evidence, run, asked.criterion)
+        total = wrong if asked.failures else run.cases * run.replicates
+        if not asked.failures and not asked.everything:
             show_evidence(screen, assessment)
         elif total:
-            show_cases(screen, details, run.replicates > 1, failures)
-            if limit and total > limit:
-                screen.line(f"Showing {limit} of {total:,}. --limit shows more, and --json all.")
+            show_cases(screen, details, run.replicates > 1, asked.failures)
+            if asked.limit and total > asked.limit:
+                screen.line(
+                    f"Showing {asked.limit} of {total:,}. --limit shows more, and --json all."
+                )
         more = (
-            "--case ID shows one in full." if failures or everything else "--failures lists them."
+            "--case ID shows one in full."
+            if asked.failures or asked.everything
+            else "--failures lists them."
         )
         screen.line(
             f"{wrong:,} of {run.cases * run.replicates:,} failed or went missing. "
@@ -110,56 +126,48 @@ def _inspect_run(
         )
 
 
-def _inspect_comparison(
-    project: Project,
-    stored: StoredComparison,
-    failures: bool,
-    case_id: str | None,
-    limit: int | None,
-    as_json: bool,
-) -> None:
+def _inspect_comparison(project: Project, stored: StoredComparison, asked: _Asked) -> None:
     from oloproof.cli.output import stream_json
     from oloproof.jobs.deciding import reopen
-    from oloproof.jobs.inspection import cases_named, changed_cases
+    from oloproof.jobs.inspection import cases_named, changed_cases, require_criterion
     from oloproof.report.cases import show_change
     from oloproof.report.documents import case_document, decision_document
     from oloproof.report.screen import Screen
     from oloproof.report.terminal import show_comparison
 
     screen, assessment = Screen(sys.stdout), reopen(project, stored)
-    changed = [case_id] if case_id else changed_cases(assessment, worse_only=failures)
-    ids = changed[:limit]
+    require_criterion([assessment.run], asked.criterion)
+    changed = (
+        [asked.case_id]
+        if asked.case_id
+        else changed_cases(assessment, asked.failures, asked.criterion)
+    )
+    ids = changed[: asked.limit]
     before, now = (
         cases_named(project.evidence, project.run(n), ids)
         for n in (stored.baseline, stored.candidate)
     )
-    if as_json:
+    if asked.as_json:
         sides = {"baseline": before, "candidate": now}
         pairs = (
             {name: [*map(case_document, side[i])] for name, side in sides.items()} for i in ids
         )
         stream_json(decision_document(assessment), "results", pairs)
         return
-    if not case_id and not failures:
+    if not asked.case_id and not asked.failures:
         show_comparison(screen, assessment)
     for each in ids:
         show_change(screen, before[each], now[each])
     if len(ids) < len(changed):
         screen.line(f"Showing {len(ids)} of {len(changed):,}. --limit shows more, and --json all.")
     elif not ids:
-        screen.line("No paired case got worse." if failures else "No paired case changed.")
+        screen.line("No paired case got worse." if asked.failures else "No paired case changed.")
 
 
-def _inspect_experiment(
-    project: Project,
-    experiment: Experiment,
-    failures: bool,
-    case_id: str | None,
-    limit: int | None,
-    as_json: bool,
-) -> None:
+def _inspect_experiment(project: Project, experiment: Experiment, asked: _Asked) -> None:
     from oloproof.cli.output import stream_json
     from oloproof.jobs.experimenting import ranking_of
+    from oloproof.jobs.inspection import require_criterion
     from oloproof.jobs.records import experiment_sides
     from oloproof.report.cases import show_side_by_side
     from oloproof.report.documents import case_document
@@ -167,21 +175,26 @@ def _inspect_experiment(
     from oloproof.report.screen import Screen
 
     screen, ranking = Screen(sys.stdout), ranking_of(project, experiment)
-    sides = experiment_sides(project, ranking)
-    cases = iter([sides.named(case_id)]) if case_id else sides.worst_first(failures)
-    if as_json:
+    sides = experiment_sides(project, ranking, asked.criterion)
+    require_criterion([*sides.runs.values()], asked.criterion)
+    cases = (
+        iter([sides.named(asked.case_id)]) if asked.case_id else sides.worst_first(asked.failures)
+    )
+    if asked.as_json:
         answers = (
             {side: case_document(d) for side, d in each.answers.items()}
-            for each in islice(cases, limit)
+            for each in islice(cases, asked.limit)
         )
         stream_json(ranking_document(ranking), "results", answers)
         return
-    if not case_id and not failures:
+    if not asked.case_id and not asked.failures:
         show_ranking(screen, ranking)
-    for each in islice(cases, limit):
-        show_side_by_side(screen, each, whole=bool(case_id))
+    for each in islice(cases, asked.limit):
+        show_side_by_side(screen, each, whole=bool(asked.case_id))
     if next(cases, None):
-        screen.line(f"Showing {limit}, the regressions and failures first. --limit shows more.")
+        screen.line(
+            f"Showing {asked.limit}, the regressions and failures first. --limit shows more."
+        )
 
 
 COMMANDS = (inspect,)

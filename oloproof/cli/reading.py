@@ -18,15 +18,20 @@ from oloproof.cli import options
 )
 @options.as_json
 def runs(config: Path | None, limit: int, as_json: bool) -> None:
-    """List stored runs, comparisons and experiments."""
+    """List stored runs, comparisons and experiments.
+
+    Beside a run is what had changed since the one before it.
+    """
     from oloproof.cli.output import print_json
+    from oloproof.jobs.changes import what_was_new
     from oloproof.jobs.project import Project
     from oloproof.report.documents import run_document
     from oloproof.report.listing import show_listing
     from oloproof.report.screen import Screen
 
     with Project(config) as project:
-        found = [*islice(project.runs(), limit)]
+        found = [*islice(project.runs(), limit + 1)]
+        found, changes = found[:limit], what_was_new(project.evidence, found)
         comparisons = project.evidence.comparisons.newest_first()[:limit]
         experiments = project.evidence.experiments.newest_first()[:limit]
         total = len(project.evidence.runs.ids())
@@ -39,7 +44,7 @@ def runs(config: Path | None, limit: int, as_json: bool) -> None:
             }
         )
     else:
-        show_listing(Screen(sys.stdout), found, total, comparisons, experiments)
+        show_listing(Screen(sys.stdout), found, changes, total, comparisons, experiments)
 
 
 @click.command(epilog="Example: oloproof plan latest")

@@ -1,5 +1,7 @@
 """What differs between two stored runs, and which of their metrics that keeps from being paired."""
 
+from collections.abc import Sequence
+
 from oloproof.core.records import Read
 from oloproof.core.runs import SYSTEM, MetricKind, Run
 from oloproof.plan.causes import describe_change, differences, summarise
@@ -8,9 +10,27 @@ from oloproof.store.evidence import Evidence
 
 
 def system_changes(evidence: Evidence, candidate: Run, baseline: Run) -> list[str]:
-    now, before = (evidence.identity(run.identities[SYSTEM]) for run in (candidate, baseline))
-    changes = differences(now, before, {}) + _changed_reads(evidence, SYSTEM, candidate, baseline)
+    digests = [run.identities[SYSTEM] for run in (candidate, baseline)]
+    changes = _changed_reads(evidence, SYSTEM, candidate, baseline)
+    # `clean` drops the identity of a run that stored no result.
+    if set(digests) <= set(evidence.holds("identities", digests)):
+        now, before = map(evidence.identity, digests)
+        changes = differences(now, before, {}) + changes
     return [*dict.fromkeys(changes)]
+
+
+def what_was_new(evidence: Evidence, runs: Sequence[Run]) -> dict[str, str]:
+    """By id, how each run differs from the last of the same suite. `runs` has the newest first."""
+    last: dict[tuple[str | None, ...], Run] = {}
+    found = {}
+    for run in reversed([run for run in runs if not run.baseline_ref]):
+        if before := last.get(suite := (run.config, run.variant, run.dataset)):
+            changes = system_changes(evidence, run, before)
+            changes += ["the cases changed"] * (run.blocks != before.blocks)
+            changes += ["the evaluators changed"] * _judged_otherwise(evidence, run, before)
+            found[run.id] = summarise(changes)
+        last[suite] = run
+    return found
 
 
 def incomparable(evidence: Evidence, candidate: Run, baseline: Run) -> dict[str, str]:
@@ -28,6 +48,11 @@ def incomparable(evidence: Evidence, candidate: Run, baseline: Run) -> dict[str,
         elif changed := _changed_reads(evidence, metric.name, candidate, baseline):
             refused[metric.name] = f"its evaluator differs between the runs ({summarise(changed)})"
     return refused
+
+
+def _judged_otherwise(evidence: Evidence, run: Run, before: Run) -> bool:
+    now, then = ({(m.name, m.identity) for m in each.metrics} for each in (run, before))
+    return now != then or any(_changed_reads(evidence, name, run, before) for name, _ in now)
 
 
 def _changed_reads(evidence: Evidence, step: str, *runs: Run) -> list[str]:

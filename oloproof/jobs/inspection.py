@@ -1,14 +1,25 @@
 """Reading cases back out of stored runs, one at a time."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from oloproof.core.details import CaseDetail, Stored, went_wrong
-from oloproof.core.records import Cell, Payload
-from oloproof.core.runs import Run
-from oloproof.errors import UsageError, closest
+from oloproof.core.records import Cell, Chunk, Payload
+from oloproof.core.runs import SYSTEM, Run
+from oloproof.errors import UsageError, closest, suggest
 from oloproof.policy.assessment import Assessment
 from oloproof.policy.observations import Observation, observations
 from oloproof.store.evidence import Evidence
+
+
+def require_criterion(runs: Sequence[Run], criterion: str | None) -> None:
+    known = [step for run in runs for step in run.identities if step != SYSTEM]
+    if criterion is not None and criterion not in known:
+        hint = suggest(criterion, known) or "Leave out --criterion."
+        raise UsageError(f"no case was judged on '{criterion}'. {hint}")
+
+
+def judged_on(chunk: Chunk, criterion: str | None) -> list[str]:
+    return [name for name in chunk.judgments if criterion in (None, name)]
 
 
 def all_cases(evidence: Evidence, run: Run) -> Iterator[CaseDetail]:
@@ -16,16 +27,20 @@ def all_cases(evidence: Evidence, run: Run) -> Iterator[CaseDetail]:
         yield from details_of(evidence, observation)
 
 
-def failures(evidence: Evidence, run: Run) -> Iterator[CaseDetail]:
+def failures(evidence: Evidence, run: Run, criterion: str | None) -> Iterator[CaseDetail]:
     for observation in observations(run, evidence):
-        yield from details_of(evidence, observation, lambda cells: any(map(went_wrong, cells)))
+        yield from details_of(evidence, observation, criterion, failures_only=True)
 
 
-def count_failures(evidence: Evidence, run: Run) -> int:
+def count_failures(evidence: Evidence, run: Run, criterion: str | None) -> int:
     return sum(
         any(map(went_wrong, cells))
         for chunk in map(evidence.chunk, run.chunks)
-        for cells in zip(chunk.executions, *chunk.judgments.values(), strict=True)
+        for cells in zip(
+            chunk.executions,
+            *(chunk.judgments[name] for name in judged_on(chunk, criterion)),
+            strict=True,
+        )
     )
 
 
@@ -46,7 +61,7 @@ def cases_named(evidence: Evidence, run: Run, ids: Collection[str]) -> dict[str,
     return found
 
 
-def changed_cases(assessment: Assessment, worse_only: bool) -> list[str]:
+def changed_cases(assessment: Assessment, worse_only: bool, criterion: str | None) -> list[str]:
     """The cases of a comparison that moved, those that got worse first."""
     assert assessment.comparison is not None
     rulings = assessment.decision.rulings if assessment.decision else ()
@@ -54,6 +69,8 @@ def changed_cases(assessment: Assessment, worse_only: bool) -> list[str]:
     lower_is_better |= {metric.name for metric in assessment.run.metrics if metric.lower_is_better}
     worse, better = [], []
     for query, difference in assessment.comparison.paired.differences.items():
+        if criterion not in (None, query.metric):
+            continue
         flipped = query.metric in lower_is_better
         worse += difference.up if flipped else difference.down
         better += difference.down if flipped else difference.up
@@ -61,15 +78,21 @@ def changed_cases(assessment: Assessment, worse_only: bool) -> list[str]:
 
 
 def details_of(
-    evidence: Evidence, observation: Observation, keep: Callable[[list[Cell]], bool] = bool
+    evidence: Evidence,
+    observation: Observation,
+    criterion: str | None = None,
+    failures_only: bool = False,
 ) -> Iterator[CaseDetail]:
     def stored(cell: Cell) -> Stored:
         return Stored(
             cell, Payload() if cell.result is None else evidence.results.payload(cell.result)
         )
 
-    judgments = {name: observation.judgments(name) for name in observation.chunk.judgments}
+    judgments = {
+        name: observation.judgments(name) for name in judged_on(observation.chunk, criterion)
+    }
     for index, execution in enumerate(observation.executions()):
-        if keep([execution, *(cells[index] for cells in judgments.values())]):
+        own = [execution, *(cells[index] for cells in judgments.values())]
+        if not failures_only or any(map(went_wrong, own)):
             verdicts = {name: stored(cells[index]) for name, cells in judgments.items()}
             yield CaseDetail(observation.case, index + 1, stored(execution), verdicts)

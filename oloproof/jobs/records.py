@@ -18,13 +18,14 @@ from oloproof.policy.assessment import Assessment
 from oloproof.store.comparisons import StoredComparison
 
 
-def experiment_sides(project: Project, ranking: Ranking) -> Sides:
+def experiment_sides(project: Project, ranking: Ranking, criterion: str | None = None) -> Sides:
     runs = {entry.variant: entry.run for entry in ranking.entries}
     baseline = ranking.experiment.baseline
     return Sides(
         project.evidence,
         runs if baseline in runs else runs | {baseline: project.run(baseline)},
         baseline,
+        criterion,
     )
 
 

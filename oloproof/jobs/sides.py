@@ -6,7 +6,7 @@ from functools import cached_property
 from oloproof.core.details import CaseDetail, SideBySide, went_wrong
 from oloproof.core.runs import Metric, MetricKind, Run
 from oloproof.errors import UsageError, closest
-from oloproof.jobs.inspection import details_of
+from oloproof.jobs.inspection import details_of, judged_on
 from oloproof.policy.observations import Observation, aligned
 from oloproof.store.evidence import Evidence
 
@@ -17,8 +17,14 @@ _Found = dict[str, Observation]
 
 class Sides:
     def __init__(
-        self, evidence: Evidence, runs: Mapping[str, Run], baseline: str | None = None
+        self,
+        evidence: Evidence,
+        runs: Mapping[str, Run],
+        baseline: str | None = None,
+        criterion: str | None = None,
     ) -> None:
+        """With a `criterion`, no other is read."""
+        self._criterion = criterion
         self._evidence = evidence
         self.runs = runs
         self.baseline = baseline
@@ -28,6 +34,7 @@ class Sides:
                 (metric, earlier[metric.identity])
                 for metric in run.metrics
                 if metric.kind != MetricKind.QUANTILE and metric.identity in earlier
+                if criterion in (None, metric.name)
             ]
             for side, run in runs.items()
             if side != baseline
@@ -57,7 +64,11 @@ class Sides:
     @cached_property
     def _ranks(self) -> bytes:
         return bytes(
-            _REGRESSED if self._regressed(found) else _FAILED if _failed(found) else _FINE
+            _REGRESSED
+            if self._regressed(found)
+            else _FAILED
+            if _failed(found, self._criterion)
+            else _FINE
             for found in self._cases()
         )
 
@@ -67,7 +78,7 @@ class Sides:
 
     def _side_by_side(self, found: _Found) -> SideBySide:
         answers = {
-            side: max(details_of(self._evidence, each), key=_went_wrong)
+            side: max(details_of(self._evidence, each, self._criterion), key=_went_wrong)
             for side, each in found.items()
         }
         newest = min(found, key=lambda side: side == self.baseline)
@@ -101,10 +112,10 @@ def _went_wrong(detail: CaseDetail) -> bool:
     return any(went_wrong(each.cell) for each in (detail.execution, *detail.judgments.values()))
 
 
-def _failed(found: _Found) -> bool:
+def _failed(found: _Found, criterion: str | None) -> bool:
     return any(
         went_wrong(cell)
         for each in found.values()
-        for cells in (each.executions(), *map(each.judgments, each.chunk.judgments))
+        for cells in (each.executions(), *map(each.judgments, judged_on(each.chunk, criterion)))
         for cell in cells
     )

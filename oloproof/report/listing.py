@@ -1,6 +1,6 @@
 """`runs`: what is stored."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from oloproof.core.experiments import Experiment
 from oloproof.core.runs import Run
@@ -13,6 +13,7 @@ from oloproof.store.comparisons import StoredComparison
 def show_listing(
     screen: Screen,
     runs: Sequence[Run],
+    changes: Mapping[str, str],
     total: int,
     comparisons: Sequence[StoredComparison],
     experiments: Sequence[Experiment],
@@ -24,8 +25,9 @@ def show_listing(
         system = " ".join(
             filter(None, (run.system, run.system_version, run.variant, run.baseline_ref))
         )
+        about = " · ".join(filter(None, (system, changes.get(run.id))))
         outcome = f"{figures.status(run):<18}  {run.release_action or '-':<5}"
-        screen.line(f"{run.id}  {_when(run.started_at)}  {outcome}  {one_line(system)}")
+        screen.line(f"{run.id}  {_when(run.started_at)}  {outcome}  {one_line(about)}")
     if total > len(runs):
         screen.line(f"and {total - len(runs):,} older runs; --limit shows more.", "dim")
     for each in comparisons:

@@ -12,6 +12,7 @@ from starlette.responses import RedirectResponse, Response
 
 from oloproof.core.experiments import PRESETS
 from oloproof.core.live import Kind, Phase
+from oloproof.jobs.changes import what_was_new
 from oloproof.jobs.project import Project
 from oloproof.report import html
 from oloproof.serve.access import Access
@@ -160,8 +161,10 @@ class Pages:
 
     def _stored(self) -> dict[str, Any]:
         with Project(self._config) as project:
+            runs = [*islice(project.runs(), _LISTED)]
             return {
-                "runs": [*islice(project.runs(), _LISTED)],
+                "runs": runs,
+                "changes": what_was_new(project.evidence, runs),
                 "total": len(project.evidence.runs.ids()),
                 "comparisons": project.evidence.comparisons.newest_first()[:_LISTED],
                 "experiments": project.evidence.experiments.newest_first()[:_LISTED],

@@ -164,6 +164,7 @@ def test_runs_comparisons_and_constraints_for_a_reader_and_a_writer(gateway, tab
     project.app(f"return {HOSTILE!r} if given == 2 else given")
     project("run", "--baseline", "latest", code=1)
     sign_in(tab, gateway.start(), key=READ)
+    expect(tab.locator("tbody tr").first).to_contain_text("app.py changed")
     tab.get_by_role("link", name=re.compile("run_")).first.click()
     expect(tab.get_by_role("heading", level=1)).to_have_text("Gate: BLOCK (exit 1)")
     expect(tab.locator(".case").first).to_contain_text(HOSTILE)
