@@ -15,7 +15,7 @@ from oloproof.core.posix import never_block
 from oloproof.core.records import Prefix, Read
 from oloproof.store.database import token
 from oloproof.worker.interpreter import probe
-from oloproof.worker.pipes import read_lines, write_all
+from oloproof.worker.pipes import read_lines
 from oloproof.worker.runtime import Runtime
 
 Reply = dict[str, Any]
@@ -36,7 +36,8 @@ class Process:
         self._unanswered: set[int] = set()
         self._early: dict[int, Reply] = {}  # A call may end while its simulated user is thinking.
         self._next_id = 0
-        self._outbox: list[str] = []
+        self._outbox = bytearray()
+        self._unsent = 0  # Requests since the last write.
         self._posted = trio.lowlevel.ParkingLot()
         self._closing = False
         self._ended = trio.Event()
@@ -48,6 +49,7 @@ class Process:
         self.prefix = runtime.record(Prefix(token(), 0), [version])
 
         requests, self._requests = os.pipe()
+        never_block(self._requests)
         (replies, their_replies), (prints, their_prints) = os.pipe(), os.pipe()
         self._process = runtime.groups.start(
             [workspace.python, "-u", _START, str(requests), str(their_replies)],
@@ -82,9 +84,7 @@ class Process:
             return self._early.pop(request_id, None)
         if is_call:
             self._unanswered.add(request_id)
-        if not self._outbox:
-            self._posted.unpark()
-        self._outbox.append(f'{{"id":{request_id},{fields}}}')
+        self._post(f'{{"id":{request_id},{fields}}}\n')
         deadline = trio.current_time() + seconds
         self._waiting[request_id] = (trio.lowlevel.current_task(), deadline)
         if deadline < self._soonest:
@@ -136,18 +136,35 @@ class Process:
             self._soonest = min((due for _, due in self._waiting.values()), default=math.inf)
             self._alarm = trio.CancelScope(deadline=self._soonest)
 
-    async def _write(self) -> None:
-        never_block(self._requests)
+    def _post(self, line: str) -> None:
+        """Requests share a write. Half go early, so the child works while the rest are made."""
+        if not self._outbox:
+            self._posted.unpark()
+        self._outbox += line.encode()
+        self._unsent += 1
+        if 2 * self._unsent >= self.callers and not self._closing:
+            self._send_some()
+
+    def _send_some(self) -> None:
+        self._unsent = 0
         try:
-            while not self._closing:
-                if lines := self._outbox:
-                    self._outbox = []
-                    await write_all(self._requests, "\n".join([*lines, ""]).encode())
-                else:
-                    await self._posted.park()
-        except BrokenPipeError:
+            del self._outbox[: os.write(self._requests, self._outbox)]
+        except BlockingIOError:
             pass
+        except BrokenPipeError:
+            self._outbox.clear()
+
+    async def _write(self) -> None:
+        try:
+            while self._outbox or not self._closing:
+                if not self._outbox:
+                    await self._posted.park()
+                    continue
+                self._send_some()
+                if self._outbox:
+                    await trio.lowlevel.wait_writable(self._requests)
         finally:
+            self._closing = True
             trio.lowlevel.notify_closing(self._requests)
             os.close(self._requests)
 

@@ -30,6 +30,16 @@ def test_a_crash_makes_one_case_missing(project, kind, fault, cause):
     assert cause in done
 
 
+@pytest.mark.parametrize("kind", ["def", "async def"])
+def test_inputs_larger_than_a_pipe_arrive_whole_among_small_ones(project, kind):
+    inputs = {f"c{n}": f"{n}é" * (100_000 if n % 3 == 0 else 1) for n in range(24)}
+    project.cases([{"id": name, "input": text, "expected": text} for name, text in inputs.items()])
+    project.config(concurrency={"system": 8})
+    project.write("app.py", f"{kind} answer(given):\n    return given\n")
+    project("build", code=0)
+    assert project.outputs() == inputs
+
+
 def test_a_traceback_is_kept_for_inspect(project):
     project.app("return 1 / given")
     assert "[RUN_ERROR/COMPLETE]" in project("run", code=5)
