@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 OLOPROOF = str(Path(sys.executable).with_name("oloproof"))
+_BEFORE_EXEC = 0x40  # PF_FORKNOEXEC. Until its exec, a child reports its parent's memory.
 
 
 class Sample(NamedTuple):
@@ -74,6 +75,8 @@ def verdict(missed: list[str]) -> int:
 def _note_peaks(pid: int, peaks: dict[int, int]) -> None:
     """Linux keeps each process's own high-water mark. Their sum is at least the joint peak."""
     with suppress(OSError, TypeError):
+        if int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[6]) & _BEFORE_EXEC:
+            return
         peaks[pid] = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
         for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
             _note_peaks(int(child), peaks)
