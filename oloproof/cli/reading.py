@@ -30,8 +30,9 @@ def runs(config: Path | None, limit: int, as_json: bool) -> None:
     from oloproof.report.screen import Screen
 
     with Project(config) as project:
-        found = [*islice(project.runs(), limit + 1)]
-        found, changes = found[:limit], what_was_new(project.evidence, found)
+        newest = [*islice(project.runs(), limit + 1)]  # The last is only compared with.
+        found = newest[:limit]
+        changes = {} if as_json else what_was_new(project.evidence, newest)
         comparisons = project.evidence.comparisons.newest_first()[:limit]
         experiments = project.evidence.experiments.newest_first()[:limit]
         total = len(project.evidence.runs.ids())
