@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -15,7 +14,7 @@ from statistics import median
 
 import httpx
 from load import KEY, Load
-from measure import OLOPROOF, Goals, stand_in
+from measure import OLOPROOF, Goals, kilobytes, process_stat, stand_in
 
 ROUNDS, RATE, EACH_ROUND = 5, 50, 250
 
@@ -39,14 +38,11 @@ class Server:
         )
 
     def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        fields = process_stat(self.pid)
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def megabytes(self) -> float:
-        return (
-            int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())[1])
-            / 1024
-        )
+        return kilobytes(self.pid, "VmRSS") / 1024
 
 
 @contextmanager

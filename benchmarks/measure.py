@@ -72,11 +72,20 @@ def verdict(missed: list[str]) -> int:
     return bool(missed)
 
 
+def process_stat(pid: int) -> list[str]:
+    """The fields after the name, which may hold spaces."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+
+
+def kilobytes(pid: int, field: str) -> int:
+    return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+
 def _note_peaks(pid: int, peaks: dict[int, int]) -> None:
     """Linux keeps each process's own high-water mark. Their sum is at least the joint peak."""
     with suppress(OSError, TypeError):
-        if int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[6]) & _BEFORE_EXEC:
+        if int(process_stat(pid)[6]) & _BEFORE_EXEC:
             return
-        peaks[pid] = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+        peaks[pid] = kilobytes(pid, "VmHWM")
         for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
             _note_peaks(int(child), peaks)
