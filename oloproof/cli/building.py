@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 @options.dataset
 @options.where
 @options.force
+@options.retry_errors
 @click.option("-n", "--dry-run", is_flag=True, help="Say what would be built, and call nothing.")
 @options.jobs
 @options.cluster

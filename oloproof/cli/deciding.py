@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 @options.variant
 @options.dataset
 @options.force
+@options.retry_errors
 @options.jobs
 @options.cluster
 @options.as_events

@@ -21,6 +21,7 @@ from oloproof.core.experiments import PRESETS
 )
 @options.dataset
 @options.force
+@options.retry_errors
 @options.jobs
 @options.cluster
 @options.as_json

@@ -43,6 +43,11 @@ as_events = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON event a line, and the tables on stderr."
 )
 force = click.option("--force", is_flag=True, help="Build again even what is fresh.")
+retry_errors = click.option(
+    "--retry-errors",
+    is_flag=True,
+    help="Run the cases that crashed again. Crashes are otherwise kept.",
+)
 where = click.option("--where", metavar="EXPR", help="Only the cases for which this is true.")
 jobs = click.option(
     "-j", "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Calls in flight in each pool."

@@ -38,6 +38,7 @@ class ExperimentOptions(NamedTuple):
     min_drop: float | None = None
     cluster: str | None = None
     cluster_wait: float = 0
+    retry_errors: bool = False
 
 
 def run_experiment(
@@ -49,7 +50,13 @@ def run_experiment(
     """`message` makes the webhook's body."""
     with project.locked(listener.notice):
         choice = Choice(
-            options.jobs, options.dataset, None, False, options.cluster, options.cluster_wait
+            options.jobs,
+            options.dataset,
+            None,
+            False,
+            options.cluster,
+            options.cluster_wait,
+            options.retry_errors,
         )
         loaded = load(project, [], choice)
         suite, alerts = loaded.suite, loaded.suite.top.child("alerts")

@@ -28,6 +28,7 @@ class Choice(NamedTuple):
     needs_system: bool = True
     cluster: str | None = None
     cluster_wait: float = 0
+    retry_errors: bool = False
 
 
 ANY_SYSTEM = Choice(needs_system=False)
@@ -71,6 +72,8 @@ def load(
         suite = replace(suite, system_concurrency=choice.jobs, judge_concurrency=choice.jobs)
     if choice.cluster is not None:
         suite = replace(suite, cluster=(choice.cluster, choice.cluster_wait))
+    if choice.retry_errors:
+        suite = replace(suite, retry_errors=True)
     if choice.variant is not None:
         suite = suite.as_variant(choice.variant)
     loaded = Loaded(suite, dataset, [policy for policy in policies if policy])

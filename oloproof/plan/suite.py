@@ -38,6 +38,7 @@ class Suite:
     variant: str | None = None
     dataset: str | None = None
     cluster: tuple[str, float] | None = None  # Its address, and the seconds to wait for a worker.
+    retry_errors: bool = False  # Stored crashes are stale.
 
     def as_variant(self, name: str) -> "Suite":
         if name not in self.variants:
