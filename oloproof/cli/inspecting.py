@@ -129,7 +129,7 @@ def _inspect_run(project: Project, run: Run, asked: _Asked) -> None:
 def _inspect_comparison(project: Project, stored: StoredComparison, asked: _Asked) -> None:
     from oloproof.cli.output import stream_json
     from oloproof.jobs.deciding import reopen
-    from oloproof.jobs.inspection import cases_named, changed_cases, require_criterion
+    from oloproof.jobs.inspection import baseline_cases, cases_named, changed_cases, require_criterion
     from oloproof.report.cases import show_change
     from oloproof.report.documents import case_document, decision_document
     from oloproof.report.screen import Screen
@@ -143,10 +143,8 @@ def _inspect_comparison(project: Project, stored: StoredComparison, asked: _Aske
         else changed_cases(assessment, asked.failures, asked.criterion)
     )
     ids = changed[: asked.limit]
-    before, now = (
-        cases_named(project.evidence, project.run(n), ids)
-        for n in (stored.baseline, stored.candidate)
-    )
+    now = cases_named(project.evidence, assessment.run, ids)
+    before = baseline_cases(project.evidence, assessment.run, project.run(stored.baseline), ids)
     if asked.as_json:
         sides = {"baseline": before, "candidate": now}
         pairs = (

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from oloproof.core.experiments import Alert
 from oloproof.core.runs import Metric, MetricKind
 from oloproof.experiments.scores import Sheet, weighed
+from oloproof.policy.alignment import align, is_pair
 from oloproof.policy.observations import Values
 from oloproof.policy.pairing import PairTally
 from oloproof.stats.interval import tail
@@ -13,30 +14,31 @@ CONFIDENCE = 0.95
 
 
 def paired_scores(now: Sheet, before: Sheet, column: str, verdicts: bool) -> PairTally:
-    """In shares of 1. `verdicts` says that the column holds only passes and failures."""
+    """Tally one column's differences, in shares of 1, between two sheets with the same keys.
+
+    `verdicts` says that the column holds only passes and failures.
+    """
     tally = PairTally(Metric(column, MetricKind.RATE if verdicts else MetricKind.MEAN))
 
     def shares(values: Values | None) -> Values | None:
         return None if values is None else [None if v is None else v / 100 for v in values]
 
-    for case_id, scored in shared(now, before).items():
-        earlier = before[case_id].columns.get(column)
+    for case_id, scored in now.items():
+        earlier = before[case_id].columns.get(column) if case_id in before else None
         tally.add(scored.case, shares(scored.columns.get(column)), shares(earlier), False)
     return tally
 
 
-def shared(sheet: Sheet, other: Sheet) -> Sheet:
-    """The cases whose id, input and `expected` agree."""
-    return {
-        case_id: scored
-        for case_id, scored in sheet.items()
-        if case_id in other and scored.case.question == other[case_id].case.question
-    }
+def partners(now: Sheet, before: Sheet) -> Sheet:
+    """The cases of `before` that pair with one of `now`, each under its partner's id."""
+    rows = align([now.values(), before.values()])
+    return {new.case.id: old for new, old in rows if new and old and is_pair(new, old)}
 
 
 def face_to_face(now: Sheet, before: Sheet, weights: Mapping[str, float]) -> tuple[Sheet, Sheet]:
     """Their shared cases, weighed alone, so that no third variant moves their cost efficiency."""
-    both = weighed({"now": shared(now, before), "before": shared(before, now)}, weights)
+    earlier = partners(now, before)
+    both = weighed({"now": {name: now[name] for name in earlier}, "before": earlier}, weights)
     return both["now"], both["before"]
 
 

@@ -12,6 +12,7 @@ from oloproof.labels.file import read_labels
 from oloproof.policy import validation
 from oloproof.policy.assessment import Assessment, Comparison
 from oloproof.policy.decision import UNFINISHED, Action, Ruling, decide, rule_on
+from oloproof.policy.leniency import validated_judges
 from oloproof.policy.measurement import Query
 from oloproof.policy.metrics import Measured, measure
 from oloproof.policy.pairing import Paired, pair
@@ -68,15 +69,18 @@ def assess(
         found = measured
         if rules and policy is not policies[0]:
             found = _measured(project, run, rules, policy.confidence_level)
-        rulings += [
-            rule_on(r, policy, found.queries[_query(r)], _holds(labels, policy, r, run))
-            for r in rules
-        ]
+        judges = validated_judges(run, policy, labels)
+        for rule in rules:
+            measurement, holds = found.queries[_query(rule)], _holds(labels, policy, rule, run)
+            rulings.append(rule_on(rule, policy, measurement, holds, judge=judges.get(rule.metric)))
     comparison = None
     if baseline is not None:
         comparison, compared = _compare(project, run, baseline, policies, labels)
         rulings += compared
-    notes = tuple(_notes(run, baseline, policies, rulings, on_runs))
+    notes = (
+        *_notes(run, baseline, policies, rulings, on_runs),
+        *_untested_judges(run, policies, labels),
+    )
     return Assessment(
         run, measured, confidence, decide(rulings) if policies else None, comparison, notes
     )
@@ -103,6 +107,17 @@ def _notes(
             yield (
                 f"{rule.metric} is an error, and {rule.id} takes a higher one as better. "
                 "Give that rule `direction: max`."
+            )
+
+
+def _untested_judges(run: Run, policies: Sequence[Policy], labels: Labels) -> Iterator[str]:
+    """A note for each judge that is validated, although its labels show no failure caught."""
+    judges = {n: j for p in policies for n, j in validated_judges(run, p, labels).items()}
+    for name, judge in judges.items():
+        if not judge.true_negatives:
+            yield (
+                f"The judge `{name}` is validated, but nobody has seen it catch a failure. Label "
+                f"a run that has failures with `oloproof review RUN --criterion {name}`."
             )
 
 
@@ -139,12 +154,12 @@ def _compare(
         if rules := [rule for rule in policy.rules if rule.kind.compares]:
             confidence = policy.confidence_level
             shown = paired(rules, confidence, policy.difference_method)
+            judges = validated_judges(run, policy, labels)
             for rule in rules:
                 difference = shown.differences[_query(rule)]
                 holds = _holds(labels, policy, rule, run, baseline)
-                rulings.append(
-                    rule_on(rule, policy, difference.measurement, holds, difference.unchanged)
-                )
+                found, judge = difference.measurement, judges.get(rule.metric)
+                rulings.append(rule_on(rule, policy, found, holds, difference.unchanged, judge))
     shown = shown or paired((), confidence, DIRICHLET)
     reasons = {name: f"{reason}. {_REJUDGE}" for name, reason in refused.items()}
     changes = system_changes(project.evidence, run, baseline)

@@ -8,10 +8,11 @@ from oloproof.build.events import Listener
 from oloproof.config.scoring import load_weighting
 from oloproof.core.experiments import COST, JUDGED, OVERALL, SCORING_JUDGE, Experiment, Weighting
 from oloproof.core.labels import REALISTIC
+from oloproof.core.records import Case
 from oloproof.core.runs import Run, new_id, timestamp
 from oloproof.core.values import count
 from oloproof.errors import UsageError, suggest
-from oloproof.experiments.alerts import find_alerts, shared
+from oloproof.experiments.alerts import find_alerts, partners
 from oloproof.experiments.ranking import FACTS, Ranking, columns_of, rank, verdict_columns
 from oloproof.experiments.scores import Sheet, read_sheet
 from oloproof.jobs.baseline import finished_baseline
@@ -22,6 +23,7 @@ from oloproof.jobs.project import Project
 from oloproof.jobs.trust import bars
 from oloproof.jobs.webhook import post
 from oloproof.labels.file import read_labels
+from oloproof.policy.alignment import align, is_pair, too_few_pairs
 from oloproof.policy.validation import unvalidated
 
 
@@ -39,6 +41,12 @@ class ExperimentOptions(NamedTuple):
     cluster: str | None = None
     cluster_wait: float = 0
     retry_errors: bool = False
+
+
+class _Unbuilt(NamedTuple):
+    """A case that is paired before it has any result."""
+
+    case: Case
 
 
 def run_experiment(
@@ -119,7 +127,7 @@ def ranking_of(project: Project, experiment: Experiment, with_alerts: bool = Fal
             notes.append(
                 f"Not compared, since the baseline was judged otherwise: {', '.join(unlike)}."
             )
-        if (paired := len(shared(next(iter(sheets.values())), earlier))) < first.cases:
+        if (paired := len(partners(next(iter(sheets.values())), earlier))) < first.cases:
             notes.append(f"{paired:,} of {first.cases:,} cases pair with the baseline's.")
     if (
         with_alerts
@@ -177,11 +185,12 @@ def _check_before_calls(
     if sort is not None and sort not in columns:
         raise UsageError(f"there is no column '{sort}' to sort by. {suggest(sort, columns)}")
     if isinstance(baseline, Run):
-        ours = {case.id: case.question for case in project.evidence.cases(draft.blocks)}
-        theirs = project.evidence.cases(baseline.blocks)
-        if not any(ours.get(case.id) == case.question for case in theirs):
+        rows = align([map(_Unbuilt, project.evidence.cases(r.blocks)) for r in (draft, baseline)])
+        pairs = sum(1 for new, old in rows if new and old and is_pair(new, old))
+        if too_few_pairs(pairs, min(draft.cases, baseline.cases)):
+            shared = f"only {pairs:,}" if pairs else "none"
             raise UsageError(
-                f"{baseline.id} has none of these cases, so it is no baseline. Name a run "
+                f"{baseline.id} has {shared} of these cases, so it is no baseline. Name a run "
                 "of this dataset."
             )
         if not _comparable(project, replace(draft, traces={}), baseline, weighting.weights):

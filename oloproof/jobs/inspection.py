@@ -6,6 +6,7 @@ from oloproof.core.details import CaseDetail, Stored, went_wrong
 from oloproof.core.records import Cell, Chunk, Payload
 from oloproof.core.runs import SYSTEM, Run
 from oloproof.errors import UsageError, closest, suggest
+from oloproof.policy.alignment import aligned
 from oloproof.policy.assessment import Assessment
 from oloproof.policy.observations import Observation, observations
 from oloproof.store.evidence import Evidence
@@ -61,20 +62,40 @@ def cases_named(evidence: Evidence, run: Run, ids: Collection[str]) -> dict[str,
     return found
 
 
+def baseline_cases(
+    evidence: Evidence, candidate: Run, baseline: Run, ids: Collection[str]
+) -> dict[str, list[CaseDetail]]:
+    """For each of these ids of the candidate, the baseline's case that stands beside it."""
+    wanted, found = set(ids), {}
+    for new, old in aligned((candidate, baseline), evidence) if wanted else ():
+        if new is None or new.case.id not in wanted:
+            continue
+        if old is None:
+            raise UsageError(
+                f"no case of the baseline pairs with '{new.case.id}'. "
+                f"`oloproof inspect {candidate.id} --case ID` shows it alone."
+            )
+        found[new.case.id] = [*details_of(evidence, old)]
+        if len(found) == len(wanted):
+            break
+    return found
+
+
 def changed_cases(assessment: Assessment, worse_only: bool, criterion: str | None) -> list[str]:
     """The cases of a comparison that moved, those that got worse first."""
     assert assessment.comparison is not None
     rulings = assessment.decision.rulings if assessment.decision else ()
     lower_is_better = {r.rule.metric for r in rulings if r.rule.direction == "max"}
     lower_is_better |= {metric.name for metric in assessment.run.metrics if metric.lower_is_better}
-    worse, better = [], []
+    worse, better, wavered = [], [], []
     for query, difference in assessment.comparison.paired.differences.items():
         if criterion not in (None, query.metric):
             continue
         flipped = query.metric in lower_is_better
         worse += difference.up if flipped else difference.down
         better += difference.down if flipped else difference.up
-    return [*dict.fromkeys(worse if worse_only else worse + better)]
+        wavered += difference.wavered
+    return [*dict.fromkeys(worse if worse_only else worse + better + wavered)]
 
 
 def details_of(

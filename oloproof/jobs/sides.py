@@ -7,7 +7,9 @@ from oloproof.core.details import CaseDetail, SideBySide, went_wrong
 from oloproof.core.runs import Metric, MetricKind, Run
 from oloproof.errors import UsageError, closest
 from oloproof.jobs.inspection import details_of, judged_on
-from oloproof.policy.observations import Observation, aligned
+from oloproof.policy.alignment import aligned, is_pair
+from oloproof.policy.losses import is_lost
+from oloproof.policy.observations import Observation
 from oloproof.store.evidence import Evidence
 
 _NOISE = 0.1  # A score that falls by less than this share of its range has not regressed.
@@ -47,9 +49,10 @@ class Sides:
     def named(self, case_id: str) -> SideBySide:
         others: list[str] = []
         for found in self._cases():
-            if (name := next(iter(found.values())).case.id) == case_id:
+            if (name := self._newest(found).case.id) == case_id:
                 return self._side_by_side(found)
-            others += [name] * (len(others) < 5000)
+            if len(others) < 5000:
+                others.append(name)
         near = closest(case_id, others)
         hint = f"Did you mean {near!r}?" if near else "Leave out --case to list them."
         raise UsageError(f"there is no case '{case_id}'. {hint}")
@@ -81,8 +84,11 @@ class Sides:
             side: max(details_of(self._evidence, each, self._criterion), key=_went_wrong)
             for side, each in found.items()
         }
-        newest = min(found, key=lambda side: side == self.baseline)
-        return SideBySide(found[newest].case, answers, frozenset(self._regressed(found)))
+        return SideBySide(self._newest(found).case, answers, frozenset(self._regressed(found)))
+
+    def _newest(self, found: _Found) -> Observation:
+        """The side that names a case. The baseline may have it under an older id."""
+        return found[min(found, key=lambda side: side == self.baseline)]
 
     def _regressed(self, found: _Found) -> list[str]:
         if (before := found.get(self.baseline or "")) is None:
@@ -90,7 +96,7 @@ class Sides:
         return [
             side
             for side, metrics in self._comparable.items()
-            if (now := found.get(side)) and now.case.question == before.case.question
+            if (now := found.get(side)) and is_pair(now, before)
             if any(_fell(now, before, *pair) for pair in metrics)
         ]
 
@@ -99,8 +105,10 @@ def _fell(now: Observation, before: Observation, metric: Metric, earlier: Metric
     new, old = now.values(metric), before.values(earlier)
     if new is None or old is None or new == old:
         return False
+    if metric.kind == MetricKind.RATE:  # A case that passed and now crashes has regressed too.
+        return is_lost(old, new, missing_before=False, missing_now=False)
     sign = -1 if metric.lower_is_better else 1
-    noise = 0 if metric.kind == MetricKind.RATE else _NOISE * ((metric.high or 0) - metric.low)
+    noise = _NOISE * ((metric.high or 0) - metric.low)
     return _score(new, sign) < _score(old, sign) - noise
 
 

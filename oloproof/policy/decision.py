@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from oloproof.core.rules import Policy, Rule, RuleKind, State
 from oloproof.errors import Exit
+from oloproof.policy.alignment import too_few_pairs
+from oloproof.policy.leniency import Confusion, clears_guard
 from oloproof.policy.measurement import Measurement
 from oloproof.policy.rules import could_have_failed, find
 
@@ -32,6 +34,7 @@ class Ruling(NamedTuple):
     unheld: State  # Its state, were there no hold and no review.
     action: Action
     exit_code: Exit
+    judge: Confusion | None = None  # Set if the metric rests on a validated pass/fail judge.
 
 
 class Decision(NamedTuple):
@@ -49,31 +52,46 @@ def rule_on(
     measurement: Measurement,
     holds: Sequence[str] = (),
     unchanged: bool = False,
+    judge: Confusion | None = None,
 ) -> Ruling:
-    """`holds` name the models that its metric rests on, and that people have not validated."""
+    """Decide one rule.
+
+    `holds` has a reason for each model that the metric rests on and people have not validated.
+    `unchanged` says that both sides of a comparison are the same stored answers. `judge` has the
+    label counts of the metric's judge, if it is validated.
+    """
     unheld, reason = find(rule, measurement)
     # An outage must not pass `block_on: [FAIL]`, so what could not be measured blocks as FAIL does.
     unmeasured = unheld != State.PASS and could_have_failed(rule, measurement)
     if unchanged and rule.kind in (RuleKind.NON_INFERIORITY, RuleKind.EQUIVALENCE):
         unheld, reason, unmeasured = State.PASS, "system_unchanged", False
-    cases, allowed = measurement.observed + measurement.missing, rule.max_missing_fraction
-    if measurement.interval.estimate is None:
+    allowed = rule.max_missing_fraction
+    if unheld != State.FAIL and too_few_pairs(measurement.pairs, measurement.possible_pairs):
+        unheld, reason, unmeasured = _UNSURE, "too_few_pairs", True
+    elif measurement.interval.estimate is None:
         unheld, reason, unmeasured = _UNSURE, "no_observations", True
-    elif unheld != State.FAIL and allowed is not None and measurement.missing / cases > allowed:
+    elif unheld != State.FAIL and allowed is not None and measurement.missing_fraction > allowed:
         unheld, reason, unmeasured = _UNSURE, "missingness_exceeds_policy", True
 
-    state, reasons = unheld, (reason,)
-    standing: tuple[str, ...] = reasons
+    guarded = unheld == State.PASS and not unchanged
+    if guarded and judge is not None and not clears_guard(rule, measurement, judge):
+        holds = [*holds, "judge_too_lenient"]
+    state = unheld
+    standing: tuple[str, ...] = (reason,)
+    needs_review = rule.requires_manual_review and unheld != State.FAIL
     if holds and policy.require_validated_evaluators:
-        state, standing = _UNSURE, reasons * (reason == "no_observations") + tuple(holds)
-    elif rule.requires_manual_review and unheld != State.FAIL:
-        state = State.MANUAL_REVIEW
-        standing = ("policy_requires_review", *reasons * (unheld != State.PASS))
+        kept = standing if reason in ("no_observations", "too_few_pairs") else ()
+        state, standing = _UNSURE, (*kept, *holds)
+    elif needs_review:
+        kept = standing if unheld != State.PASS else ()
+        state, standing = State.MANUAL_REVIEW, ("policy_requires_review", *kept)
 
     # Each way in which the rule can count, and the exit code that it gives if that one blocks.
     counts_as: dict[State, Exit] = {state: _EXITS[state]} if state != State.PASS else {}
     if unheld == _UNSURE:
         counts_as.setdefault(_UNSURE, Exit.INSUFFICIENT_EVIDENCE)
+    if needs_review:
+        counts_as.setdefault(State.MANUAL_REVIEW, Exit.MANUAL_REVIEW)
     if unmeasured:
         counts_as.setdefault(State.FAIL, Exit.INSUFFICIENT_EVIDENCE)
     blocking = [code for each, code in counts_as.items() if each in policy.block_on]
@@ -82,7 +100,8 @@ def rule_on(
         action, code = Action.BLOCK, blocking[0]
     elif (rule.advisory and counts_as) or policy.warn_on.intersection(counts_as):
         action = Action.WARN
-    return Ruling(rule, state, standing, measurement, policy.confidence_level, unheld, action, code)
+    confidence = policy.confidence_level
+    return Ruling(rule, state, standing, measurement, confidence, unheld, action, code, judge)
 
 
 def decide(rulings: Sequence[Ruling]) -> Decision:

@@ -17,12 +17,21 @@ class Measurement(NamedTuple):
     missing: int
     excluded: int
     units: int
-    failed: int = 0  # In a comparison: passed in the baseline, and failed now.
+    failed: int = 0  # In a comparison, the cases lost.
     could_fail: int = 0
-    passed: int = 0  # In a comparison: failed in the baseline, and passed now.
+    passed: int = 0  # In a comparison, the cases gained.
     could_pass: int = 0
     flaky: int = 0
     flaky_examples: tuple[str, ...] = ()
+    unpaired: int = 0  # In a comparison, the baseline's cases that have no partner.
+    pairs: int = 0  # In a comparison, how many cases paired,
+    possible_pairs: int = 0  # and how many the smaller side has.
+
+    @property
+    def missing_fraction(self) -> float:
+        """What `max_missing_fraction` limits. An unpaired baseline case counts as missing."""
+        absent = self.missing + self.unpaired
+        return absent / (self.observed + absent) if absent else 0
 
     @classmethod
     def from_json(cls, data: list[Any]) -> Measurement:

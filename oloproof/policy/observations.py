@@ -1,7 +1,6 @@
 """A stored run, read one case at a time."""
 
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 from oloproof.core.records import Case, Cell, Chunk, Status
@@ -49,25 +48,6 @@ def observations(run: Run, records: Records) -> Iterator[Observation]:
     for chunk in map(records.chunk, run.chunks):
         for index, case in enumerate(records.block(chunk.block)):
             yield Observation(case, chunk, slice(index * each, (index + 1) * each))
-
-
-def aligned(runs: Sequence[Run], records: Records) -> Iterator[Sequence[Observation | None]]:
-    """Each case id once, with what each run has for it.
-
-    Runs mostly list their cases in one order, so only those that are out of step are held.
-    """
-    waiting: dict[str, list[Observation | None]] = {}
-    for row in zip_longest(*(observations(run, records) for run in runs)):
-        if None not in row and len({each.case.id for each in row}) == 1:
-            yield row
-            continue
-        for side, each in enumerate(row):
-            if each is not None:
-                found = waiting.setdefault(each.case.id, [None] * len(runs))
-                found[side] = each
-                if None not in found:
-                    yield waiting.pop(each.case.id)
-    yield from waiting.values()
 
 
 def column(chunk: Chunk, metric: Metric) -> list[tuple[float | None] | None]:

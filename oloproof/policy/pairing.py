@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 from oloproof.core.records import Case, Status
 from oloproof.core.runs import Metric, MetricKind, Run
-from oloproof.expr import Expression
+from oloproof.expr import Expression, ExpressionError
+from oloproof.policy.alignment import aligned, is_pair, too_few_pairs
+from oloproof.policy.losses import could_be_lost, is_surely_lost
 from oloproof.policy.measurement import Measurement, Query, spanning
-from oloproof.policy.observations import Observation, Records, Values, aligned, selects
+from oloproof.policy.observations import Observation, Records, Values, selects
 from oloproof.policy.units import Unit, Units, case_unit
 from oloproof.stats.betting import BOUNDED_DIFFERENCE, chance_mean_at_most, mean_interval, mean_of
 from oloproof.stats.interval import Interval
@@ -18,12 +20,17 @@ from oloproof.stats.paired import DIRICHLET, chance_at_most, paired_interval
 
 
 class Difference(NamedTuple):
-    """Candidate minus baseline. `down` and `up` are the cases that moved, the furthest first."""
+    """Candidate minus baseline.
+
+    `down` and `up` have the candidate's ids of the cases lost and gained, or for a score of those
+    lower and higher. The furthest moves come first.
+    """
 
     measurement: Measurement
     down: list[str]
     up: list[str]
     unchanged: bool  # Both sides of every pair are the very same stored result.
+    wavered: list[str]  # Their share of passes moved, but too little to be lost or gained.
 
 
 class Paired(NamedTuple):
@@ -49,6 +56,8 @@ class PairTally:
         self.units = Units()
         self.counts: Counter[str] = Counter()
         self._moved: list[tuple[float, str]] = []
+        self._wavered: list[str] = []
+        self.pairs_of_runs = (0, 0)  # The pairs in the whole runs, and the smaller run's cases.
 
     def add(self, case: Case, now: Values | None, before: Values | None, same: bool) -> None:
         counts, metric = self.counts, self.metric
@@ -59,16 +68,21 @@ class PairTally:
         counts["replicated"] += len(now) > 1 or len(before) > 1
         counts["rebuilt"] += not (same and now == before)
         new, old = (case_unit(side, metric.low, metric.low + self.span) for side in (now, before))
+        change = 0.0
         if new.seen is None or old.seen is None:
             self.units.add(Unit(-self.span, self.span, None), case.group_id)
         else:
             change = new.seen - old.seen
             self.units.add(Unit(new.low - old.high, new.high - old.low, change), case.group_id)
-            if change:
-                self._moved.append((change, case.id))
-        if metric.kind == MetricKind.RATE:
-            self._count_turn("lost", before, now)
-            self._count_turn("gained", now, before)
+        counts_as_move = True
+        if metric.kind == MetricKind.RATE and (now != before or None in now):
+            lost = self._count_turn("lost", before, now)
+            gained = self._count_turn("gained", now, before)
+            counts_as_move = lost or gained
+        if change and counts_as_move:
+            self._moved.append((change, case.id))
+        elif change:
+            self._wavered.append(case.id)
 
     @property
     def trinomial(self) -> bool:
@@ -87,6 +101,7 @@ class PairTally:
 
         if_low = bound(lows)
         if_high = bound(highs) if counts["missing"] else if_low
+        pairs, possible_pairs = self._pairs()
         measurement = Measurement(
             spanning(mean_of(seen), if_low, if_high),
             if_low,
@@ -99,6 +114,9 @@ class PairTally:
             could_fail=counts["could be lost"],
             passed=counts["gained"],
             could_pass=counts["could be gained"],
+            unpaired=counts["baseline alone"],
+            pairs=pairs,
+            possible_pairs=possible_pairs,
         )
         moved = sorted(self._moved, key=lambda move: -abs(move[0]))
         return Difference(
@@ -106,6 +124,7 @@ class PairTally:
             [case_id for change, case_id in moved if change < 0],
             [case_id for change, case_id in moved if change > 0],
             not remote and not counts["rebuilt"],
+            self._wavered,
         )
 
     def estimate(self) -> float | None:
@@ -118,14 +137,21 @@ class PairTally:
             return max(0, chance_at_most(drop, drops[1], drops[-1], drops[0]))
         return chance_mean_at_most(drop, drops, -self.span, self.span)
 
-    def _count_turn(self, name: str, passing: Values, failing: Values) -> None:
-        """A case has passed only if every replicate did."""
-        if False in passing:
-            return
-        if None not in passing and False in failing:
+    def _pairs(self) -> tuple[int, int]:
+        """The pairs made and the most possible: of the whole runs, if too few, or of this query."""
+        if too_few_pairs(*self.pairs_of_runs):
+            return self.pairs_of_runs
+        counts = self.counts
+        pairs = counts["observed"] + counts["missing"]
+        return pairs, pairs + min(counts["baseline alone"], counts["candidate alone"])
+
+    def _count_turn(self, name: str, passing: Values, failing: Values) -> bool:
+        """Count a loss, or with the sides swapped a gain. Returns whether it is certain."""
+        if certain := is_surely_lost(passing, failing):
             self.counts[name] += 1
-        elif False in failing or None in failing:
+        elif could_be_lost(passing, failing):
             self.counts[f"could be {name}"] += 1
+        return certain
 
 
 def pair(
@@ -150,18 +176,39 @@ def count_pairs(
     tallies = {query: PairTally(metrics[query.metric]) for query in queries}
     wheres = {query: Expression(query.where) for query in queries if query.where}
     left_out: Counter[str] = Counter()
+    pairs = 0
     for new, old in aligned((candidate, baseline), records):
-        if new is None or old is None:
-            left_out[f"only in the {'baseline' if new is None else 'candidate'}"] += 1
-        elif (case := new.case).question != old.case.question:
-            part = "input" if case.input_digest != old.case.input_digest else "expected"
-            left_out[f"with another {part}"] += 1
-        else:
+        if new is not None and old is not None and is_pair(new, old):
+            pairs += 1
             same = None not in (results := _results(old)) and results == _results(new)
             for query, tally in tallies.items():
-                now = new.values(tally.metric) if selects(wheres.get(query), case) else None
-                tally.add(case, now, old.values(tally.metric), same)
+                now = new.values(tally.metric) if selects(wheres.get(query), new.case) else None
+                tally.add(new.case, now, old.values(tally.metric), same)
+            continue
+        left_out[_why_unpaired(new, old)] += 1
+        for query, tally in tallies.items():
+            for side, each in (("candidate alone", new), ("baseline alone", old)):
+                if each is not None and _would_count(each, tally.metric, wheres.get(query)):
+                    tally.counts[side] += 1
+    for tally in tallies.values():
+        tally.pairs_of_runs = pairs, min(candidate.cases, baseline.cases)
     return tallies, dict(left_out)
+
+
+def _why_unpaired(new: Observation | None, old: Observation | None) -> str:
+    if new is None or old is None:
+        return f"only in the {'baseline' if new is None else 'candidate'}"
+    part = "input" if new.case.input_digest != old.case.input_digest else "expected"
+    return f"with another {part}"
+
+
+def _would_count(unpaired: Observation, metric: Metric, where: Expression | None) -> bool:
+    """Whether a query would have counted this case, had it found a partner."""
+    try:
+        selected = where is None or where.selects(unpaired.case.scope())
+    except ExpressionError:  # An older dataset need not fit today's `where`.
+        selected = True
+    return selected and unpaired.values(metric) is not None
 
 
 def _results(observation: Observation) -> list[int | None]:

@@ -51,6 +51,10 @@ def _obstacle(ruling: Ruling) -> str:
     rule, found = ruling.rule, ruling.measurement
     if ruling.state in (State.PASS, State.FAIL):
         return f"it is already decided ({ruling.state})"
+    if "too_few_pairs" in ruling.reasons:
+        return "too few cases pair with the baseline's, so build a baseline on today's dataset"
+    if "judge_too_lenient" in ruling.reasons:
+        return "it is held for its judge's errors, so label a run that has more failures"
     if any(reason.endswith("_not_validated") for reason in ruling.reasons):
         return "it is held until people have validated a model, so more cases will not help"
     if ruling.unheld == State.PASS:
@@ -62,6 +66,8 @@ def _obstacle(ruling: Ruling) -> str:
         for interval in (found.if_low, found.if_high)
     )
     unmeasured = found.interval.estimate is None or "missingness_exceeds_policy" in ruling.reasons
+    if found.unpaired and "missingness_exceeds_policy" in ruling.reasons:
+        return "too many of the baseline's cases are unpaired or missing, so more will not help"
     if found.missing and (decisive or unmeasured or rule.kind.counts):
         return "its missing cases leave it undecided, so more cases will not help: mend those"
     return ""

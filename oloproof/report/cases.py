@@ -132,7 +132,8 @@ def show_change(screen: Screen, before: Sequence[CaseDetail], now: Sequence[Case
         next((d for d in side if any(findings(d, True))), side[0]) for side in (before, now)
     )
     screen.line()
-    screen.line(f"Case {one_line(new.case.id)}", "bold")
+    moved = f" ({one_line(old.case.id)} in the baseline)" if old.case.id != new.case.id else ""
+    screen.line(f"Case {one_line(new.case.id)}{moved}", "bold")
     screen.line(f"input: {clipped(as_text(new.case.input), CELL_CHARACTERS)}", indent=2)
     if new.case.expected_digest:
         screen.line(f"expected: {clipped(as_text(new.case.expected), CELL_CHARACTERS)}", indent=2)

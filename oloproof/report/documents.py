@@ -65,6 +65,7 @@ def decision_document(assessment: Assessment) -> Document:
             "release_action": decision.action if decision else None,
             "exit_code": assessment.exit_code,
             "decisions": [_ruling(ruling) for ruling in decision.rulings] if decision else [],
+            "notes": assessment.notes,
         }
     )
 
@@ -133,6 +134,8 @@ def _comparison(comparison: Comparison) -> Document:
                 **_measurement(each.measurement),
                 "gained": each.up,
                 "lost": each.down,
+                "wavered": each.wavered,
+                "unpaired": each.measurement.unpaired,
             }
             for query, each in comparison.paired.differences.items()
         ],

@@ -76,6 +76,8 @@ def difference_lines(
         words = ("gained", "lost") if metric.kind == MetricKind.RATE else ("higher", "lower")
         moves = dict(zip(words, (difference.up, difference.down), strict=True))
         counts = ", ".join(f"{len(ids)} {word}" for word, ids in moves.items())
+        if difference.wavered:
+            counts += f", {len(difference.wavered)} moved too little to count"
         under = [f"{counts} · {figures.percent(comparison.confidence)} by {found.interval.method}"]
         under += [f"{word}: {listed(ids)}" for word, ids in reversed(moves.items()) if ids]
         change = figures.difference(metric, found.interval)

@@ -8,7 +8,8 @@ from oloproof.core.runs import SYSTEM, ErrorGroup, Run, RunStatus, Spend
 from oloproof.core.values import count
 from oloproof.policy.assessment import Assessment
 from oloproof.policy.decision import Action, Ruling
-from oloproof.policy.measurement import Query
+from oloproof.policy.leniency import Confusion, tightened
+from oloproof.policy.measurement import Measurement, Query
 from oloproof.policy.rules import counted
 from oloproof.report import figures
 from oloproof.report.screen import clipped, one_line
@@ -37,18 +38,23 @@ def why(assessment: Assessment, ruling: Ruling) -> str:
     words = [
         _HOLDS[r].format(run=assessment.run.id, metric=rule.metric)
         for r in ruling.reasons
-        if r in _HOLDS and "no_observations" not in ruling.reasons
+        if r in _HOLDS and ruling.reasons[0] not in ("no_observations", "too_few_pairs")
     ]
+    if ruling.judge is not None and "judge_too_lenient" in ruling.reasons:
+        words.append(_on_leniency(assessment, ruling, ruling.judge))
     if words:
         words.append(f"On the evidence alone it would be {ruling.unheld}.")
+    elif "too_few_pairs" in ruling.reasons:
+        words.append(
+            f"Only {found.pairs:,} of {count(found.possible_pairs, 'case')} could be paired with "
+            "the baseline's by input and `expected`, and at least half must be. Build the baseline "
+            "on today's dataset, as `--baseline git:REF` does."
+        )
     elif "no_observations" in ruling.reasons:
         words.append(f"Nothing was measured: {found.missing} missing, {found.excluded} excluded.")
         words += [WHY_EXCLUDED] * (not found.missing)
     elif "missingness_exceeds_policy" in ruling.reasons:
-        total = found.observed + found.missing
-        words.append(
-            f"{found.missing} of {total} cases are missing, over its max_missing_fraction."
-        )
+        words.append(_on_missing(found))
     else:
         words.append(on_count(ruling) if rule.kind.counts else _on_interval(assessment, ruling))
     if ruling.state == State.MANUAL_REVIEW:
@@ -59,10 +65,41 @@ def why(assessment: Assessment, ruling: Ruling) -> str:
 
 
 def on_count(ruling: Ruling) -> str:
+    """What a counting rule counted, and its limit."""
     noun, limit, certain, possible = counted(ruling.rule, ruling.measurement)
-    verb = "failed" if noun == "failures" else "passed in the baseline and failed now"
-    more = f", and {count(possible, 'missing case')} could have" * bool(possible)
+    if noun == "failures":
+        verb, might = "failed", "could have"
+    else:
+        turn = "gained" if ruling.rule.direction == "max" else "lost"
+        verb, might = f"{'was' if certain == 1 else 'were'} {turn}", "could have been"
+    more = f", and {count(possible, 'missing case')} {might}" if possible else ""
     return f"{count(certain, 'case')} {verb}{more}; the limit is {limit}."
+
+
+def _on_missing(found: Measurement) -> str:
+    absent = found.missing + found.unpaired
+    words = f"{absent} of {found.observed + absent} cases are missing"
+    if found.unpaired:
+        words += f", counting {found.unpaired} of the baseline's that have no partner"
+    return f"{words}, over its max_missing_fraction."
+
+
+def _on_leniency(assessment: Assessment, ruling: Ruling, judge: Confusion) -> str:
+    rule, metric = tightened(ruling.rule, judge), assessment.metric(ruling.rule.metric)
+    if judge.separation == 0:
+        effect = "So it does not tell good answers from bad ones."
+    elif rule.kind.compares:
+        effect = f"Allowing for that, the margin is {100 * rule.margin:.1f} points."
+    else:
+        limits = (("at least", rule.min), ("at most", rule.max))
+        aim = " and ".join(f"{word} {n:.1%}" for word, n in limits if n is not None)
+        effect = f"Allowing for that, the judge's pass rate must be shown to be {aim}."
+    return (
+        f"The judge passed {judge.false_positives} of the {count(judge.people_failed, 'answer')} "
+        f"that people failed, and {judge.true_positives} of the {judge.people_passed:,} that they "
+        f"passed. {effect} Improve its rubric, or label a run that has more failures with "
+        f"`oloproof review RUN --criterion {metric.name}`."
+    )
 
 
 def _on_interval(assessment: Assessment, ruling: Ruling) -> str:
@@ -107,7 +144,9 @@ def next_step(assessment: Assessment) -> str:
         ):
             steps.append(f"`oloproof inspect {name} --failures` shows what went wrong.")
         if any(
-            r.state == r.unheld == State.INSUFFICIENT_EVIDENCE and not r.measurement.missing
+            r.state == r.unheld == State.INSUFFICIENT_EVIDENCE
+            and not r.measurement.missing
+            and not {"too_few_pairs", "missingness_exceeds_policy"}.intersection(r.reasons)
             for r in own
         ):
             steps.append(f"`oloproof plan {name}` says how many more cases would decide.")
