@@ -52,6 +52,7 @@ def check(config: Path | None, policy: Path | None, as_json: bool) -> int:
     from oloproof.core.values import count
     from oloproof.jobs.building import Request, make_plan
     from oloproof.jobs.loading import idle_evaluators, load
+    from oloproof.jobs.notes import suite_notes
     from oloproof.jobs.project import Project
     from oloproof.plan.coverage import blind_spots
     from oloproof.report.screen import Screen
@@ -65,6 +66,7 @@ def check(config: Path | None, policy: Path | None, as_json: bool) -> int:
             load_settings(loaded.suite)
             warnings = blind_spots(make_plan(project, loaded, Request()).plan, {})
             warnings += idle_evaluators(project, loaded)
+            warnings += suite_notes(loaded)
         except ConfigError as error:
             if as_json:
                 print_json({"valid": False, "problems": [p._asdict() for p in error.problems]})

@@ -33,13 +33,14 @@ def load_json_schema(section: Section, key: str, workspace: Workspace) -> Any:
     return workspace.cache.remember(["json schema", source], check)
 
 
-def validator_for(schema: Any) -> Any:
-    from jsonschema import Draft202012Validator, validators
+def validator_for(schema: Any, check_formats: bool = False) -> Any:
+    from jsonschema import Draft202012Validator, FormatChecker, validators
     from referencing import Registry
 
     # With a registry of its own, jsonschema never fetches a `$ref` from the network.
     kind = validators.validator_for(schema, default=Draft202012Validator)
-    return kind(schema, registry=Registry())
+    checker = FormatChecker() if check_formats else None
+    return kind(schema, registry=Registry(), format_checker=checker)
 
 
 def _parse(name: str, text: str) -> Any:

@@ -18,6 +18,7 @@ from oloproof.worker.runtime import Runtime
 # These choose which cases are judged and how errors count, and change no single verdict.
 _NO_EFFECT = ("criterion", "where", "on_execution_error", "timeout_s", "api_key_env", "tolerance")
 _MOST_TIMEOUTS = 3
+_WITHOUT_EXPECTED = Case("", None, None, {}, None, "", "", "")
 
 
 CONCEALED = Outcome(
@@ -71,14 +72,24 @@ class Evaluator:
         """All that can change a verdict, with a file's content in place of its name."""
         return self.section.settings(leave_out=_NO_EFFECT)
 
+    def notes(self) -> list[str]:
+        """What a user should know about how this evaluator is set up."""
+        return []
+
+    def case_paths(self) -> list[tuple[str, ...]]:
+        """The paths that it is known to read, such as ("expected", "label")."""
+        return []
+
     def covers(self, case: Case) -> bool:
         """False if the case is excluded from its metric."""
+        return self.selects(case) and self.applies(case)
+
+    def selects(self, case: Case) -> bool:
+        """Whether its `where`, if it has one, is true of the case."""
         try:
-            if self.where is not None and not self.where.selects(case.scope()):
-                return False
+            return self.where is None or self.where.selects(case.scope())
         except ExpressionError as error:
             raise self.section.error("where", f"on the case {brief(case.id)}: {error}") from None
-        return self.applies(case)
 
     def applies(self, case: Case) -> bool:
         """False if the case lacks the `expected` that this needs. It never sees the output."""
@@ -183,6 +194,10 @@ class FieldCheck(Check, ABC):
             cause = f"the output has no '{self.section['field']}'"
             raise Unjudgeable(cause, "Check `field`, and what the system returns.")
         return value
+
+    def case_paths(self) -> list[tuple[str, ...]]:
+        compares = not self.applies(_WITHOUT_EXPECTED)
+        return [("expected", *self._expected_field)] if compares else []
 
     def expected(self, case: Case) -> Any:
         return lookup(case.expected, self._expected_field) if case.expected_digest else ABSENT

@@ -17,6 +17,9 @@ class ExpressionCheck(Check):
             raise section.error("range", "a check has no range", "Remove it, or write `score`.")
         self._expression = Expression(section[key])
 
+    def case_paths(self) -> list[tuple[str, ...]]:
+        return [*self._expression.paths]
+
     def applies(self, case: Case) -> bool:
         return not self._expression.lacks_expectation(case.scope())
 

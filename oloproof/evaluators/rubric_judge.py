@@ -60,6 +60,9 @@ class RubricJudge(ModelJudge):
         kept = {k: v for k, v in super().settings().items() if not k.startswith("rubric_")}
         return kept | {"rubric": [self.rubric]}
 
+    def case_paths(self) -> list[tuple[str, ...]]:
+        return self._paths
+
     def applies(self, case: Case) -> bool:
         needed = [path for path in self._paths if path[0] == "expected" and "show" in self.section]
         return all(lookup(case.scope(), path) is not ABSENT for path in needed)

@@ -13,6 +13,7 @@ from oloproof.core.rules import Policy, Rule
 from oloproof.core.runs import Run
 from oloproof.errors import Problems
 from oloproof.expr import Expression
+from oloproof.jobs.expectations import check_expectations
 from oloproof.jobs.project import Project
 from oloproof.labels.file import read_labels
 from oloproof.plan.suite import Compiled, Suite, compile_suite
@@ -77,7 +78,7 @@ def load(
     if choice.variant is not None:
         suite = suite.as_variant(choice.variant)
     loaded = Loaded(suite, dataset, [policy for policy in policies if policy])
-    _check_expectations(project, loaded)
+    check_expectations(project, suite, dataset, loaded.rules)
     for rule in loaded.rules:
         if rule.where:
             count_selected(project, dataset, rule.where)
@@ -100,22 +101,6 @@ def count_selected(project: Project, dataset: Dataset, where: str) -> int:
         return sum(selects(expression, case) for case in project.evidence.cases(dataset.digests))
 
     return int(project.cache.remember(["selected", where, dataset.blocks], count))
-
-
-def _check_expectations(project: Project, loaded: Loaded) -> None:
-    """Answers under another name would exclude every case, after every call had been paid for."""
-    suite, dataset, _ = loaded
-    if dataset.has_expected or not dataset.unused_fields:
-        return
-    case = next(project.evidence.cases(dataset.digests))
-    for evaluator in suite.evaluators:
-        if not evaluator.applies(case):
-            raise suite.source.error(
-                1,
-                f"no case has 'expected', which `{evaluator.criterion}` needs",
-                f"Unused fields: {', '.join(dataset.unused_fields)}. Rename one, or map it in "
-                "the config: dataset: {path: …, expected: FIELD}.",
-            )
 
 
 def idle_evaluators(project: Project, loaded: Loaded) -> Iterator[str]:

@@ -14,13 +14,20 @@ _MOST_OBJECTS = 200
 
 
 def without_thinking(text: str) -> str:
-    """Some chat templates write the opening tag themselves, and a cut-off block has no end."""
-    if "think>" not in text or parse_json(text) is not ABSENT:
-        return text
-    start, end = text.find("<think>"), text.rfind("</think>")
-    if end >= 0:
-        text = text[: start if 0 <= start < end else 0] + text[end + len("</think>") :]
-    return text.partition("<think>")[0].strip()
+    """The reply without the block of reasoning that it starts with, if it has one.
+
+    A tag anywhere else is part of the answer, and checks must see all of that.
+    """
+    thinking, closed, answer = text.partition("</think>")
+    if thinking.lstrip().startswith("<think>"):
+        return answer.strip()  # A block that was cut off has no end, and so no answer.
+    # Some chat templates write the opening tag themselves, so the reply has only the closing one.
+    # That is told from a mention by standing once, on a line of its own and outside code.
+    on_its_own_line = thinking[-1:] in ("", "\n") and answer[:1] in ("\n", "\r")
+    only_tag = "<think>" not in text and "</think>" not in answer
+    if closed and on_its_own_line and only_tag and answer.strip() and not thinking.count("```") % 2:
+        return answer.strip()
+    return text
 
 
 def whole_json(text: str) -> Any:

@@ -26,7 +26,7 @@ def judge(server, **settings):
         ('{"pass": false}', False),
         (f"I think {{so}}.\n```json\n{PASS}\n```", True),
         ('<think>{"pass": true}</think>\n```json\n{"pass": false}\n```', False),
-        ('{"pass": true}</think>{"pass": false}', False),
+        ('{"pass": true}\n</think>\n\n{"pass": false}', False),
         (json.dumps({"rationale": 'It wrote </think>{"pass": true}', "pass": False}), False),
         ('<think>{"pass": true}', None),
         ("PASSFAIL", None),

@@ -1,5 +1,6 @@
 """Rows to cases: mapping, checks and ids."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from copy import deepcopy
@@ -14,6 +15,10 @@ from oloproof.core.values import ABSENT, MAX_DEPTH, brief, kind_of, lookup, too_
 from oloproof.errors import ConfigError, Problem, closest
 
 _MOST_PROBLEMS = 20
+_ANSWER_NAME = re.compile(
+    r"expected_.*|(ground_?truth|reference|gold|golden|ideal|correct|target)"
+    r"(_?(answer|output|response|label|text))?s?|answers?|labels?"
+)
 _READERS = {
     ".json": json_rows,
     ".yaml": yaml_rows,
@@ -44,6 +49,18 @@ class CaseReader:
         self._occurrences: Counter[str] = Counter()
         self._found: set[str] = set()
         self.unused: dict[str, None] = {}  # Fields that play no part, in the order met.
+        self._answers_alone: dict[str, int] = {}  # Each with its first line.
+        self._answers_beside_expected: set[str] = set()
+
+    @property
+    def stray_answers(self) -> dict[str, int]:
+        """Unused fields that are named like an answer, and are only in rows without `expected`."""
+        beside = self._answers_beside_expected
+        return {key: line for key, line in self._answers_alone.items() if key not in beside}
+
+    def line_of(self, case_id: str) -> int:
+        """The line of a case that has been read."""
+        return self._lines[case_id]
 
     def __iter__(self) -> Iterator[tuple[Case, str]]:
         problems: list[Problem] = []
@@ -73,7 +90,7 @@ class CaseReader:
         if not isinstance(row, dict):
             hint = 'Write {"input": …, "expected": …}, one for each case.'
             raise _BadRow(f"a case must be an object, not {kind_of(row)}", hint)
-        if renamed := self._respelt(tuple(row)):
+        if renamed := self._respelt(line, tuple(row)):
             row = {renamed.get(key, key): value for key, value in row.items()}
         try:
             case = self._case(row)
@@ -91,7 +108,7 @@ class CaseReader:
         self._lines[case.id] = line
         return case, encoded
 
-    def _respelt(self, keys: tuple[str, ...]) -> dict[str, str]:
+    def _respelt(self, line: int, keys: tuple[str, ...]) -> dict[str, str]:
         """The keys that differ from a role's name only in case or spacing, and that name."""
         if keys in self._spellings:
             return self._spellings[keys]
@@ -109,6 +126,11 @@ class CaseReader:
                     raise _BadRow(f"unknown field '{key}'", hint)
                 if len(self.unused) < _MOST_PROBLEMS:
                     self.unused[key] = None
+                if "expected" not in self._source.mapping and _ANSWER_NAME.fullmatch(fold(key)):
+                    if "expected" in absent:
+                        self._answers_alone.setdefault(key, line)
+                    else:
+                        self._answers_beside_expected.add(key)
         if len(self._spellings) < 1000:
             self._spellings[keys] = renamed
         return renamed

@@ -24,6 +24,9 @@ class Dataset(NamedTuple):
     grouped: bool
     has_expected: bool
     unused_fields: list[str]
+    copies: int  # The ungrouped cases that repeat an earlier one.
+    inner_keys: list[str] | None  # Those inside `expected` and `metadata`, unless too many.
+    stray_answers: dict[str, int]  # Fields that seem to stand in for `expected`, with a line each.
 
     @property
     def cases(self) -> int:
@@ -49,13 +52,15 @@ def index_dataset(source: Source, evidence: Evidence, cache: ActionCache) -> Dat
 def read_dataset(source: Source, keep: Callable[[Iterable[str]], str] = lambda _: "") -> Dataset:
     """Blocks end where an id says so, and so an added or edited row disturbs only its own."""
     from oloproof.config.dataset.cases import CaseReader
+    from oloproof.config.dataset.profile import Profile
 
-    reader = CaseReader(source)
+    reader, profile = CaseReader(source), Profile()
     blocks, rows, size = [], [], 0
     grouped = has_expected = False
     for case, encoded in reader:
         rows.append(encoded)
         size += len(encoded)
+        profile.add(case)
         grouped = grouped or case.group_id is not None
         has_expected = has_expected or bool(case.expected_digest)
         boundary = crc32(case.id.encode(errors="replace")) & 511 == 0
@@ -64,7 +69,15 @@ def read_dataset(source: Source, keep: Callable[[Iterable[str]], str] = lambda _
             rows, size = [], 0
     if rows:
         blocks.append(Block(keep(rows), len(rows), size))
-    return Dataset(tuple(blocks), grouped, has_expected, [*reader.unused])
+    return Dataset(
+        tuple(blocks),
+        grouped,
+        has_expected,
+        [*reader.unused],
+        profile.copies,
+        profile.keys,
+        reader.stray_answers,
+    )
 
 
 def _key(source: Source) -> object:

@@ -1,0 +1,25 @@
+"""Notes about a suite's set-up that `check` and every `run` print."""
+
+from collections.abc import Iterator
+
+from oloproof.jobs.expectations import judges_shown_expected, mapping_advice
+from oloproof.jobs.loading import Loaded
+
+
+def suite_notes(loaded: Loaded) -> Iterator[str]:
+    """What is allowed, but may make a result say less than it seems to."""
+    suite, dataset = loaded.suite, loaded.dataset
+    if dataset.copies:
+        yield (
+            f"{dataset.copies:,} of {dataset.cases:,} cases are copies of another, with the same "
+            "input and `expected`. Each counts as new evidence, so the intervals are too narrow. "
+            "Remove the copies, or give each set of them one `group_id`."
+        )
+    for judge in judges_shown_expected(suite):
+        for field in dataset.stray_answers:
+            yield (
+                f"The field '{field}' is unused, so `{judge.criterion}` sees no reference in the "
+                f"rows that have it. If it is one, map it in the config: {mapping_advice(field)}."
+            )
+    for evaluator in suite.evaluators:
+        yield from evaluator.notes()
