@@ -121,7 +121,11 @@ def _watch(project: Project, request: Request, choice: Choice, as_json: bool) ->
 @click.command(epilog="Example: oloproof clean --keep 5")
 @options.config
 @click.option(
-    "--keep", type=click.IntRange(0), default=20, show_default=True, help="How many runs to keep."
+    "--keep",
+    type=click.IntRange(0),
+    default=20,
+    show_default=True,
+    help="How many of this suite's runs to keep.",
 )
 @options.as_json
 def clean(config: Path | None, keep: int, as_json: bool) -> None:
@@ -134,7 +138,7 @@ def clean(config: Path | None, keep: int, as_json: bool) -> None:
 
     with Project(config) as project, project.locked(watcher().notice):
         drawn = {draw.run_id for draw in read_labels(project.root).draws}
-        cleaned = cleaning.clean(project.evidence, keep, drawn)
+        cleaned = cleaning.clean(project.evidence, keep, drawn, project.is_other_suite)
         project.cache.clear()
     if as_json:
         print_json(cleaned._asdict())

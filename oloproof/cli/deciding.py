@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -73,14 +74,18 @@ def run(
 def gate(name: str, config: Path | None, policy: Path | None, **outputs: Any) -> int:
     """Decide a stored run again. Calls nothing.
 
-    RUN is an id, a unique start or end of one, latest or latest~N.
+    RUN is an id, a unique start or end of one, latest or latest~N. It is decided by the policy
+    files and the baseline that it had, unless --policy names another file.
     """
-    from oloproof.jobs.deciding import gate_run
     from oloproof.jobs.project import Project
+    from oloproof.jobs.redeciding import gate_run
+    from oloproof.jobs.staleness import staleness_notes
     from oloproof.report.terminal import show_run
 
     with Project(config) as project:
         assessment = gate_run(project, name, policy)
+        notes = (*assessment.notes, *staleness_notes(project, assessment.run))
+    assessment = replace(assessment, notes=notes)
     return _announce(assessment, partial(show_run, every_rule=True), **outputs)
 
 

@@ -128,8 +128,13 @@ def _inspect_run(project: Project, run: Run, asked: _Asked) -> None:
 
 def _inspect_comparison(project: Project, stored: StoredComparison, asked: _Asked) -> None:
     from oloproof.cli.output import stream_json
-    from oloproof.jobs.deciding import reopen
-    from oloproof.jobs.inspection import baseline_cases, cases_named, changed_cases, require_criterion
+    from oloproof.jobs.inspection import (
+        baseline_cases,
+        cases_named,
+        changed_cases,
+        require_criterion,
+    )
+    from oloproof.jobs.redeciding import reopen
     from oloproof.report.cases import show_change
     from oloproof.report.documents import case_document, decision_document
     from oloproof.report.screen import Screen

@@ -90,7 +90,7 @@ def _stored_ids(ctx: click.Context, param: click.Parameter, begun: str) -> list[
     names = ["latest"]
     with suppress(OloproofError), Project(ctx.params.get("config")) as project:
         if project.folder.evidence.exists():
-            names += project.evidence.runs.ids()[:20]
+            names += project.run_ids()[:20]
     return [name for name in names if name.startswith(begun)]
 
 

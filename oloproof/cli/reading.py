@@ -33,9 +33,9 @@ def runs(config: Path | None, limit: int, as_json: bool) -> None:
         newest = [*islice(project.runs(), limit + 1)]  # The last is only compared with.
         found = newest[:limit]
         changes = {} if as_json else what_was_new(project.evidence, newest)
-        comparisons = project.evidence.comparisons.newest_first()[:limit]
-        experiments = project.evidence.experiments.newest_first()[:limit]
-        total = len(project.evidence.runs.ids())
+        comparisons = project.comparisons()[:limit]
+        experiments = project.experiments()[:limit]
+        total = len(project.run_ids())
     if as_json:
         print_json(
             {

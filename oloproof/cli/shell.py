@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from oloproof.cli.repeats import refuse_repeats
 from oloproof.errors import ConfigError, Exit, OloproofError
 
 _NO_MEMORY = (
@@ -22,6 +23,14 @@ _NO_MEMORY = (
 class Shell(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*self.commands]
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None and not ctx.resilient_parsing:
+            refuse_repeats(click.Context(command, ctx, name), rest)
+        return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         if os.name != "posix":

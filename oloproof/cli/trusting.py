@@ -70,9 +70,10 @@ def simulated_users(name: str, config: Path | None, real: str | None, as_json: b
     from oloproof.report.trust import shape_document, show_simulated_users, validation_document
 
     with Project(config) as project:
-        run = project.run(name)
+        # Real chats are replayed by a config of their own, so the two runs are of two suites.
+        run = project.run(name, any_suite=real is not None)
         found, simulated, logged = trust.simulated_users(
-            project, run, project.run(real) if real else None
+            project, run, project.run(real, any_suite=True) if real else None
         )
     if as_json:
         shapes = {

@@ -130,6 +130,8 @@ class Run:
     baseline_ref: str | None = None  # Set if it was built from a git ref, as a baseline.
     release_action: str | None = None
     exit_code: int | None = None
+    policies: tuple[str, ...] = ()  # The files that it was gated by, from the config's folder.
+    baseline: str | None = None  # The id of the run that its gate compared it with.
 
     @property
     def completeness(self) -> str:
@@ -142,6 +144,7 @@ class Run:
     def from_json(cls, data: dict[str, Any]) -> Run:
         typed: dict[str, Any] = {
             "metrics": tuple(Metric(*metric) for metric in data["metrics"]),
+            "policies": tuple(data.get("policies", ())),
             "errors": tuple(ErrorGroup(*group) for group in data["errors"]),
             **{
                 key: tuple(data[key])

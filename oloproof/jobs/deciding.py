@@ -1,4 +1,4 @@
-"""`run`, `gate` and `compare`: the jobs that end in a decision."""
+"""`run` and `compare`: the jobs that make a decision and store it."""
 
 import os
 from collections.abc import Sequence
@@ -11,13 +11,15 @@ from oloproof.build.meter import Meter
 from oloproof.build.stops import Stop
 from oloproof.core.rules import Policy
 from oloproof.core.runs import Run, RunStatus, timestamp
-from oloproof.errors import UsageError
 from oloproof.jobs.assessing import assess, refuse_rules_on, require_rules
 from oloproof.jobs.building import Planned, Request, build, make_plan, user_manner, without_policy
 from oloproof.jobs.changes import incomparable
-from oloproof.jobs.loading import Choice, load, policies_for
+from oloproof.jobs.latest import resolve_baseline
+from oloproof.jobs.loading import Choice, Loaded, load, policies_for
+from oloproof.jobs.notes import suite_notes
 from oloproof.jobs.project import Project
 from oloproof.policy.assessment import Assessment
+from oloproof.policy.decision import Action
 from oloproof.stats import preload
 from oloproof.store.comparisons import StoredComparison
 
@@ -38,7 +40,8 @@ def run_suite(
     project: Project, options: RunOptions, listener: Listener, baseline_listener: Listener
 ) -> Assessment:
     paths = [options.policy or project.beside("release.yaml")]
-    paths += [project.beside("compare.yaml")] * (options.baseline is not None)
+    if options.baseline is not None:
+        paths.append(project.beside("compare.yaml"))
     with project.locked(listener.notice):
         loaded = load(project, paths, options.choice)
         require_rules(loaded.policies, on_runs=True, on_pairs=options.baseline is not None)
@@ -46,7 +49,10 @@ def run_suite(
         if options.baseline is not None:
             from oloproof.jobs.baseline import baseline_run
 
-            baseline = baseline_run(project, loaded, options.baseline, baseline_listener, meter)
+            name = resolve_baseline(
+                project, options.baseline, loaded.suite.dataset, baseline_listener.notice
+            )
+            baseline = baseline_run(project, loaded, name, baseline_listener, meter)
             if not baseline.complete:
                 return assess(project, baseline, loaded.policies)
         planned = make_plan(project, loaded, Request(force=options.force))
@@ -56,6 +62,7 @@ def run_suite(
             preload()
         run = build(project, planned, listener, meter)
         try:
+            run = _with_gate(project, run, loaded, baseline)
             if run.complete:
                 listener.analysing()
             if listener.gone and run.complete:
@@ -64,23 +71,6 @@ def run_suite(
         except KeyboardInterrupt:
             project.evidence.runs.save(run := Stop.interrupted().mark(run))
             return assess(project, run, loaded.policies)
-
-
-def gate_run(project: Project, name: str, policy: Path | None) -> Assessment:
-    run, path = project.run(name), policy or project.beside("release.yaml")
-    if path is None:
-        raise UsageError("there is no release.yaml beside the config. Write one, or use --policy.")
-    policies = policies_for(project, run, [path])
-    require_rules(policies, on_runs=True, on_pairs=False)
-    assessment = assess(project, run, policies)
-    compared = [c for c in project.evidence.comparisons.newest_first() if c.candidate == run.id]
-    notes = (
-        f"Its comparison ({c.release_action}) is not decided here: `oloproof compare "
-        f"{c.candidate} {c.baseline}` does that."
-        for c in compared[:1]
-        if c.release_action
-    )
-    return replace(assessment, notes=(*assessment.notes, *notes))
 
 
 def compare_runs(
@@ -100,21 +90,21 @@ def compare_runs(
     return assessment
 
 
-def reopen(project: Project, stored: StoredComparison, policy: Path | None = None) -> Assessment:
-    """A stored comparison, under the policy that it was made with if that still fits it."""
-    run, baseline = project.run(stored.candidate), project.run(stored.baseline)
-    try:
-        policies = policies_for(
-            project, run, [policy or (project.root / stored.policy if stored.policy else None)]
-        )
-        require_rules(policies, on_runs=False, on_pairs=True)
-        assessment = assess(project, run, policies, baseline, on_runs=False)
-    except UsageError:
-        if policy is not None:
-            raise
-        assessment = assess(project, run, [], baseline)
-    assert assessment.comparison is not None
-    return replace(assessment, comparison=assessment.comparison._replace(id=stored.id))
+def _with_gate(project: Project, run: Run, loaded: Loaded, baseline: Run | None) -> Run:
+    """Store what the run is to be gated by, so that it can be decided again in the same way."""
+    run = replace(
+        run,
+        policies=tuple(_from_root(project, policy) for policy in loaded.policies),
+        baseline=baseline.id if baseline else None,
+        warnings=(*run.warnings, *suite_notes(loaded)),
+    )
+    if baseline is not None:  # Even if the comparison is then refused, the run was meant for one.
+        project.evidence.runs.save(run)
+    return run
+
+
+def _from_root(project: Project, policy: Policy) -> str:
+    return os.path.relpath(policy.name, project.root)
 
 
 def _decide(
@@ -138,7 +128,7 @@ def _decide(
         note = "There is no release.yaml beside the config."
         if project.beside("compare.yaml"):
             note += " compare.yaml is decided only with --baseline."
-        assessment = replace(assessment, notes=(note,))
+        assessment = replace(assessment, notes=(*assessment.notes, note))
     return replace(assessment, run=run)
 
 
@@ -163,14 +153,16 @@ def _keep_comparison(
 ) -> None:
     if (comparison := assessment.comparison) is None:
         return
-    names = [p.name for p in policies if any(rule.kind.compares for rule in p.rules)]
+    names = [_from_root(project, p) for p in policies if any(r.kind.compares for r in p.rules)]
+    rulings = assessment.decision.rulings if assessment.decision else ()
     project.evidence.comparisons.save(
         StoredComparison(
             comparison.id,
             assessment.run.id,
             comparison.baseline.id,
             at,
-            os.path.relpath(names[-1], project.root) if names else None,
+            names[-1] if names else None,
             assessment.decision.action if assessment.decision and names else None,
+            any(r.rule.kind.compares and r.action == Action.BLOCK for r in rulings),
         )
     )

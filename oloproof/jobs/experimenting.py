@@ -18,6 +18,7 @@ from oloproof.experiments.scores import Sheet, read_sheet
 from oloproof.jobs.baseline import finished_baseline
 from oloproof.jobs.building import Request, build_together, new_run, plan_variants
 from oloproof.jobs.changes import incomparable
+from oloproof.jobs.latest import resolve_baseline
 from oloproof.jobs.loading import Choice, Loaded, load
 from oloproof.jobs.project import Project
 from oloproof.jobs.trust import bars
@@ -84,7 +85,7 @@ def run_experiment(
             raise suite.top.error(
                 None, "there is nothing to rank by", "Add an evaluator, or a judge under `scoring`."
             )
-        baseline = _baseline(project, loaded, options.baseline)
+        baseline = _baseline(project, loaded, options.baseline, listener)
         planned = plan_variants(project, loaded, Request(force=options.force))
         draft = new_run(project, next(iter(planned.values())).plan)
         _check_before_calls(project, draft, baseline, weighting, options.sort)
@@ -159,13 +160,14 @@ def _sheet(project: Project, run: Run) -> Sheet:
     return read_sheet(run, project.evidence, project.evidence.results.payload)
 
 
-def _baseline(project: Project, loaded: Loaded, flag: str | None) -> str | Run:
+def _baseline(project: Project, loaded: Loaded, flag: str | None, listener: Listener) -> str | Run:
     variants, alerts = loaded.suite.variants, loaded.suite.top.child("alerts")
     name: str = flag or alerts["baseline"] or next(iter(variants))
     if name in variants:
         return name
+    resolved = resolve_baseline(project, name, loaded.suite.dataset, listener.notice)
     try:
-        run = project.run(name)
+        run = project.run(resolved)
     except UsageError:
         message = f"the baseline '{name}' is no variant and no stored run"
         hint = suggest(name, variants)

@@ -19,6 +19,7 @@ from oloproof.store.folder import Folder
 from oloproof.store.runs import abandoned, matching, only
 
 CONFIG = "oloproof.yaml"
+_KINDS = {"cmp": "comparison", "exp": "experiment"}
 
 
 class Project(ExitStack):
@@ -53,24 +54,47 @@ class Project(ExitStack):
         path = self.root / name
         return next((p for p in (path, path.with_suffix(".yml")) if os.path.lexists(p)), None)
 
-    def run(self, name: str) -> Run:
-        return self._as_it_stands(self.evidence.runs.find(name))
+    def run(self, name: str, *, any_suite: bool = False) -> Run:
+        """Find a run by name. `latest` is this suite's, or with `any_suite` the folder's."""
+        config = None if any_suite else self.config.name
+        return self._as_it_stands(self.evidence.runs.find(name, config))
 
     def runs(self) -> Iterator[Run]:
-        return map(self._as_it_stands, self.evidence.runs.newest_first())
+        """This suite's runs, newest first. Other configs in the folder share the store."""
+        return map(self._as_it_stands, self.evidence.runs.newest_first(self.config.name))
+
+    def run_ids(self) -> list[str]:
+        return self.evidence.runs.ids(self.config.name)
+
+    def comparisons(self) -> list[StoredComparison]:
+        """The comparisons whose candidate is of this suite, newest first."""
+        own = set(self.run_ids())
+        return [c for c in self.evidence.comparisons.newest_first() if c.candidate in own]
+
+    def experiments(self) -> list[Experiment]:
+        """This suite's experiments, newest first."""
+        own = set(self.run_ids())
+        stored = self.evidence.experiments.newest_first()
+        return [each for each in stored if own.intersection(each.runs.values())]
+
+    def is_other_suite(self, config: str) -> bool:
+        """Whether this is the name of another config that is still in the folder."""
+        return config != self.config.name and (self.root / config).is_file()
 
     def history(self, variant: str | None = None, any_variant: bool = False) -> list[Run]:
         """Recent builds of this config's own system, or of one variant, newest first."""
         runs = self.evidence.runs
-        found = runs.newest_first() if any_variant else runs.of_variant(variant)
-        return [
-            r
-            for r in islice(found, 8)
-            if r.config == self.config.name and r.chunks and not r.baseline_ref
-        ]
+        found = islice(self.runs(), 8)
+        if not any_variant:
+            found = islice((r for r in runs.of_variant(variant) if r.config == self.config.name), 8)
+        return [run for run in found if run.chunks and not run.baseline_ref]
 
     def record(self, name: str) -> Run | StoredComparison | Experiment:
-        """An id shows its kind. `cmp` and `exp` alone are the newest of theirs."""
+        """Find a run, a comparison or an experiment. `cmp` and `exp` are this suite's newest."""
+        if (prefix := name.rstrip("_")) in _KINDS:
+            own = self.comparisons() if prefix == "cmp" else self.experiments()
+            only(name, [each.id for each in own[:1]], _KINDS[prefix])
+            return own[0]
         evidence = self.evidence
         stored: list[StoredComparison | Experiment] = [
             *evidence.comparisons.newest_first(),
@@ -78,11 +102,9 @@ class Project(ExitStack):
         ]
         records = {each.id: each for each in stored}
         if not (found := matching(name, [*records])):
-            if kind := {"cmp": "comparison", "exp": "experiment"}.get(name.partition("_")[0]):
+            if kind := _KINDS.get(name.partition("_")[0]):
                 only(name, found, kind)
             return self.run(name)
-        if name.rstrip("_") in ("cmp", "exp"):
-            return records[found[0]]
         return records[only(name, found + matching(name, evidence.runs.ids()), "record")]
 
     def _as_it_stands(self, run: Run) -> Run:

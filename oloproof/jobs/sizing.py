@@ -8,9 +8,9 @@ from oloproof.core.rules import Rule
 from oloproof.core.runs import MetricKind, Run, Spend
 from oloproof.errors import UsageError
 from oloproof.expr import Expression
-from oloproof.jobs.deciding import gate_run, reopen
 from oloproof.jobs.loading import Loaded, load
 from oloproof.jobs.project import Project
+from oloproof.jobs.redeciding import gate_run, reopen
 from oloproof.plan.estimate import Estimate, estimate
 from oloproof.policy.assessment import Assessment
 from oloproof.policy.measurement import Query
@@ -37,21 +37,26 @@ def size_record(
     run, comparison = assessment.run, assessment.comparison
     if not run.complete:
         raise UsageError(f"{run.id} did not finish. Finish it with `oloproof run`, then plan.")
+    if assessment.undecidable:
+        raise UsageError(assessment.notes[0])
     if assessment.decision is None:
         raise UsageError("there are no rules to size. Write compare.yaml, or use --policy.")
+    history, sized = project.history(), []
     rulings = assessment.decision.rulings
-    queries = [Query(ruling.rule.metric, ruling.rule.where) for ruling in rulings]
-    runs = [run, comparison.baseline] if comparison else [run]
-    tallies = (
-        count_pairs(run, comparison.baseline, project.evidence, queries)
-        if comparison
-        else count_cases(run, project.evidence, queries)
-    )[0]
-    sizings = [
-        size_for(ruling, tallies[query]) for ruling, query in zip(rulings, queries, strict=True)
-    ]
-    history = project.history()
-    return assessment, [(sizing, _price(sizing, runs, history)) for sizing in sizings]
+    own = [Query(r.rule.metric, r.rule.where) for r in rulings if not r.rule.kind.compares]
+    compared = [Query(r.rule.metric, r.rule.where) for r in rulings if r.rule.kind.compares]
+    tallies = count_cases(run, project.evidence, own)[0] if own else {}
+    pairs = (
+        count_pairs(run, comparison.baseline, project.evidence, compared)[0] if comparison else {}
+    )
+    for ruling in rulings:
+        query = Query(ruling.rule.metric, ruling.rule.where)
+        if comparison and ruling.rule.kind.compares:
+            sizing, runs = size_for(ruling, pairs[query]), [run, comparison.baseline]
+        else:
+            sizing, runs = size_for(ruling, tallies[query]), [run]
+        sized.append((sizing, _price(sizing, runs, history)))
+    return assessment, sized
 
 
 def needs(project: Project, policy: Path | None) -> list[Need]:

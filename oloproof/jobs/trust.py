@@ -73,7 +73,7 @@ def standing_of(project: Project, criterion: str) -> tuple[Standing, list[Checke
     older = [d for d in labels.draws if d.criterion == criterion and d.subject != standing.subject]
     runs = (
         run
-        for run in project.runs()
+        for run in project.evidence.runs.newest_first()
         if run.complete and run.identities.get(criterion) == standing.subject
     )
     run = next(runs, None) if older else None
@@ -87,7 +87,7 @@ def validation_after(project: Project, draw: Draw) -> Validation:
     level, agreement, realism = bars(project)
     tolerances = (
         metric.tolerance
-        for run in project.runs()
+        for run in project.evidence.runs.newest_first()
         for metric in run.metrics
         if run.identities.get(metric.name) == draw.subject
     )

@@ -28,6 +28,7 @@ class Assessment:
     decision: Decision | None = None  # None where there is no policy.
     comparison: Comparison | None = None
     notes: tuple[str, ...] = ()
+    undecidable: bool = False  # It has a policy, which can no longer be applied. A note says why.
 
     def metric(self, name: str) -> Metric:
         return next(metric for metric in self.run.metrics if metric.name == name)
@@ -36,6 +37,8 @@ class Assessment:
     def exit_code(self) -> Exit:
         if self.decision is not None:
             return self.decision.exit_code
+        if self.undecidable:
+            return Exit.USAGE
         runs = [self.run, self.comparison.baseline] if self.comparison else [self.run]
         finished = all(run.status in (RunStatus.BUILT, RunStatus.DECIDED) for run in runs)
         return Exit.OK if finished else Exit.UNFINISHED

@@ -29,6 +29,7 @@ def run_document(run: Run) -> Document:
         "replicates": run.replicates,
         "release_action": run.release_action,
         "exit_code": run.exit_code,
+        "policies": run.policies,
         "stopped_by": run.stopped_by or None,
         "spent": {step: _spend(spend) for step, spend in run.spent.items()},
         "saved": {step: _spend(spend) for step, spend in run.saved.items()},

@@ -106,6 +106,8 @@ def baseline_name(comparison: Comparison) -> str:
 
 def gate_line(assessment: Assessment) -> str:
     decision = assessment.decision
+    if assessment.undecidable:
+        return "Not decided: its policy can no longer be applied."
     if decision is None:
         return f"No policy, so nothing was decided (exit {assessment.exit_code})."
     return f"Gate: {decision.action} (exit {decision.exit_code})"

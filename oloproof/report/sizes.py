@@ -29,9 +29,11 @@ def show_sizes(screen: Screen, assessment: Assessment, sizings: Priced) -> None:
             continue
         total, unit = sizing.size.headline, _unit(sizing)
         holds = (
-            "difference" if comparison else _HOLDS[MetricKind(assessment.metric(rule.metric).kind)]
+            "difference"
+            if rule.kind.compares
+            else _HOLDS[MetricKind(assessment.metric(rule.metric).kind)]
         )
-        failing = " as FAIL" * (sizing.outcome == State.FAIL)
+        failing = " as FAIL" if sizing.outcome == State.FAIL else ""
         screen.line(
             f"{rule.id}: about {total - found.units} more {unit} would decide it{failing}, "
             f"if the observed {holds} holds ({total} in total)"
@@ -48,7 +50,8 @@ def _unit(sizing: Sizing) -> str:
 def _rows(assessment: Assessment, sizing: Sizing, cost: Estimate) -> Iterator[tuple[str, str]]:
     assert sizing.size is not None
     found, metric = sizing.ruling.measurement, assessment.metric(sizing.ruling.rule.metric)
-    if assessment.comparison:
+    compares = sizing.ruling.rule.kind.compares
+    if compares:
         yield (
             "observed",
             f"{figures.difference(metric, found.interval)} · {figures.cases(found, 'paired')}",
@@ -79,9 +82,11 @@ def _rows(assessment: Assessment, sizing: Sizing, cost: Estimate) -> Iterator[tu
         f"new {_unit(sizing)} are independent and like these",
         "none goes missing",
         "the size is fixed before they run",
-        *["both sides run them"] * bool(assessment.comparison),
-        *["the observed values only repeat, so this is approximate"] * (not sizing.size.exact),
     ]
+    if compares:
+        assumptions.append("both sides run them")
+    if not sizing.size.exact:
+        assumptions.append("the observed values only repeat, so this is approximate")
     yield "assuming", "; ".join(assumptions)
 
 

@@ -165,7 +165,7 @@ class Pages:
             return {
                 "runs": runs,
                 "changes": what_was_new(project.evidence, runs),
-                "total": len(project.evidence.runs.ids()),
-                "comparisons": project.evidence.comparisons.newest_first()[:_LISTED],
-                "experiments": project.evidence.experiments.newest_first()[:_LISTED],
+                "total": len(project.run_ids()),
+                "comparisons": project.comparisons()[:_LISTED],
+                "experiments": project.experiments()[:_LISTED],
             }

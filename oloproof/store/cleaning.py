@@ -1,6 +1,7 @@
 """Dropping what no kept run needs."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from itertools import takewhile
 from typing import NamedTuple
 
 from oloproof.core.canonical import compact
@@ -13,20 +14,25 @@ class Cleaned(NamedTuple):
     bytes_freed: int
 
 
-def clean(evidence: Evidence, keep: int, labelled: Collection[str]) -> Cleaned:
-    """Keep the newest runs, their experiments, and those `labelled`. The caller holds the lock."""
+def clean(
+    evidence: Evidence, keep: int, labelled: Collection[str], spared: Callable[[str], bool]
+) -> Cleaned:
+    """Keep each suite's newest runs, with their baselines and experiments, and `labelled` runs.
+
+    A suite whose config's name is `spared` loses no run. The caller holds the lock.
+    """
     database = evidence.database
     size = _size(evidence)
     ids = evidence.runs.ids()
-    newest, experiments = set(ids[:keep]), evidence.experiments.newest_first()
+    newest, recent = _newest(evidence, keep, spared)
+    experiments = evidence.experiments.newest_first()
     known = newest.union(labelled)
     for experiment in experiments:
         if newest.intersection(experiment.runs.values()):
             known.update(experiment.runs.values(), [experiment.baseline])
+    known.update(filter(None, (evidence.runs.load(each).baseline for each in newest)))
     kept = [evidence.runs.load(each) for each in ids if each in known]
     chunks = {digest for run in kept for digest in run.chunks}
-    # A killed run lists no chunks, but what it finished has been paid for.
-    recent = min((run.first_result for run in kept[:keep]), default=evidence.results.next_id())
     evidence.next_generation()
     blocks = {digest for run in kept for digest in run.blocks}
     with database.transaction() as connection:
@@ -81,6 +87,27 @@ def clean(evidence: Evidence, keep: int, labelled: Collection[str]) -> Cleaned:
     database.query("VACUUM")
     database.query("PRAGMA wal_checkpoint(TRUNCATE)")
     return Cleaned(len(ids) - len(kept), results, max(0, size - _size(evidence)))
+
+
+def _newest(evidence: Evidence, keep: int, spared: Callable[[str], bool]) -> tuple[set[str], int]:
+    """The ids of the runs to keep, and the id from which every result is kept.
+
+    A killed run lists no chunks, but what it finished has been paid for.
+    """
+    suites: dict[str | None, list[str]] = {}
+    for run_id, config in evidence.runs.suites():
+        suites.setdefault(config, []).append(run_id)
+    newest: set[str] = set()
+    recent = evidence.results.next_id()
+    for config, ids in suites.items():
+        if config is not None and spared(config):
+            newest.update(ids)
+            resumable = [*takewhile(lambda run: not run.complete, map(evidence.runs.load, ids))]
+        else:
+            newest.update(ids[:keep])
+            resumable = [*map(evidence.runs.load, ids[:keep])]
+        recent = min([recent, *(run.first_result for run in resumable)])
+    return newest, recent
 
 
 def _size(evidence: Evidence) -> int:

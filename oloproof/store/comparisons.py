@@ -12,7 +12,12 @@ class StoredComparison(NamedTuple):
     baseline: str
     created_at: str  # Its candidate's start, if one `run --baseline` made and decided both.
     policy: str | None  # From the config's folder.
-    release_action: str | None
+    release_action: str | None  # After `run --baseline`, that of the whole gate.
+    blocked: bool | None = None  # Whether a rule that compares blocked. None in older stores.
+
+    @property
+    def has_blocked(self) -> bool:
+        return self.release_action == "BLOCK" if self.blocked is None else self.blocked
 
 
 class Comparisons:

@@ -23,13 +23,23 @@ class Runs:
                 [run.id, compact(run.variant), run.status, compact(run.to_json())],
             )
 
-    def ids(self) -> list[str]:
-        """Newest first."""
+    def ids(self, config: str | None = None) -> list[str]:
+        """The ids of one suite's runs, or with no `config` of all runs, newest first."""
+        if config is not None:
+            return [run_id for run_id, suite in self.suites() if suite in (config, None)]
         rows = self._database.query("SELECT id FROM runs ORDER BY position DESC")
         return [run_id for (run_id,) in rows]
 
-    def newest_first(self) -> Iterator[Run]:
-        return map(self.load, self.ids())
+    def suites(self) -> list[tuple[str, str | None]]:
+        """Each run's id and its config's name, newest first. A damaged run's name is None."""
+        rows = self._database.query(
+            "SELECT id, CASE WHEN json_valid(body) THEN json_extract(body, '$.config') END "
+            "FROM runs ORDER BY position DESC"
+        )
+        return [(run_id, config) for run_id, config in rows]
+
+    def newest_first(self, config: str | None = None) -> Iterator[Run]:
+        return map(self.load, self.ids(config))
 
     def of_variant(self, variant: str | None) -> Iterator[Run]:
         """Newest first."""
@@ -45,17 +55,21 @@ class Runs:
         except (KeyError, TypeError):
             raise self._database.damaged(f"{run_id} is unreadable") from None
 
-    def find(self, name: str) -> Run:
-        """By id, a unique start or end of one, `latest` or `latest~N`."""
+    def find(self, name: str, config: str | None) -> Run:
+        """Find a run by its id, a unique start or end of one, `latest` or `latest~N`.
+
+        An id may name a run of any suite in the folder, but `latest` keeps to `config`, if given.
+        """
         ids = self.ids()
         if not ids:
             raise UsageError("there are no runs yet. Make one with `oloproof run`.")
-        if latest := re.fullmatch(r"latest(?:~([0-9]{1,9}))?", name):
+        if (steps := steps_back(name)) is not None:
             # A baseline that was built from git is never what a user means by their latest run.
-            own = (run.id for run in self.newest_first() if run.baseline_ref is None)
-            matches = [*islice(own, int(latest[1] or 0), int(latest[1] or 0) + 1)]
+            own = (run.id for run in self.newest_first(config) if run.baseline_ref is None)
+            matches = [*islice(own, steps, steps + 1)]
             if not matches:
-                raise UsageError(f"there is no {name}: `oloproof runs` lists those that there are.")
+                wanted = f"{name} run of {config}" if config else name
+                raise UsageError(f"there is no {wanted}: `oloproof runs` lists the stored runs.")
         elif name.startswith("git:"):
             raise UsageError(f"a branch moves, so only `oloproof run --baseline {name}` takes one.")
         elif re.match(r"(cmp|exp)(_|$)", name):
@@ -69,6 +83,12 @@ class Runs:
         rows = self._database.query("SELECT id FROM runs WHERE status = ?", RunStatus.RUNNING)
         for (run_id,) in rows:
             self.save(abandoned(self.load(run_id)))
+
+
+def steps_back(name: str) -> int | None:
+    """0 for `latest`, N for `latest~N`, and None for any other name."""
+    match = re.fullmatch(r"latest(?:~([0-9]{1,9}))?", name)
+    return int(match[1] or 0) if match else None
 
 
 def abandoned(run: Run) -> Run:

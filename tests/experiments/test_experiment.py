@@ -146,7 +146,7 @@ def test_an_earlier_run_as_the_baseline(three):
     assert [alert["variant"] for alert in done.json["alerts"]] == ["<!c>"]
     assert by_name(done)["a"]["against_baseline"]["estimate"] == 0
     three.calls()
-    three.cases([{"id": "other", "input": 1, "expected": 1}])
+    three.cases([{"id": "other", "input": -1, "expected": -1}])
     assert "has none of these cases" in three("experiment", "--baseline", "latest", code=2)
     assert three.calls() == []
 

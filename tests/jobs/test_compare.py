@@ -39,7 +39,7 @@ def test_only_cases_that_agree_are_paired_and_the_rest_are_counted(project):
     project.build()
     project.edit("cases.jsonl", '"input": 1', '"input": 9')
     project.edit("cases.jsonl", '"expected": 2', '"expected": 9')
-    project.edit("cases.jsonl", '"c3"', '"new"')
+    project.edit("cases.jsonl", '"c3", "input": 3', '"new", "input": 33')
     project.build()
     done = project(*LAST_TWO, code=0)
     assert "3 paired" in done
