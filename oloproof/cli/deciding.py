@@ -78,12 +78,13 @@ def gate(name: str, config: Path | None, policy: Path | None, **outputs: Any) ->
     files and the baseline that it had, unless --policy names another file.
     """
     from oloproof.jobs.project import Project
-    from oloproof.jobs.redeciding import gate_run
+    from oloproof.jobs.redeciding import gate_run, with_first_decision
     from oloproof.jobs.staleness import staleness_notes
     from oloproof.report.terminal import show_run
 
     with Project(config) as project:
         assessment = gate_run(project, name, policy)
+        assessment = with_first_decision(assessment, assessment.run.release_action)
         notes = (*assessment.notes, *staleness_notes(project, assessment.run))
     assessment = replace(assessment, notes=notes)
     return _announce(assessment, partial(show_run, every_rule=True), **outputs)

@@ -1,6 +1,5 @@
 """Opening a stored record again, with its runs' answers side by side."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from oloproof.core.experiments import Experiment
@@ -8,7 +7,14 @@ from oloproof.core.runs import Run
 from oloproof.experiments.ranking import Ranking
 from oloproof.jobs.experimenting import ranking_of
 from oloproof.jobs.project import Project
-from oloproof.jobs.redeciding import decide_to_show, gate_of_run, gate_run, is_joint, reopen
+from oloproof.jobs.redeciding import (
+    decide_to_show,
+    gate_of_run,
+    gate_run,
+    is_joint,
+    reopen,
+    with_first_decision,
+)
 from oloproof.jobs.sides import Sides
 from oloproof.policy.assessment import Assessment
 from oloproof.store.comparisons import StoredComparison
@@ -33,11 +39,7 @@ def reopen_any(
         ranking = ranking_of(project, record)
         return ranking, experiment_sides(project, ranking)
     assessment, sides = _decided_today(project, record, policy)
-    then, decision = record.release_action, assessment.decision
-    if then and then != (decision and decision.action):
-        note = f"Today's rules and labels apply. When first decided, the gate was {then}."
-        assessment = replace(assessment, notes=(*assessment.notes, note))
-    return assessment, sides
+    return with_first_decision(assessment, record.release_action), sides
 
 
 def _decided_today(

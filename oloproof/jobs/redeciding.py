@@ -131,6 +131,15 @@ def decide_to_show(project: Project, gate: Gate) -> Assessment:
         return replace(assessment, undecidable=True, notes=(reason, *assessment.notes))
 
 
+def with_first_decision(assessment: Assessment, first: str | None) -> Assessment:
+    """Add a note if the gate's action is no longer the one that was stored."""
+    decision = assessment.decision
+    if first is None or (decision is not None and decision.action == first):
+        return assessment
+    note = f"Today's rules and labels apply. When first decided, the gate was {first}."
+    return replace(assessment, notes=(*assessment.notes, note))
+
+
 def _assess(project: Project, gate: Gate, policies: Sequence[Policy]) -> Assessment:
     baseline = project.run(gate.baseline) if gate.baseline else None
     assessment = assess(project, gate.run, policies, baseline, on_runs=gate.on_runs)

@@ -56,7 +56,9 @@ def why(assessment: Assessment, ruling: Ruling) -> str:
     elif "missingness_exceeds_policy" in ruling.reasons:
         words.append(_on_missing(found))
     else:
-        words.append(on_count(ruling) if rule.kind.counts else _on_interval(assessment, ruling))
+        words.append(
+            on_count(assessment, ruling) if rule.kind.counts else _on_interval(assessment, ruling)
+        )
     if ruling.state == State.MANUAL_REVIEW:
         words.append("The policy asks a person to review it.")
     if ruling.action == Action.WARN:
@@ -64,14 +66,19 @@ def why(assessment: Assessment, ruling: Ruling) -> str:
     return " ".join(words)
 
 
-def on_count(ruling: Ruling) -> str:
+def on_count(assessment: Assessment, ruling: Ruling) -> str:
     """What a counting rule counted, and its limit."""
     noun, limit, certain, possible = counted(ruling.rule, ruling.measurement)
-    if noun == "failures":
-        verb, might = "failed", "could have"
-    else:
-        turn = "gained" if ruling.rule.direction == "max" else "lost"
-        verb, might = f"{'was' if certain == 1 else 'were'} {turn}", "could have been"
+    comparison, is_gain = assessment.comparison, ruling.rule.direction == "max"
+    verb, might = "failed", "could have"
+    if noun == "losses" and comparison is not None:
+        if assessment.run.replicates > 1 or comparison.baseline.replicates > 1:
+            verb = f"{'was' if certain == 1 else 'were'} {'gained' if is_gain else 'lost'}"
+            might = "could have been"
+        elif is_gain:
+            verb = "failed in the baseline and passed now"
+        else:
+            verb = "passed in the baseline and failed now"
     more = f", and {count(possible, 'missing case')} {might}" if possible else ""
     return f"{count(certain, 'case')} {verb}{more}; the limit is {limit}."
 

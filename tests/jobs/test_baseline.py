@@ -160,4 +160,4 @@ def test_latest_is_never_the_baseline_and_gate_names_the_comparison(repo):
     repo("gate", "latest", code=2)
     repo.app("return None")
     repo(*AGAINST_MAIN, code=1)
-    assert "Its comparison (BLOCK) is not decided here" in repo("gate", "latest", code=0)
+    assert "Decided by release.yaml and compare.yaml" in repo("gate", "latest", code=1)

@@ -61,6 +61,7 @@ def test_a_run_is_decided_again_with_its_baseline(project, blocked):
     assert "already decided (FAIL)" in project("plan", "latest", code=0)
     alone = project("gate", "latest", "--policy", "release.yaml", code=0)
     assert "Its comparison (BLOCK) is not decided here" in alone
+    assert "When first decided, the gate was BLOCK" in alone
     project("clean", "--keep", "1", code=0)
     project("gate", "latest", code=1)
     (project.root / "compare.yaml").unlink()

@@ -30,7 +30,7 @@ def test_cases_pair_after_their_ids_are_filled_down_again(project):
     project.app("return 0")
     project.policy({"max_lost": 0}, file="compare.yaml")
     done = project(*AGAINST_LATEST, code=1)
-    assert "100 paired" in done and "99 cases were lost" in done
+    assert "100 paired" in done and "99 cases passed in the baseline and failed now" in done
     assert "Case c2 (c1 in the baseline)" in project("inspect", "cmp", "--failures", code=0)
     pairs = project("inspect", "cmp", "--json", code=0).json["results"]
     assert len(pairs) == 99

@@ -93,7 +93,7 @@ def test_a_page_has_the_baseline_what_changed_and_a_filter_for_each_criterion(pr
     project("run", "--baseline", "latest", "--policy", "strict.yaml", code=1)
     page = browse("latest")
     assert "Since the baseline: app.py changed." in page.locator("header").inner_text()
-    assert "first decided, the gate was BLOCK" in page.locator("header").inner_text()
+    assert "Decided by strict.yaml" in page.locator("header").inner_text()
     assert "4 / 4 observed" in page.locator(".card", has_text="Baseline's metrics").inner_text()
     for criterion, failing in (("same", ["c0"]), ("small", ["c3"])):
         page.select_option("#show", label=f"Failures of {criterion}")

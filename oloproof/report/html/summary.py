@@ -124,7 +124,7 @@ def _rule_bar(assessment: Assessment, ruling: Ruling) -> Data:
         ]
         bar = _level_bar(label, metric, interval, limits)
     if rule.kind.counts:
-        bar["text"] += f" · {sentences.on_count(ruling)}"
+        bar["text"] += f" · {sentences.on_count(assessment, ruling)}"
     return bar | {"state": ruling.state, "tone": _TONES.get(ruling.state, "unsure")}
 
 
