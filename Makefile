@@ -1,13 +1,34 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-live test-release fuzz generated lint bench setup
+.PHONY: demo test test-apps test-live test-release fuzz generated lint bench setup
 
 demo: setup
 	$(BIN)/oloproof run --config examples/starter/oloproof.yaml
 
 test: setup
 	$(BIN)/pytest -n auto -q
+
+test-apps: setup .apps/python/installed .apps/node/installed
+	$(BIN)/pytest -n 2 --dist worksteal -q tests/apps
+
+# uv installs these hundred packages several times faster than pip. Importing them once compiles
+# only the modules that the applications use.
+.apps/python/installed: tests/apps/requirements.txt tests/apps/constraints.txt | .venv/installed
+	$(BIN)/python -m pip install --quiet --upgrade --target .apps/uv \
+		--constraint tests/apps/constraints.txt uv
+	$(BIN)/python -m venv --clear --without-pip .apps/python
+	.apps/uv/bin/uv pip install --quiet --python .apps/python/bin/python \
+		--constraint tests/apps/constraints.txt --requirement tests/apps/requirements.txt
+	PYTHONDONTWRITEBYTECODE= .apps/python/bin/python -c \
+		"import langchain_chroma, langchain_openai, openai.resources, pydantic_ai.models.openai"
+	touch $@
+
+.apps/node/installed: tests/apps/package.json
+	mkdir -p .apps/node
+	cp tests/apps/package.json .apps/node/
+	cd .apps/node && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
+	touch $@
 
 test-live: setup
 	tests/live/prepare.sh .live

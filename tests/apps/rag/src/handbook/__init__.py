@@ -1,0 +1,1 @@
+"""Answers employees' questions from the company handbook."""
