@@ -17,6 +17,14 @@ def test_an_unchanged_run_makes_no_paid_call(checkout, model, kind):
     assert app.outputs() == answers
 
 
+@each_app
+def test_adding_shared_to_the_config_makes_no_paid_call(checkout, model, kind):
+    app = checkout(kind, cached=True)
+    app.share(app.manifest)
+    app("run", code=0)
+    assert model.paid() == []
+
+
 @pytest.mark.parametrize(
     ("kind", "edit", "wrong"),
     [
