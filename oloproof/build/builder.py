@@ -12,9 +12,10 @@ from oloproof.build.ledger import Ledger
 from oloproof.build.meter import Meter
 from oloproof.build.site import Site
 from oloproof.build.stops import Stop
-from oloproof.core.runs import Run, RunStatus
+from oloproof.core.runs import SYSTEM, Run, RunStatus
 from oloproof.errors import OloproofError
-from oloproof.plan.coverage import blind_spots, drift
+from oloproof.plan.coverage import blind_spots
+from oloproof.plan.drift import drift
 from oloproof.plan.plan import Plan
 from oloproof.plan.survey import Survey
 
@@ -28,7 +29,9 @@ class Builder:
         listener: Listener,
         meter: Meter,
         site: Callable[[], Site],
+        fingerprint: Callable[[Plan], str | None],
     ) -> None:
+        self._fingerprint = fingerprint
         self._site = site
         self._commits = Commits([plan for plan, _, _ in work])
         self._lanes = [Lane(*each, Ledger(each[0], listener, self._commits)) for each in work]
@@ -87,11 +90,15 @@ class Builder:
         plan, ledger = lane.plan, lane.ledger
         run = ledger.finish(lane.run)
         warnings = blind_spots(plan, ledger.traces) + self._meter.warnings()
+        warnings += ledger.settle_crashes(whole=plan.selection.whole and stop is None)
         if not all(each.survey.idle for each in self._lanes):
-            found = drift(plan, ledger.traces)
+            code_ran = any(t.recorded for each in self._lanes for t in each.plan.traces.values())
+            found = drift(plan, ledger.traces, code_ran)
             warnings += found.warnings
+            if lane.survey.stale[SYSTEM] and not stop and self._remote_state_changed(plan):
+                found.changes.append("the system's fingerprint changed")
             if found.changes:
-                stop = stop or Stop.drifted(found.changes)
+                stop = stop or Stop.drifted(found.changes, found.declared)
         if self._listener.gone:
             stop = stop or Stop.closed_pipe()
         run = replace(
@@ -101,3 +108,11 @@ class Builder:
             warnings=tuple(plan.suite.workspace.secrets.mask([*dict.fromkeys(warnings)])),
         )
         return stop.mark(run) if stop else run
+
+    def _remote_state_changed(self, plan: Plan) -> bool:
+        """If so, nothing says which state an answer came from, and none is ever reused."""
+        changed = self._fingerprint(plan) != plan.fingerprint
+        if changed:
+            plan.evidence.results.retire_since(plan.first_result, plan.system.identity)
+            plan.next_generation()
+        return changed

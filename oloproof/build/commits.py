@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from oloproof.core.runs import SYSTEM
 from oloproof.plan.plan import Plan
 
 
@@ -26,8 +25,9 @@ class Commits:
         self.touched = self.touched or [
             name
             for plan in self._plans
-            for name in plan.declared.touched()
-            if name not in plan.traces[SYSTEM].rewritten
+            for traces in plan.traces.values()
+            for name in traces.declared.touched()
+            if name not in traces.rewritten
         ]
         if self.touched:
             self._results.distrust_uncommitted()

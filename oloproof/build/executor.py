@@ -48,6 +48,7 @@ class Executor:
         self._lanes = lanes
         self._suite = lanes[0].plan.suite
         self._database = lanes[0].plan.evidence.database
+        self._first_traces = lanes[0].plan.traces[SYSTEM]  # A baseline is built alone.
         self._commits = commits
         self._meter = meter
         self._listener = listener
@@ -206,7 +207,7 @@ class Executor:
             self._rows.close(block)
 
     def halt(self, stop: Stop) -> None:
-        """The first reason stands."""
+        """Stop the build. An earlier stop reason is kept, unless it was the budget."""
         if self.stop is None or self.stop.over_budget:
             self.stop = stop
         self._calls.deadline = min(self._calls.deadline, trio.current_time() + _GRACE_SECONDS)
@@ -218,7 +219,10 @@ class Executor:
         if self.stop is None and self._listener.gone:
             self.stop = Stop.closed_pipe()
         if self.stop is None and self._commits.touched:
-            self.stop = Stop.drifted([f"{name} changed" for name in self._commits.touched])
+            touched = self._commits.touched
+            self.stop = Stop.drifted([f"{name} changed" for name in touched], touched)
+        if self.stop is None and self._first_traces.has_borrowed:
+            self.stop = Stop.borrowed()
         return self.stop is not None and not self.stop.over_budget
 
     def _may_call(self, paid: bool) -> bool:

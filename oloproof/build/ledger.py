@@ -4,9 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from oloproof.build.commits import Commits
+from oloproof.build.crashes import Crashes
 from oloproof.build.events import Listener
 from oloproof.config.dataset.index import Block
-from oloproof.core.canonical import compact, digest
+from oloproof.core.canonical import compact, digest, order_of
 from oloproof.core.records import NO_PAYLOAD, Cell, Chunk, Failure, Outcome, Payload, Result, Status
 from oloproof.core.runs import SYSTEM, USER, ErrorGroup, Run, Spend
 from oloproof.core.secrets import MARKER
@@ -33,6 +34,7 @@ class Ledger:
         self._chunks: dict[str, str] = {}
         self._manifests: dict[str, Manifest] = {}
         self._errors: dict[tuple[str, str], ErrorGroup] = {}
+        self._crashes = Crashes()
         self._spent = {step: Spend() for step in plan.steps}
         self._saved = {step: Spend() for step in plan.steps}
         self.traces: dict[str, Reach] = {step: {} for step in plan.steps}
@@ -49,15 +51,18 @@ class Ledger:
         if failure is not None:
             value, payload = None, self._with_failure(target, payload, failure)
         elif step == SYSTEM:
-            digests = (digest(payload.output), digest(payload.artifacts) if artifacts else "")
+            digests = (_digest(payload.output), _digest(payload.artifacts) if artifacts else "")
         status = _OK if failure is None else outcome.status
         result = Result(self._results.next_id(), status, prefix, value, *digests, latency_ms, usage)
         target.result, target.built = result, True
-        self._results.add(
-            target.origin, result, payload, target.step.identity in self._commits.shared
-        )
-        if target.forced and failure is None:
-            self._results.retire(target.origin.key, self._plan.first_result)
+        # An evaluator's error says nothing about the system, so it is tried again, as an outage is.
+        reusable = failure is None or (step == SYSTEM and not failure.is_outage)
+        shared = target.step.identity in self._commits.shared
+        self._results.add(target.origin, result, payload, shared, reusable)
+        if not reusable:
+            self._crashes.note_outage(result.id)
+        elif target.replaces:
+            self._results.retire(target.replaces)
         if self._results.full:
             self._commits.commit()
 
@@ -72,13 +77,18 @@ class Ledger:
         assert execution.result is not None
         payload: Any = self._results.payload(execution.result.id)
         if payload.masked and not evaluator.model_judged:
-            payload = self._secrets.reveal(payload)
-            if MARKER in compact(payload):
+            shown = [payload.output, payload.artifacts]
+            if self._secrets.checksums(compact(shown)) != payload.checksums:
+                return None  # The secret has changed since, and the answer never held the new one.
+            output, artifacts = self._secrets.reveal(shown)
+            if MARKER in compact([output, artifacts]):
                 return None
+            payload = Payload(output, artifacts)
         return Answer(execution.case, payload.output, payload.artifacts or {})
 
     def reuse(self, block: Block, manifest: Manifest) -> None:
         self._add(block, manifest.chunk, manifest.traces)
+        self._crashes.any_answer = True
         for step, spend in manifest.spend.items():
             self._saved[step] += spend
         if self._listener.wants_cases():
@@ -121,6 +131,8 @@ class Ledger:
             cells = [self._judgment(evaluator, row.judgments[index], row.execution) for row in rows]
             judgments[evaluator.criterion] = cells
             columns.append(([row.judgments[index] for row in rows], cells))  # type: ignore[misc]
+        for row in rows:
+            self._note_execution(row.execution)
         traces: dict[str, Reach] = {}
         spend: dict[str, Spend] = {}
         sound = plan.selection.whole
@@ -156,6 +168,22 @@ class Ledger:
             errors=tuple(sorted(self._errors.values(), key=lambda group: -group.cases)),
         )
 
+    def settle_crashes(self, whole: bool) -> list[str]:
+        """Says what becomes of the run's crashes. If the `whole` suite crashed, none is kept."""
+        dropped = whole and not self._crashes.any_answer
+        if dropped:
+            self._results.retire(self._crashes.ids)
+            self._results.commit()
+        return self._crashes.notes(dropped)
+
+    def _note_execution(self, target: Target) -> None:
+        if not target.wanted or target.result is None:
+            return
+        self._crashes.note(target)
+        if target.result.status != _OK and not target.built:
+            kept = self._results.payload(target.result.id)
+            self._count_error(target, Failure(kept.note, hint=kept.hint, group=kept.group))
+
     def _judgment(self, evaluator: Evaluator, target: Target | None, execution: Target) -> Cell:
         if target is None:
             return _EXCLUDED
@@ -183,14 +211,17 @@ class Ledger:
 
     def _masked(self, given: Payload) -> Payload:
         payload: Payload = self._secrets.mask(given)
-        return given if payload is given or payload == given else payload._replace(masked=True)
+        if not given.masked and (payload is given or payload == given):
+            return given
+        checksums = self._secrets.checksums(compact([payload.output, payload.artifacts]))
+        return payload._replace(masked=True, checksums=checksums)
 
     def _with_failure(self, target: Target, payload: Payload, failure: Failure) -> Payload:
         # Masked before it is cut, or the start of a secret could be left standing.
         failure = self._secrets.mask(failure)
         cause, detail = failure.cause[:_LONGEST_CAUSE], failure.detail[:_LONGEST_DETAIL]
         self._count_error(target, failure._replace(cause=cause))
-        return payload._replace(note=cause, detail=detail)
+        return payload._replace(note=cause, detail=detail, hint=failure.hint, group=failure.group)
 
     def _count_error(self, target: Target, failure: Failure) -> None:
         step = target.step.name
@@ -200,3 +231,7 @@ class Ledger:
         first = ErrorGroup(step, failure.cause, failure.hint, 0, target.case.id)
         group = self._errors.get(key, first)
         self._errors[key] = group._replace(cases=group.cases + 1)
+
+
+def _digest(value: Any) -> str:
+    return digest(value) + order_of(value)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,7 +18,8 @@ class Stop(NamedTuple):
 
     @classmethod
     def interrupted(cls, signal: str = "SIGINT") -> Stop:
-        return cls("it was interrupted" + f" by {signal}" * (signal != "SIGINT"), cancelled=True)
+        by = "" if signal == "SIGINT" else f" by {signal}"
+        return cls(f"it was interrupted{by}", cancelled=True)
 
     @classmethod
     def closed_pipe(cls) -> Stop:
@@ -28,8 +30,21 @@ class Stop(NamedTuple):
         return cls(refusal, over_budget=True)
 
     @classmethod
-    def drifted(cls, changes: Sequence[str]) -> Stop:
-        return cls(f"{summarise(changes)} while it was building, so its answers may be mixed")
+    def borrowed(cls) -> Stop:
+        return cls("it used something that its commit does not hold")
+
+    @classmethod
+    def drifted(cls, changes: Sequence[str], declared: Sequence[str] = ()) -> Stop:
+        """`declared` are the changed files that `inputs` names."""
+        reason = f"{summarise(changes)} while it was building, so its answers may be mixed"
+        if declared:
+            # A store such as Chroma rewrites several files of its folder, and not always the same.
+            folder = os.path.commonpath([os.path.dirname(name) for name in declared])
+            reason += (
+                ". If your code writes there itself, as Chroma does on every query, list what "
+                f'that is made from under `inputs` instead, and add "!{folder or declared[0]}"'
+            )
+        return cls(reason)
 
     def mark(self, run: Run) -> Run:
         status = RunStatus.CANCELLED if self.cancelled else RunStatus.RUN_ERROR

@@ -56,6 +56,7 @@ def run(
     screen = Screen(sys.stderr if as_json else sys.stdout)
     events = EventStream(screen, sys.stdout)
     with Project(config) as project, events:
+        project.note_outputs(junit, markdown)
         chosen = RunOptions(policy, baseline, force, Choice(**choice))
         assessment = run_suite(project, chosen, events if as_json else watcher(), watcher())
         show_run(screen, assessment)
@@ -83,6 +84,7 @@ def gate(name: str, config: Path | None, policy: Path | None, **outputs: Any) ->
     from oloproof.report.terminal import show_run
 
     with Project(config) as project:
+        project.note_outputs(outputs["junit"], outputs["markdown"])
         assessment = gate_run(project, name, policy)
         assessment = with_first_decision(assessment, assessment.run.release_action)
         notes = (*assessment.notes, *staleness_notes(project, assessment.run))
@@ -107,6 +109,7 @@ def compare(
     from oloproof.report.terminal import show_comparison
 
     with Project(config) as project:
+        project.note_outputs(outputs["junit"], outputs["markdown"])
         assessment = compare_runs(project, candidate, baseline, policy)
     return _announce(assessment, show_comparison, **outputs)
 

@@ -41,6 +41,7 @@ def experiment(
         chosen["sort"] = "latency"
     sort = chosen["sort"]
     with Project(config) as project:
+        project.note_outputs(junit, markdown)
         ranking = run_experiment(project, ExperimentOptions(**chosen), watcher(), webhook_body)
     write_reports(ranking, junit, markdown)
     if as_json:
@@ -63,6 +64,7 @@ def report(name: str, config: Path | None, policy: Path | None, html: Path) -> N
     from oloproof.report.html import page, page_data
 
     with Project(config) as project:
+        project.note_outputs(html)
         data = page_data(*reopen_any(project, name, policy))
     write_file(html, page(data))
     click.echo(f"Wrote {html}. {data['leftOut']}".strip())

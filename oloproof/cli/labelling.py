@@ -50,6 +50,7 @@ def export(
 
     with Project(config) as project:
         spare_unimported(project, out)
+        project.note_outputs(out)
         draw, question, shown, reissued = sample_of(
             project, project.run(name), criterion, size, seed
         )

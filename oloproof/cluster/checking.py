@@ -7,12 +7,15 @@ from oloproof.cluster.link import ClusterError
 from oloproof.cluster.orders import Report, Service
 from oloproof.config.workspace import is_virtualenv, read_dotenv
 from oloproof.core.records import Parts, Read
-from oloproof.plan.declared import FILE
+from oloproof.plan.assumptions import OPAQUE
+from oloproof.plan.declared import FILE, variable_parts
+from oloproof.plan.plan import FINGERPRINT
 from oloproof.plan.snapshot import PATHS
 from oloproof.plan.traces import Traces
+from oloproof.worker.child.files import INTO_THE_ENVIRONMENT
 from oloproof.worker.child.fingerprints import ABSENT, UNLISTED, is_ignored, of_folder
-from oloproof.worker.child.withheld import INTO_THE_ENVIRONMENT
 
+_LISTINGS = ("folder", "entries")
 _SET_IT = 'Give it the same value in both places, or leave it out with `env: ["!{}"]`'
 
 
@@ -23,8 +26,11 @@ class Checker:
         """`matched` has each worker with the paths that it has seen as they are here."""
         unsent, tree = dict(service.unsent), service.tree
         self._parts = {
-            n: part for n, part in parts.items() if n in unsent or not n.startswith(FILE)
+            name: part
+            for name, part in parts.items()
+            if name != FINGERPRINT and (name in unsent or not name.startswith(FILE))
         }
+        self._parts |= variable_parts(traces.workspace, service.variables)
         self._base = tree.base
         self._sent = {*tree.files, *tree.links, *tree.folders}
         self._sent |= {str(parent) for name in tree.files for parent in Path(name).parents}
@@ -58,19 +64,38 @@ class Checker:
                 f"${name} is set here, and not on {where}. Set it there, or leave it out with "
                 f'`env: ["!{name}"]`'
             )
-        if self._traces.snapshot.holds(read):
+        if kind in OPAQUE and not self._traces.declared.narrows:
+            self._require_whole_repository(where)
+        if self._traces.snapshot.is_current(read):
             self._matched.add((where, name))
             return read
         if kind not in PATHS:
             raise self._other_surroundings(read, where)
-        if kind == "folder" and there == self._listing_as_sent(name):
+        if kind in _LISTINGS and there == self._listing_as_sent(kind, name):
             return read._replace(digest=self._traces.snapshot.digest(kind, name))
         if rewritten and (where, name) in self._matched:
             return read  # As in a local build, there is a warning, and the result is never reused.
-        inside = self._entries(name) if kind == "folder" else [f"{name}-wal"]
+        inside = self._entries(name) if kind in _LISTINGS else [f"{name}-wal"]
         if unsent := next(filter(self._stayed, (name, *inside)), None):
             raise self._needed(unsent, where)
         raise ClusterError(f"{name} differs on {where}. Edit nothing while it builds")
+
+    def _require_whole_repository(self, where: str) -> None:
+        """An opaque step may read any file, so its results are right only if every one was sent."""
+        listing, is_dotenv = (
+            self._traces.assumptions.repository.listing,
+            self._traces.snapshot.is_dotenv,
+        )
+        path_of, base = self._workspace.path_of, Path(self._base)
+        for name in listing:
+            real = os.path.realpath(path_of(name))
+            linked = Path(real).is_relative_to(base) and os.path.relpath(real, base) in self._sent
+            if self._stayed(name) and not linked and not is_dotenv(name):
+                raise ClusterError(
+                    f"{name} was not sent to {where}, and code whose reads cannot be seen may "
+                    "need it. List what that code reads under `inputs`; or, if the file cannot "
+                    f'change an answer, leave it out with `inputs: ["!{name}"]`'
+                )
 
     def _is_missed(self, name: str, purpose: str) -> bool:
         """Whether code that looked for this path, and did not find it, would find it here."""
@@ -89,12 +114,12 @@ class Checker:
             secret
         )
 
-    def _listing_as_sent(self, name: str) -> str:
+    def _listing_as_sent(self, kind: str, name: str) -> str:
         """Without what never travels, or no project could list its own folder."""
         path_of, is_dotenv = self._workspace.path_of, self._traces.snapshot.is_dotenv
         private = [e for e in self._entries(name) if is_dotenv(e) or is_virtualenv(path_of(e))]
         unlisted = [*self._workspace.ignored_paths, *filter(self._stayed, private)]
-        return of_folder(path_of(name), name, unlisted)
+        return of_folder(path_of(name), name, unlisted, kind == "entries")
 
     def _entries(self, name: str) -> list[str]:
         path = self._workspace.path_of(name)
@@ -129,7 +154,7 @@ class Checker:
         kind, name, there = read
         if kind == "escaped":
             return ClusterError(f"{where} read {name} by an absolute path. Use a relative one")
-        if kind in ("env", "setting"):
+        if kind in ("env", "setting", "secret"):
             return self._unlike(f"${name}", where)
         here, advice = self._traces.snapshot.digest(kind, name), "Install the same one"
         module = os.path.normpath(os.path.join(os.path.dirname(name), here))

@@ -18,13 +18,12 @@ from oloproof.core.records import Outcome, Parts, Prefix, Read
 from oloproof.core.secrets import MARKER, Secrets
 from oloproof.errors import ConfigError, Problem, UsageError
 from oloproof.evaluators.base import CONCEALED, Answer
-from oloproof.plan.declared import file_part, variable_parts
+from oloproof.plan.declared import declared_by, file_part, variable_parts
 from oloproof.plan.snapshot import Snapshot
 from oloproof.providers.retry import Pacer, Retrier
 from oloproof.store.cache import ActionCache
 from oloproof.systems.base import System
 from oloproof.systems.simulated_user import SimulatedUser
-from oloproof.worker.child.fingerprints import ABSENT
 from oloproof.worker.runtime import Runtime
 
 _DASKS_SEED = ("PYTHONHASHSEED", "6640")  # It would hide answers that depend on a set's order.
@@ -126,18 +125,17 @@ class Hosted:
         service, workspace = self._service, self._workspace
         made = service.kind(service.section, workspace)
         declared = {part: file_part(self._snapshot, path) for part, path in service.unsent}
+        _, patterns = declared_by(service.section)
         if isinstance(made, System):
             made.version = service.version
             made.user = SimulatedUser(service.user, workspace) if service.user else None
-            declared |= variable_parts(workspace, [*made.variables(), *service.variables])
+        declared |= variable_parts(workspace, [*patterns, *service.variables])
         self._parts = workspace.secrets.mask(made.identity() | declared)
         return made
 
     def _record(self, prefix: Prefix, entries: list[Read]) -> Prefix:
         reads = self._traces.setdefault(prefix.trace, [])
-        for read in filter(None, map(self._snapshot.settle, entries)):
-            unset = read.kind == "secret" and not self._workspace.environ.get(read.name)
-            reads.append(read._replace(digest=ABSENT) if unset else read)
+        reads += filter(None, map(self._snapshot.normalize, entries))
         return Prefix(prefix.trace, len(reads))
 
     def _spent(self, outcome: Outcome) -> None:

@@ -8,30 +8,38 @@ from oloproof.evaluators.base import Pooled
 from oloproof.plan.declared import FILE
 from oloproof.plan.plan import Plan
 from oloproof.systems.base import System
+from oloproof.systems.command import CommandSystem
 
 
-def service_of(what: System | Pooled, plan: Plan, tree: Tree, same_machine: bool) -> Service:
-    suite, workspace = plan.suite, what.workspace
+def service_of(
+    what: System | Pooled, plan: Plan, step: str, tree: Tree, same_machine: bool
+) -> Service:
+    suite, workspace, declared = plan.suite, what.workspace, plan.traces[step].declared
     python = workspace.python if same_machine else suite.top["python"]
-    place = _place(workspace, python, what.section, suite.top)
-    if not isinstance(what, System):
-        return Service(type(what), what.section, place, tree, "judge", suite.judge_concurrency)
-    declared = plan.declared
-    return Service(
+    variables = [part[1:] for part in declared.parts if part.startswith("$")]
+    if isinstance(what, CommandSystem):  # It may read any of these, so the workers' must match.
+        variables += filter(plan.traces[step].snapshot.is_setting, workspace.dotenv_variables())
+    service = Service(
         type(what),
         what.section,
-        place,
+        _place(workspace, python, what.section, suite.top),
         tree,
-        "system",
-        suite.system_concurrency,
-        what.version,
-        what.user.section if what.user else None,
-        tuple(part[1:] for part in declared.parts if part.startswith("$")),
-        tuple(
+        "judge",
+        suite.judge_concurrency,
+        variables=tuple(variables),
+        unsent=tuple(
             (FILE + name, workspace.path_of(name) if name in declared.absolute else name)
             for name in declared.files
-            if not travels(plan, name)
+            if not travels(declared, name)
         ),
+    )
+    if not isinstance(what, System):
+        return service
+    return service._replace(
+        pool="system",
+        concurrency=suite.system_concurrency,
+        version=what.version,
+        user=what.user.section if what.user else None,
     )
 
 

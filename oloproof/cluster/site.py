@@ -74,7 +74,7 @@ class Cluster(Site):
         """An empty batch goes first, so that a mistake is found before any call."""
         if (repository := what.workspace.repository) not in self._trees:
             self._trees[repository] = tree_of(what.workspace, self._plans)
-        service = service_of(what, plan, self._trees[repository], self._address == _LOCAL)
+        service = service_of(what, plan, step, self._trees[repository], self._address == _LOCAL)
         checker = Checker(service, plan.steps[step].parts, plan.traces[step], self._matched)
         remote = _Remote(next(self._numbers), service, checker, runtime)
         pacer = self._pacers[service.pool] = runtime.retrier.pacer

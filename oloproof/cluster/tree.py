@@ -8,22 +8,23 @@ from oloproof.cluster.orders import Tree
 from oloproof.config.workspace import Workspace, is_virtualenv
 from oloproof.core.git import ignored_paths
 from oloproof.errors import UsageError
+from oloproof.plan.declared import Declared
 from oloproof.plan.plan import Plan
 from oloproof.plan.snapshot import Snapshot
 from oloproof.worker.child import fingerprints
 
 
 def tree_of(workspace: Workspace, plans: Sequence[Plan]) -> Tree:
-    """The repository, with the declared inputs of each of these plans that has its system there."""
+    """The repository, with the declared inputs of each step of these plans that runs there."""
     repository = workspace.repository
     found: dict[str, set[str]] = {kind: set() for kind in ("file", "link", "folder", "withheld")}
     for kind, path in _walk(workspace):
         found[kind].add(path)
     files, links = found["file"], found["link"]
-    for plan in plans:
-        if (own := plan.suite.system.workspace).repository == repository:
-            declared = (own.path_of(name) for name in plan.declared.files if travels(plan, name))
-            files.update(_behind_links(path, links, repository) for path in declared)
+    for declared in (traces.declared for plan in plans for traces in plan.traces.values()):
+        if (own := declared.workspace).repository == repository:
+            paths = (own.path_of(name) for name in declared.files if travels(declared, name))
+            files.update(_behind_links(path, links, repository) for path in paths)
     replaced = (
         links & {str(each) for path in files for each in (path, *Path(path).parents)}
         if links
@@ -40,11 +41,11 @@ def tree_of(workspace: Workspace, plans: Sequence[Plan]) -> Tree:
     )
 
 
-def travels(plan: Plan, name: str) -> bool:
+def travels(declared: Declared, name: str) -> bool:
     """Code reads a file that was named by an absolute path at that path, and not from a copy."""
-    workspace = plan.suite.system.workspace
+    workspace = declared.workspace
     private = os.path.basename(name) == ".env" or workspace.is_env_file(name)
-    return name not in plan.declared.absolute and not private
+    return name not in declared.absolute and not private
 
 
 def _behind_links(path: str, links: set[str], repository: Path) -> str:

@@ -35,6 +35,11 @@ class Workspace:
     ignored_variables: tuple[str, ...] = ()
     texts: dict[Path, str] = field(default_factory=dict)  # Digests of the prompts and rubrics read.
     original: Path | None = None  # The working tree, when `repository` is a copy.
+    commit: str | None = None  # Set if that copy is a git baseline's.
+    comparison: str = ""  # For a baseline, a digest of what it is being compared with.
+    starts_unconfirmed: bool = False  # Only its whole build can show that it borrows nothing.
+    shared_paths: tuple[str, ...] = ()
+    ignored_if_written: tuple[str, ...] = ()  # For an evaluator, the system's `!` patterns.
     expansions: dict[str, str] = field(default_factory=dict)  # On a cluster, the coordinator's.
     withheld: tuple[str, ...] = ()  # On a cluster, the paths that only the coordinator has.
 
@@ -79,10 +84,32 @@ class Workspace:
     def for_system(self, system: Section) -> "Workspace":
         """With what this system leaves out of its inputs."""
         paths = _exclusions(system, "inputs") + _exclusions(system, "code_paths")
-        ignored = (paths, _exclusions(system, "env"))
-        if ignored == (self.ignored_paths, self.ignored_variables):
+        variables = _exclusions(system, "env")
+        shared = tuple(system["shared"] or ()) if system.sound("shared") else ()
+        if (paths, variables, shared) == (
+            self.ignored_paths,
+            self.ignored_variables,
+            self.shared_paths,
+        ):
             return self
-        return replace(self, ignored_paths=ignored[0], ignored_variables=ignored[1])
+        return replace(self, ignored_paths=paths, ignored_variables=variables, shared_paths=shared)
+
+    def for_evaluator(self, evaluator: Section) -> "Workspace":
+        """With what this evaluator leaves out. What the system leaves out may matter to it."""
+        return replace(
+            self,
+            ignored_paths=_exclusions(evaluator, "inputs"),
+            ignored_variables=_exclusions(evaluator, "env"),
+            ignored_if_written=self.ignored_paths,
+        )
+
+    def name_of(self, path: str | Path) -> str:
+        """The inverse of `path_of`."""
+        return os.path.relpath(path, self.root)
+
+    def dotenv_variables(self) -> dict[str, str]:
+        """What the `env_file` says, whether or not the real environment overrides it."""
+        return read_dotenv(self.env_file, True) if self.env_file.is_file() else {}
 
     def ignores_variable(self, name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self.ignored_variables)
@@ -98,6 +125,20 @@ class Workspace:
             return path
         return self.repository / path.relative_to(self.original)
 
+    def relocated_text(self, text: str) -> str:
+        """An argument or a variable's value, with its paths into the working tree relocated."""
+        if self.original is None or str(self.original) not in text:
+            return text
+
+        def moved(match: re.Match[str]) -> str:
+            path = Path(match[0])
+            if any(map(is_virtualenv, (path, *path.parents))):
+                return match[0]  # A virtualenv only works where it is.
+            return str(self.repository) + match[1]
+
+        inside = rf"(?<![\w.-]){re.escape(str(self.original))}((?:/[^\s:;,'\"]*)?)(?![\w.-])"
+        return re.sub(inside, moved, text)
+
     def expand(self, section: Section, key: str, *, secrets: bool = False) -> str:
         """The value with `${VAR}` filled in. A secret stays `${VAR}` unless `secrets` is set."""
         try:
@@ -110,9 +151,10 @@ class Workspace:
     def substitute(self, text: str, *, secrets: bool = True) -> str:
         def fill(match: re.Match[str]) -> str:
             name, default = match.groups()
-            if self.secrets.covers(name) and not secrets:
+            value = self.expansions.get(name, self.environ.get(name)) or default
+            if not secrets and self.secrets.covers(name, value):
                 return f"${{{name}}}"
-            if (value := self.expansions.get(name, self.environ.get(name)) or default) is None:
+            if value is None:
                 raise KeyError(name)
             return value
 

@@ -37,3 +37,10 @@ def digest_bytes(data: bytes) -> str:
 
 def digest(value: Any) -> str:
     return sha256(canonical(value).encode()).hexdigest()[:32]
+
+
+def order_of(value: Any) -> str:
+    """What to add to a value's digest wherever the order of its keys matters too."""
+    if not isinstance(value, dict | list):
+        return ""
+    return "/" + sha256(compact(value).encode()).hexdigest()[:16]

@@ -5,8 +5,10 @@ import subprocess
 from pathlib import Path
 
 
-def git(repository: Path, *arguments: str, index: Path | None = None) -> str | None:
-    """What it printed, or None if it failed."""
+def git(
+    repository: Path, *arguments: str, index: Path | None = None, given: str = ""
+) -> str | None:
+    """What it printed, or None if it failed. `given` is its standard input."""
     environ = (
         os.environ | {"GIT_OPTIONAL_LOCKS": "0"} | ({"GIT_INDEX_FILE": str(index)} if index else {})
     )
@@ -15,7 +17,7 @@ def git(repository: Path, *arguments: str, index: Path | None = None) -> str | N
             ["git", *arguments],
             cwd=repository,
             env=environ,
-            stdin=subprocess.DEVNULL,
+            input=os.fsencode(given),
             capture_output=True,
         )
     except OSError:

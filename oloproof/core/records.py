@@ -75,6 +75,12 @@ class Failure(NamedTuple):
     fatal: bool = False  # Every other call would fail the same way.
     down: bool = False  # The service is not answering.
     group: str = ""  # Stands in for `cause` when grouping, if that differs from case to case.
+    transient: bool = False  # An outage, though nothing above says so.
+
+    @property
+    def is_outage(self) -> bool:
+        """Whether it says nothing about the system. Any other failure is a crash, and a result."""
+        return self.transient or self.timed_out or self.retryable or self.down or self.fatal
 
 
 class Outcome(NamedTuple):
@@ -107,6 +113,7 @@ class Result(NamedTuple):
     artifacts_digest: str
     latency_ms: float | None
     usage: tuple[Usage, ...]
+    format: int = 2  # The store's format when it was made. See plan/upgrade.py.
 
 
 class Payload(NamedTuple):
@@ -115,6 +122,9 @@ class Payload(NamedTuple):
     note: str = ""  # A judge's reason, or a failure's cause.
     detail: str = ""  # A traceback, or the raw reply that could not be read.
     masked: bool = False  # A secret was taken out of the output or the artifacts.
+    checksums: dict[str, str] | None = None  # Of those secrets, by marker.
+    hint: str = ""  # A failure's, as is its group. A crash that is kept is reported again.
+    group: str = ""
 
 
 NO_PAYLOAD = Payload()

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from oloproof.core.borrowing import Borrowed
 from oloproof.core.records import Cell
 
 SYSTEM = "(system)"
@@ -132,6 +133,7 @@ class Run:
     exit_code: int | None = None
     policies: tuple[str, ...] = ()  # The files that it was gated by, from the config's folder.
     baseline: str | None = None  # The id of the run that its gate compared it with.
+    borrowed: tuple[Borrowed, ...] = ()  # Why a git baseline cannot stand for its commit.
 
     @property
     def completeness(self) -> str:
@@ -145,6 +147,7 @@ class Run:
         typed: dict[str, Any] = {
             "metrics": tuple(Metric(*metric) for metric in data["metrics"]),
             "policies": tuple(data.get("policies", ())),
+            "borrowed": tuple(Borrowed(*each) for each in data.get("borrowed", ())),
             "errors": tuple(ErrorGroup(*group) for group in data["errors"]),
             **{
                 key: tuple(data[key])

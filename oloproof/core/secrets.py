@@ -2,34 +2,64 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
+from functools import cache
+from hashlib import pbkdf2_hmac
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
+
+from oloproof.core import credentials
 
 MARKER = "[secret:"
 _ENDINGS = ("KEY", "TOKEN", "SECRET", "PASSWORD")
 
 # Masking a shorter value would damage ordinary text more often than it hid a credential.
 _SHORTEST = 8
+_PLACEHOLDERS = ("password", "postgres", "changeme", "placeholder")
 
 
 def is_secret_name(name: str) -> bool:
+    """For a header or a key of the config. A variable's value counts too: see `Secrets.covers`."""
     return name.upper().endswith(_ENDINGS)
 
 
 class Secrets:
+    """The secrets of one environment. `named` are variables that the config uses as keys."""
+
     def __init__(self, environ: Mapping[str, str], named: Iterable[str] = ()) -> None:
         self.named = frozenset(named)
+        self._environ = environ
         self._values: dict[str, str] = {}  # By marker.
         self._forms: list[tuple[str, str]] = []  # Each way to spell one, the longest first.
-        for name, value in environ.items():
-            if self.covers(name):
-                self.add(name, value)
+        self.learn(environ)
 
-    def covers(self, name: str) -> bool:
-        return name in self.named or is_secret_name(name)
+    def covers(self, name: str, value: str | None = None) -> bool:
+        """Whether the variable is a secret. Its value is the environment's, unless one is given."""
+        if name in self.named:
+            return True
+        return credentials.is_credential(name, self._environ.get(name) if value is None else value)
+
+    def public_part(self, value: str) -> str:
+        """What counts of a variable that is no secret: a URL without its password."""
+        return credentials.without_passwords(value)
+
+    def learn(self, variables: Mapping[str, str]) -> None:
+        """Mask each of these that is a secret, and the passwords inside the others."""
+        for name, value in variables.items():
+            if self.covers(name, value):
+                self.add(name, value)
+                continue
+            for match in credentials.passwords_in(value):
+                self.add(name, match[1])
+                self.add(name, unquote(match[1]))
+                # However short or common a password is, it can be masked where it stands in a URL.
+                marker = f"{MARKER}{name}]"
+                self._values.setdefault(marker, match[1])
+                self._add_forms({match[0]: credentials.in_place_of_password(match, marker)})
 
     def add(self, name: str, value: str) -> None:
-        if len(value := value.strip()) < _SHORTEST:
+        value = value.strip()
+        if len(value) < _SHORTEST or value.lower() in _PLACEHOLDERS:
             return
         marker = f"{MARKER}{name}]"
         self._values.setdefault(marker, value)
@@ -40,14 +70,19 @@ class Secrets:
             escaped.replace("/", "\\/"),
             quote(value, safe="", errors="replace"),
         )
-        known = dict.fromkeys(forms, marker) | dict(self._forms)
-        self._forms = sorted(known.items(), key=lambda pair: -len(pair[0]))
+        self._add_forms(dict.fromkeys(forms, marker))
 
     def adopt(self, other: "Secrets") -> None:
         """Mask what `other` masks, too."""
         self.named |= other.named
-        for marker, value in other._values.items():
-            self.add(marker[len(MARKER) : -1], value)
+        self._values |= other._values | self._values
+        self._add_forms(dict(other._forms))
+
+    def within(self, environ: Mapping[str, str]) -> "Secrets":
+        """The same secrets for another environment. What either learns, both mask."""
+        twin = copy(self)
+        twin._environ = environ
+        return twin
 
     def add_header(self, name: str, value: str) -> None:
         if name.lower() == "authorization" or is_secret_name(name):
@@ -61,6 +96,14 @@ class Secrets:
         """Undo `mask`, so that a local check for a leaked key sees the leak."""
         return _map_text(value, self._reveal_text)
 
+    def checksums(self, masked: str) -> dict[str, str]:
+        """For each marker in the text, a checksum of the secret that `reveal` would put there."""
+        return {m: _checksum(m, value) for m, value in self._values.items() if m in masked}
+
+    def _add_forms(self, forms: dict[str, str]) -> None:
+        known = forms | dict(self._forms)
+        self._forms[:] = sorted(known.items(), key=lambda pair: -len(pair[0]))
+
     def _mask_text(self, text: str) -> str:
         for secret, marker in self._forms:
             if secret[:_SHORTEST] in text:
@@ -72,6 +115,12 @@ class Secrets:
         for marker, secret in self._values.items():
             text = text.replace(marker, secret)
         return text
+
+
+@cache
+def _checksum(marker: str, secret: str) -> str:
+    """Shows that a secret has changed. It is too short to confirm a guess at one, and slow."""
+    return pbkdf2_hmac("sha256", secret.encode(errors="replace"), marker.encode(), 50_000)[:3].hex()
 
 
 def _without_start(piece: str, secret: str, marker: str) -> str:

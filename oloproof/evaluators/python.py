@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
 from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
@@ -12,8 +13,12 @@ from oloproof.worker.runtime import Runtime
 
 class PythonEvaluator(Pooled):
     def __init__(self, section: Section, workspace: Workspace) -> None:
-        super().__init__(section, workspace)
+        super().__init__(section, workspace.for_evaluator(section))
         self.reads = ("input", "expected", "metadata", "output", "artifacts")
+
+    def settings(self) -> dict[str, Any]:
+        """What `inputs` and `env` name enters the key by its content."""
+        return {k: v for k, v in super().settings().items() if k not in ("inputs", "env")}
 
     @asynccontextmanager
     async def connect(self, runtime: Runtime) -> AsyncIterator[Judge]:

@@ -11,7 +11,7 @@ from oloproof.jobs.project import Project
 from oloproof.labels.file import read_labels
 from oloproof.policy import validation
 from oloproof.policy.assessment import Assessment, Comparison
-from oloproof.policy.decision import UNFINISHED, Action, Ruling, decide, rule_on
+from oloproof.policy.decision import UNFINISHED, Action, Ruling, decide, not_isolated, rule_on
 from oloproof.policy.leniency import validated_judges
 from oloproof.policy.measurement import Query
 from oloproof.policy.metrics import Measured, measure
@@ -54,7 +54,7 @@ def assess(
     confidence = policies[0].confidence_level if policies else _CONFIDENCE
     own = [(p, [r for r in p.rules if on_runs and not r.kind.compares]) for p in policies]
     measured = _measured(project, run, own[0][1] if own else (), confidence)
-    if not run.complete or (baseline is not None and not baseline.complete):
+    if not run.complete or (baseline is not None and not (baseline.complete or baseline.borrowed)):
         unfinished = (
             f"The baseline {baseline.id} did not finish." if baseline and run.complete else None
         )
@@ -74,7 +74,10 @@ def assess(
             measurement, holds = found.queries[_query(rule)], _holds(labels, policy, rule, run)
             rulings.append(rule_on(rule, policy, measurement, holds, judge=judges.get(rule.metric)))
     comparison = None
-    if baseline is not None:
+    if baseline is not None and baseline.borrowed:
+        comparison, compared = _hold(project, run, baseline, policies)
+        rulings += compared
+    elif baseline is not None:
         comparison, compared = _compare(project, run, baseline, policies, labels)
         rulings += compared
     notes = (
@@ -165,6 +168,23 @@ def _compare(
     changes = system_changes(project.evidence, run, baseline)
     before = _measured(project, baseline, (), confidence)
     return Comparison(new_id("cmp"), baseline, shown, reasons, confidence, changes, before), rulings
+
+
+def _hold(
+    project: Project, run: Run, baseline: Run, policies: Sequence[Policy]
+) -> tuple[Comparison, list[Ruling]]:
+    """The comparison with a baseline that borrowed. It pairs nothing, and passes no rule."""
+    refused = {
+        metric.name: "the baseline is not isolated from the working tree."
+        for metric in run.metrics
+        if metric.kind != MetricKind.QUANTILE
+    }
+    before = _measured(project, baseline, (), _CONFIDENCE)
+    comparison = Comparison(
+        new_id("cmp"), baseline, Paired({}, {}), refused, _CONFIDENCE, [], before
+    )
+    rules = [(rule, policy) for policy in policies for rule in policy.rules if rule.kind.compares]
+    return comparison, [not_isolated(rule, policy) for rule, policy in rules]
 
 
 def _measured(project: Project, run: Run, rules: Sequence[Rule], confidence: float) -> Measured:

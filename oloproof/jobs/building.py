@@ -18,6 +18,7 @@ from oloproof.plan.causes import Causes
 from oloproof.plan.coverage import paths_read
 from oloproof.plan.plan import Plan
 from oloproof.plan.selection import Selection
+from oloproof.plan.suite import Suite
 from oloproof.plan.survey import Survey, survey
 from oloproof.plan.traces import Traces
 
@@ -36,10 +37,11 @@ class Planned(NamedTuple):
 
 
 def make_plan(
-    project: Project, loaded: Loaded, request: Request, today: Traces | None = None
+    project: Project, loaded: Loaded, request: Request, evaluators: dict[str, Traces] | None = None
 ) -> Planned:
-    selection = Selection(loaded.suite, loaded.rules, *request)
-    plan = Plan(loaded.suite, loaded.dataset, project.evidence, selection, today)
+    suite = loaded.suite
+    selection = Selection(suite, loaded.rules, *request)
+    plan = Plan(suite, loaded.dataset, project.evidence, selection, evaluators, _fingerprint(suite))
     history = project.history(loaded.suite.variant)
     causes = Causes(plan, history[0] if history else None)
     return Planned(plan, survey(plan, causes), causes, history or project.history(any_variant=True))
@@ -47,9 +49,9 @@ def make_plan(
 
 def plan_variants(project: Project, loaded: Loaded, request: Request) -> dict[str, Planned]:
     suite = loaded.suite.scored()
-    today = Traces(project.evidence, suite.workspace)
+    evaluators: dict[str, Traces] = {}
     return {
-        name: make_plan(project, loaded._replace(suite=suite.as_variant(name)), request, today)
+        name: make_plan(project, loaded._replace(suite=suite.as_variant(name)), request, evaluators)
         for name in suite.variants
     }
 
@@ -77,7 +79,22 @@ def build_together(
         listener.planned(plan, surveyed)
     suite = plans[0].plan.suite
     site = partial(_site, [each.plan for each in plans])
-    return Builder(work, listener, meter or Meter(suite.budget, suite.pricing), site).build()
+    meter = meter or Meter(suite.budget, suite.pricing)
+    return Builder(work, listener, meter, site, lambda plan: _fingerprint(plan.suite)).build()
+
+
+def unbuilt_run(project: Project, loaded: Loaded, baseline: tuple[str, str]) -> Run:
+    """The record of a baseline that is not to be built."""
+    plan = Plan(loaded.suite, loaded.dataset, project.evidence, Selection(loaded.suite))
+    return new_run(project, plan, baseline)
+
+
+def _fingerprint(suite: Suite) -> str | None:
+    if suite.system.fingerprint is None:
+        return None
+    from oloproof.jobs.fingerprint import take_fingerprint
+
+    return take_fingerprint(*suite.system.fingerprint)
 
 
 def _site(plans: Sequence[Plan]) -> Site:

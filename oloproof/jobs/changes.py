@@ -4,9 +4,12 @@ from collections.abc import Sequence
 
 from oloproof.core.records import Read
 from oloproof.core.runs import SYSTEM, MetricKind, Run
+from oloproof.plan.assumptions import GUESSED, LISTINGS
 from oloproof.plan.causes import describe_change, differences, summarise
-from oloproof.plan.snapshot import NOTES
+from oloproof.plan.declared import FILE
+from oloproof.plan.snapshot import NOTES, OF_A_CRASH, PATHS
 from oloproof.store.evidence import Evidence
+from oloproof.worker.child.fingerprints import ABSENT
 
 
 def system_changes(evidence: Evidence, candidate: Run, baseline: Run) -> list[str]:
@@ -41,7 +44,10 @@ def incomparable(evidence: Evidence, candidate: Run, baseline: Run) -> dict[str,
             continue
         if metric.name not in earlier:
             refused[metric.name] = "the baseline was not judged on it"
-        elif earlier[metric.name].identity != metric.identity:
+        elif (earlier[metric.name].identity, baseline.identities[metric.name]) != (
+            metric.identity,
+            candidate.identities[metric.name],
+        ):
             refused[metric.name] = "its evaluator differs between the runs"
         elif candidate.user_manner != baseline.user_manner:
             refused[metric.name] = "its simulated user differs between the runs"
@@ -50,24 +56,49 @@ def incomparable(evidence: Evidence, candidate: Run, baseline: Run) -> dict[str,
     return refused
 
 
+def files_of_system(evidence: Evidence, run: Run) -> set[str]:
+    """The files that the run's system is known to read."""
+    names = {name for kind, name in _reads(evidence, SYSTEM, run) if kind in PATHS}
+    if evidence.holds("identities", [identity := run.identities[SYSTEM]]):
+        names.update(
+            n.removeprefix(FILE) for n in evidence.identity(identity) if n.startswith(FILE)
+        )
+    return names
+
+
 def _judged_otherwise(evidence: Evidence, run: Run, before: Run) -> bool:
     now, then = ({(m.name, m.identity) for m in each.metrics} for each in (run, before))
     return now != then or any(_changed_reads(evidence, name, run, before) for name, _ in now)
 
 
 def _changed_reads(evidence: Evidence, step: str, *runs: Run) -> list[str]:
-    """A function's code is in its trace, not in its identity."""
-    now, before = (
-        {
-            (read.kind, read.name): read.digest
-            for trace, length in run.traces.get(step, {}).items()
-            for read in evidence.trace(trace)[:length]
-            if read.kind not in NOTES
-        }
-        for run in runs
-    )
-    return [
+    """A function's code is in its log, not in its identity."""
+    now, before = (_reads(evidence, step, run) for run in runs)
+    changes = [
         describe_change(Read(*key, before[key]), digest)
         for key, digest in now.items()
-        if before.get(key, digest) != digest
+        if before.get(key, digest) != digest and key[0] not in LISTINGS
     ]
+    ours, theirs = now.get(("repository", "")), before.get(("repository", ""))
+    if ours and theirs and ours not in evidence.logs.successors("", theirs):
+        # A file that was seen to be read has been compared already. An opaque evaluator is not
+        # taken to have changed with the system's own files, or no two runs could be compared.
+        seen = {name for _, name in now.keys() & before.keys()}
+        for run in runs if step != SYSTEM else ():
+            seen |= files_of_system(evidence, run)
+        latest = evidence.logs.successors("", theirs)[-1]
+        new, old = evidence.logs.listing(ours), evidence.logs.listing(latest)
+        changes += [
+            describe_change(Read(GUESSED, name, old.get(name, ABSENT)), new.get(name, ABSENT))
+            for name in sorted({name for name, _ in new.items() ^ old.items()} - seen)
+        ]
+    return changes
+
+
+def _reads(evidence: Evidence, step: str, run: Run) -> dict[tuple[str, str], str]:
+    return {
+        (read.kind, read.name): read.digest
+        for prefix in run.traces.get(step, {}).items()
+        for read in evidence.logs.prefix(*prefix)
+        if read.kind not in NOTES and read.kind not in OF_A_CRASH
+    }

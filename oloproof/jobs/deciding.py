@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -9,15 +10,18 @@ from typing import NamedTuple
 from oloproof.build.events import Listener
 from oloproof.build.meter import Meter
 from oloproof.build.stops import Stop
+from oloproof.core.records import Prefix
 from oloproof.core.rules import Policy
 from oloproof.core.runs import Run, RunStatus, timestamp
 from oloproof.jobs.assessing import assess, refuse_rules_on, require_rules
-from oloproof.jobs.building import Planned, Request, build, make_plan, user_manner, without_policy
-from oloproof.jobs.changes import incomparable
+from oloproof.jobs.building import Planned, Request, build, make_plan, new_run, without_policy
+from oloproof.jobs.changes import files_of_system, incomparable
 from oloproof.jobs.latest import resolve_baseline
 from oloproof.jobs.loading import Choice, Loaded, load, policies_for
 from oloproof.jobs.notes import suite_notes
 from oloproof.jobs.project import Project
+from oloproof.plan.assumptions import GUESSED
+from oloproof.plan.causes import describe_change, summarise
 from oloproof.policy.assessment import Assessment
 from oloproof.policy.decision import Action
 from oloproof.stats import preload
@@ -42,25 +46,28 @@ def run_suite(
     paths = [options.policy or project.beside("release.yaml")]
     if options.baseline is not None:
         paths.append(project.beside("compare.yaml"))
-    with project.locked(listener.notice):
+    with project.locked(listener.notice), ExitStack() as stack:
         loaded = load(project, paths, options.choice)
         require_rules(loaded.policies, on_runs=True, on_pairs=options.baseline is not None)
-        meter, baseline = Meter(loaded.suite.budget, loaded.suite.pricing), None
+        meter, opened = Meter(loaded.suite.budget, loaded.suite.pricing), None
         if options.baseline is not None:
-            from oloproof.jobs.baseline import baseline_run
+            from oloproof.jobs.baseline import open_baseline
 
             name = resolve_baseline(
                 project, options.baseline, loaded.suite.dataset, baseline_listener.notice
             )
-            baseline = baseline_run(project, loaded, name, baseline_listener, meter)
-            if not baseline.complete:
-                return assess(project, baseline, loaded.policies)
+            opened = stack.enter_context(
+                open_baseline(project, loaded, name, baseline_listener, meter)
+            )
+            if not (opened.run.complete or opened.run.borrowed):
+                return assess(project, opened.run, loaded.policies)
         planned = make_plan(project, loaded, Request(force=options.force))
-        if baseline is not None:
-            _check_comparable(project, planned, baseline, loaded.policies)
+        if opened is not None and opened.run.complete:
+            _check_comparable(project, planned, opened.run, loaded.policies)
         if not planned.survey.idle:
             preload()
         run = build(project, planned, listener, meter)
+        baseline = opened.confirm(run) if opened else None
         try:
             run = _with_gate(project, run, loaded, baseline)
             if run.complete:
@@ -137,14 +144,19 @@ def _check_comparable(
 ) -> None:
     """Before the candidate costs a call."""
     plan = planned.plan
-    refused = incomparable(
-        project.evidence,
-        replace(baseline, metrics=plan.suite.metrics, user_manner=user_manner(plan)),
-        baseline,
-    )
+    draft = new_run(project, plan)
+    refused = incomparable(project.evidence, draft, baseline)
+    systems = files_of_system(project.evidence, baseline).union(plan.declared.files)
     for step in plan.judges:
-        if not plan.traces[step.name].cover(baseline.traces.get(step.name, {})):
-            refused.setdefault(step.name, "its evaluator's code has changed since the baseline")
+        changes = [
+            describe_change(read, now)
+            for prefix in baseline.traces.get(step.name, {}).items()
+            for read, now in plan.traces[step.name].changes(Prefix(*prefix))
+            if read.kind != GUESSED or read.name not in systems
+        ]
+        if changes:
+            reason = f"its evaluator's code has changed since the baseline ({summarise(changes)})"
+            refused.setdefault(step.name, reason)
     refuse_rules_on(refused, policies)
 
 

@@ -45,10 +45,17 @@ jobs:
         working-directory: __FOLDER__
         env:
           BASE: ${{ github.event.pull_request.base.sha }}
+          HEAD_SHA: ${{ github.event.pull_request.head.sha }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
         run: |
           options=(--markdown "$GITHUB_STEP_SUMMARY")
+          # A pull request is checked out merged into its base branch as that stands now, which
+          # may be newer than base.sha. The merge's first parent differs by the pull request alone.
+          if [ -n "$BASE" ] && [ "$(git rev-parse HEAD)" != "${HEAD_SHA:-}" ] &&
+            git rev-parse --quiet --verify HEAD^2 >/dev/null; then
+            BASE=$(git rev-parse HEAD^1)
+          fi
           if [ -z "$BASE" ]; then
             echo "This is no pull request, so only release.yaml is decided."
           elif git cat-file -e "$BASE:./oloproof.yaml" 2>/dev/null; then

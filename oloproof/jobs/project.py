@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+from oloproof.config.workspace import repository_of
 from oloproof.core.experiments import Experiment
 from oloproof.core.runs import Run, RunStatus
 from oloproof.errors import UsageError
@@ -53,6 +54,13 @@ class Project(ExitStack):
         """A file such as release.yaml, if the project has it."""
         path = self.root / name
         return next((p for p in (path, path.with_suffix(".yml")) if os.path.lexists(p)), None)
+
+    def note_outputs(self, *paths: Path | None) -> None:
+        """Remember the files that a command writes, so that they are not taken for inputs."""
+        repository = repository_of(self.root)
+        for path in filter(None, paths):
+            if path.resolve().is_relative_to(repository):
+                self.evidence.logs.add_output(os.path.relpath(path.resolve(), self.root))
 
     def run(self, name: str, *, any_suite: bool = False) -> Run:
         """Find a run by name. `latest` is this suite's, or with `any_suite` the folder's."""

@@ -37,6 +37,11 @@ def size_record(
     run, comparison = assessment.run, assessment.comparison
     if not run.complete:
         raise UsageError(f"{run.id} did not finish. Finish it with `oloproof run`, then plan.")
+    if assessment.borrowed:
+        raise UsageError(
+            f"the baseline of {run.id} was not isolated, so more cases would not decide it. "
+            f"`oloproof gate {run.id}` says what it borrowed."
+        )
     if assessment.undecidable:
         raise UsageError(assessment.notes[0])
     if assessment.decision is None:

@@ -8,7 +8,7 @@ from oloproof.errors import OloproofError
 from oloproof.jobs.loading import Choice, load
 from oloproof.jobs.project import Project
 from oloproof.plan.causes import describe_change, differences, summarise
-from oloproof.plan.plan import Plan
+from oloproof.plan.plan import FINGERPRINT, Plan
 from oloproof.plan.selection import Selection
 
 
@@ -36,21 +36,25 @@ def staleness_notes(project: Project, run: Run) -> Iterator[str]:
 def _changes_since(project: Project, run: Run) -> list[str]:
     loaded = load(project, [], Choice(dataset=run.dataset, variant=run.variant, needs_system=False))
     suite, evidence = loaded.suite, project.evidence
-    plan, changes = Plan(suite, loaded.dataset, evidence, Selection(suite)), []
+    # Asking for the remote state would run user code, so it is taken to be as it was.
+    stored = [*evidence.holds("identities", [run.identities[SYSTEM]])]
+    fingerprint = evidence.identity(stored[0]).get(FINGERPRINT) if stored else None
+    plan = Plan(suite, loaded.dataset, evidence, Selection(suite), fingerprint=fingerprint)
+    changes = []
     for name, step in plan.steps.items():
         if (identity := run.identities.get(name)) is None:
             changes.append(f"the evaluator `{name}` was added")
         elif identity != step.identity and name != SYSTEM:
             changes.append(f"the evaluator `{name}` changed")
-        elif identity != step.identity and evidence.holds("identities", [identity]):
+        elif identity != step.identity and stored:
             changes += differences(step.parts, evidence.identity(identity), suite.system.labels)
         elif identity != step.identity:  # `clean` drops the identity of a run with no result.
             changes.append("the system changed")
         traces = plan.traces[name]
         changes += [
-            describe_change(read, traces.snapshot.digest(read.kind, read.name))
+            describe_change(*change)
             for trace, length in run.traces.get(name, {}).items()
-            for read in traces.changes(Prefix(trace, length))
+            for change in traces.changes(Prefix(trace, length))
         ]
     if loaded.dataset.digests != run.blocks:
         changes.append(f"{suite.source.path.name} changed")

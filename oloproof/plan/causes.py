@@ -5,16 +5,32 @@ from functools import cache
 from typing import NamedTuple
 
 from oloproof.core.records import Parts, Prefix, Read, Status
-from oloproof.core.runs import Run
+from oloproof.core.runs import SYSTEM, Run
+from oloproof.plan.assumptions import GUESSED, OPAQUE
 from oloproof.plan.declared import FILE
-from oloproof.plan.keys import own_parts
+from oloproof.plan.keys import own_parts, without_order
 from oloproof.plan.plan import Plan
 from oloproof.plan.targets import Target
 from oloproof.store.results import Previous
+from oloproof.systems.base import KEY_ORDER
 from oloproof.worker.child.fingerprints import ABSENT, UNTRACKED
 
 WAITING = "its case is stale"
 _MOST_NAMED = 3
+_BEFORE_ASSUMPTIONS = "nothing records what it read where its reads cannot be seen"
+_SENTENCES = {
+    "escaped": "the baseline read {name} from the working tree",
+    "python": "Python changed ({before} → {now})",
+    "folder": "the listing of {name}/ changed",
+    "entries": "the listing of {name}/ changed",
+    "edited": "{name} changed during the last build",
+    "unconfirmed": "built for a baseline that was not isolated",
+    "secrets": "a secret was set or unset",
+    "dotenv secrets": "a secret in {name} was set or unset",
+    "python packages": "the installed Python packages changed",
+    "node packages": "the packages in {name} changed",
+    **dict.fromkeys(OPAQUE, _BEFORE_ASSUMPTIONS),
+}
 
 
 class KeyPart(NamedTuple):
@@ -57,73 +73,117 @@ class Causes:
         if previous is not None and previous.prefix is not None and target.result is None:
             traces = self._plan.traces[target.step.name]
             parts += [
-                KeyPart(f"{kind} {name}", traces.snapshot.digest(kind, name), was)
-                for kind, name, was in traces.changes(previous.prefix)
+                KeyPart(f"{kind} {name}".strip(), now, was)
+                for (kind, name, was), now in traces.changes(previous.prefix)
             ]
         return parts
 
     def _cause(self, target: Target, previous: Previous | None) -> str:
         if target.forced:
             return "forced"
+        if target.replaces:
+            return "crashed last time"
         if previous is None:
             return "new" if target.origin else WAITING
-        changes = [*self._identity_changes(target.step.name, previous.identity)]
+        step = target.step.name
+        changes = [*self._identity_changes(step, previous.identity)]
         if target.origin is None:
             return summarise(changes) or WAITING
         if previous.key != target.origin.key:
-            own, old = own_parts(target.origin.parts), own_parts(previous.parts)
-            changed = [name for name in own | old if own.get(name) != old.get(name)]
-            changes += [f"{name} changed" for name in changed]
-        elif previous.status != Status.OK:
+            changes += _own_changes(own_parts(target.origin.parts), own_parts(previous.parts))
+        elif previous.status != Status.OK and not previous.reusable:
             return "failed last time"
+        advice = ""
         if previous.prefix is not None:
-            changes += self._trace_changes(target.step.name, previous.prefix)
-        return summarise(changes) or "built while an input was changing"
+            read, advice = self._trace_changes(step, previous.prefix, previous.status != Status.OK)
+            changes += read
+        return (summarise(changes) or self._unexplained(step, previous)) + advice
+
+    def _unexplained(self, step: str, previous: Previous) -> str:
+        if previous.reusable and not self._plan.traces[step].declared.narrows:
+            return _BEFORE_ASSUMPTIONS
+        return "built while an input was changing"
 
     def _compare_identities(self, step: str, identity: str) -> list[str]:
         now, before = self._plan.steps[step].parts, self._plan.evidence.identity(identity)
         return differences(now, before, self._plan.suite.system.labels)
 
-    def _compare_trace(self, step: str, prefix: Prefix) -> list[str]:
+    def _compare_trace(self, step: str, prefix: Prefix, crashed: bool) -> tuple[list[str], str]:
+        """The changes, and a sentence to follow them if they are only guessed to matter."""
         traces = self._plan.traces[step]
-        return [
-            describe_change(read, traces.snapshot.digest(read.kind, read.name))
-            for read in traces.changes(prefix)
-        ]
+        changes, advice = traces.changes(prefix, crashed), ""
+        if changes and all(read.kind == GUESSED for read, _ in changes):
+            reads = traces.reads({prefix.trace: prefix.length})
+            opaque = [read for read in reads if read.kind in OPAQUE]
+            advice = f". {opaque_advice(step, opaque[0])}" if opaque else ""
+        return [describe_change(*change) for change in changes], advice
+
+
+def subject_of(step: str) -> str:
+    return "The system" if step == SYSTEM else f"The evaluator `{step}`"
+
+
+def opaque_advice(step: str, read: Read) -> str:
+    """Says why a step depends on the whole repository, and how to narrow that."""
+    what = {"program": "is a program", "subprocess": "started a subprocess,"}.get(
+        read.kind, f"imported {read.name},"
+    )
+    return (
+        f"{subject_of(step)} {what} whose reads cannot be seen, so any file may matter. "
+        "List what it reads under `inputs`."
+    )
 
 
 def differences(now: Parts, before: Parts, labels: dict[str, str]) -> list[str]:
     changes = []
     for name in now | before:
         new, old, label = now.get(name), before.get(name), labels.get(name, name.removeprefix(FILE))
+        if new == old or name == KEY_ORDER:
+            continue
         if new is None or old is None:
             changes.append(f"{label} {'removed' if new is None else 'added'}")
-        elif new != old:
-            plain = not new.startswith("#") and not old.startswith("#")
-            changes.append(f"{label} changed" + f" ({old} → {new})" * plain)
+        elif new.startswith("#") or old.startswith("#"):
+            changes.append(f"{label} changed")
+        else:
+            changes.append(f"{label} changed ({old} → {new})")
+    # That part changes with any value too. An older run lacks it.
+    if not changes and before.get(KEY_ORDER, now.get(KEY_ORDER)) != now.get(KEY_ORDER):
+        return [f"{KEY_ORDER} changed"]
     return changes
 
 
 def describe_change(read: Read, now: str) -> str:
-    name, before = read.name, read.digest
-    if read.kind in ("env", "setting"):
+    kind, name, before = read
+    if kind in ("env", "setting", "secret"):
         name = f"${name}"
     if before == UNTRACKED:
         return f"{name} is no longer left out"
-    if read.kind == "import":
+    if kind == "import":
         return f"import {name.removeprefix('./').replace('/', '.')} changed ({before} → {now})"
-    if read.kind == "escaped":
-        return f"the baseline read {name} from the working tree"
-    if read.kind == "python":
-        return f"Python changed ({before} → {now})"
-    if read.kind == "folder":
-        return f"the listing of {name}/ changed"
+    if kind in _SENTENCES:
+        return _SENTENCES[kind].format(name=name, before=before, now=now)
     if ABSENT in (before, now) and not name.startswith("$"):
         return f"{name} {'removed' if now == ABSENT else 'added'}"
+    if kind == "probe":
+        return f"{name} is now {now}"
     return f"{name} changed"
+
+
+def _own_changes(now: Parts, before: Parts) -> list[str]:
+    changes = []
+    for name in now | before:
+        new, old = now.get(name, ""), before.get(name, "")
+        if new == old:
+            continue
+        if name == "id" or without_order(new) != without_order(old):
+            changes.append(f"{name} changed")
+        elif old != without_order(old):  # An older result lacks the order.
+            changes.append(f"{KEY_ORDER} in {name} changed")
+    return changes
 
 
 def summarise(changes: Sequence[str]) -> str:
     unique = list(dict.fromkeys(changes))
     rest = len(unique) - _MOST_NAMED
-    return ", ".join(unique[:_MOST_NAMED]) + f" and {rest} more" * (rest > 0)
+    named = ", ".join(unique[:_MOST_NAMED])
+    return f"{named} and {rest:,} more" if rest > 0 else named

@@ -6,20 +6,22 @@ from typing import NamedTuple
 
 from oloproof.core.records import Read
 from oloproof.core.runs import SYSTEM
-from oloproof.plan.causes import describe_change
+from oloproof.plan.assumptions import OPAQUE
+from oloproof.plan.causes import opaque_advice, subject_of
 from oloproof.plan.declared import FILE
 from oloproof.plan.plan import Plan
-from oloproof.plan.snapshot import PATHS, Snapshot
+from oloproof.plan.snapshot import PATHS
 from oloproof.plan.traces import Reach
 from oloproof.worker.child.fingerprints import ABSENT, UNTRACKED
 
-_DECLARE = "Name what it depends on under the system's `inputs` or `env`, or set a `version`."
+_GROUPS = {"module": "modules", "folder": "folders", "entries": "folders", "probe": "probes"}
 
 
 class Tracked(NamedTuple):
     modules: list[str]
     files: list[str]
     folders: list[str]
+    probes: list[str]  # Paths of which the code only asked whether they exist.
     variables: list[str]
     packages: list[str]
     secrets_left_out: list[str]
@@ -27,18 +29,18 @@ class Tracked(NamedTuple):
 
 def tracked(plan: Plan, traces: Mapping[str, Reach]) -> Tracked:
     found: dict[str, set[str]] = {name: set() for name in Tracked._fields}
-    for part in plan.declared.parts:
+    declared = {part for each in plan.traces.values() for part in each.declared.parts}
+    for part in declared:
         found["files" if part.startswith(FILE) else "variables"].add(part.removeprefix(FILE))
-    root = plan.suite.workspace.root
-    found["files"].update(os.path.relpath(path, root) for path in plan.suite.workspace.texts)
+    found["files"].update(map(plan.suite.workspace.name_of, plan.suite.workspace.texts))
     for kind, name, digest in _reads(plan, traces):
         if digest == UNTRACKED:
             continue
         if kind in PATHS:
-            found[{"module": "modules", "folder": "folders"}.get(kind, "files")].add(name)
+            found[_GROUPS.get(kind, "files")].add(name)
         elif kind in ("env", "setting"):
             found["variables"].add(f"${name}")
-        elif kind == "secret" and f"${name}" not in plan.declared.parts:
+        elif kind == "secret" and f"${name}" not in declared:
             found["secrets_left_out"].add(f"${name}")
         elif kind == "python":
             found["packages"].add(f"Python {digest}")
@@ -46,87 +48,66 @@ def tracked(plan: Plan, traces: Mapping[str, Reach]) -> Tracked:
             found["packages"].update(
                 v for v in digest.split(", ") if v.partition(" ")[2][:1].isdigit()
             )
+    found["probes"] -= found["modules"] | found["files"] | found["folders"]
     return Tracked(**{name: sorted(values) for name, values in found.items()})
 
 
 def blind_spots(plan: Plan, traces: Mapping[str, Reach]) -> list[str]:
-    """Warnings about what could change an answer without making it stale."""
-    system = plan.suite.system
-    declared = system.version is not None or system.section["env"] or system.declared_inputs()
-    warnings = [f"`inputs` names '{p}', which matches no file." for p in plan.declared.unmatched]
+    """Notes on what cannot be seen, and on what is assumed in its place."""
+    warnings = [
+        f"`inputs` names '{pattern}', which matches no file."
+        for each in plan.traces.values()
+        for pattern in each.declared.unmatched
+    ]
     if "env_file" in plan.suite.top and not plan.suite.workspace.env_file.exists():
         warnings.append(f"`env_file` names '{plan.suite.top['env_file']}', which is not there.")
-    warnings += system.cautions(bool(declared))
+    warnings += plan.suite.system.cautions()
     for step, reach in traces.items():
-        who = "The system" if step == SYSTEM else f"The evaluator `{step}`"
-        for kind, name, _ in plan.traces[step].reads(reach):
-            if kind == "written" and not plan.traces[step].snapshot.leaves_out(
-                Read("file", name, "")
-            ):
-                warnings.append(_rewritten(name))
-            elif (step == SYSTEM and declared) or kind not in _UNSEEN:
-                continue
-            else:
-                advice = _DECLARE if step == SYSTEM else "After a change there, use --force."
-                warnings.append(f"{who} {_UNSEEN[kind].format(name)}. {advice}")
+        own = plan.traces[step]
+        snapshot, declared = own.snapshot, own.declared
+        reads = [*own.reads(reach)]
+        if not declared.narrows:
+            warnings += [opaque_advice(step, read) for read in reads if read.kind in OPAQUE][:1]
+        for kind, name, _ in reads:
+            left_out = snapshot.leaves_out(Read("file", name, ""))
+            if kind == "written" and not (left_out or snapshot.is_systems_exclusion(name)):
+                warnings.append(rewritten_warning(name))
+            elif kind == "outside" and not declared.absolute:
+                warnings.append(
+                    f"{subject_of(step)} read {name}, which is outside the project and not "
+                    "tracked. If it can change an answer, list it under `inputs`."
+                )
+            elif kind == "copied" and not declared.variables:
+                warnings.append(
+                    f"{subject_of(step)} copied the environment, so only the variables that its "
+                    "code or the dotenv file names are tracked. List any others under `env`."
+                )
     return list(dict.fromkeys(warnings))
-
-
-_UNSEEN = {
-    "subprocess": "started a subprocess, whose reads cannot be seen",
-    "native": "imported {}, which reads its files where they cannot be seen",
-    "outside": "read {}, which is outside the project and not tracked",
-}
-
-
-class Drift(NamedTuple):
-    changes: list[str]  # Inputs that changed under the build, so that its answers may be mixed.
-    warnings: list[str]
-
-
-def drift(plan: Plan, traces: Mapping[str, Reach]) -> Drift:
-    """Look again, at the end of a build, at everything that its results rest on."""
-    own = {name for each in plan.traces.values() for name in each.rewritten}
-    changes = [
-        f"{name} changed" for name in plan.declared.touched(thorough=True) if name not in own
-    ]
-    warnings = []
-    for workspace in dict.fromkeys(each.workspace for each in plan.traces.values()):
-        snapshot = Snapshot(workspace)
-        here = {
-            step: reach
-            for step, reach in traces.items()
-            if plan.traces[step].workspace is workspace
-        }
-        for read in dict.fromkeys(_reads(plan, here)):
-            if snapshot.holds(read):
-                continue
-            if read.name in own:
-                warnings.append(_rewritten(read.name))
-            else:
-                changes.append(describe_change(read, snapshot.digest(read.kind, read.name)))
-        changes += [
-            f"{os.path.relpath(p, workspace.root)} changed" for p in workspace.rewritten_texts()
-        ]
-    return Drift(changes, warnings)
 
 
 def paths_read(plan: Plan, traces: Mapping[str, Reach]) -> set[str]:
     """Every file and folder whose change could make a target stale, by its full path."""
     found = tracked(plan, traces)
-    names = {*found.modules, *found.files, *found.folders, *plan.suite.workspace.python_path}
-    names |= {os.path.dirname(part.removeprefix(FILE)) for part in plan.declared.parts}
-    own = plan.traces[SYSTEM].rewritten
-    return {plan.suite.workspace.path_of(name) for name in names - own}
+    names = {*found.modules, *found.files, *found.folders, *found.probes}
+    names.update(plan.suite.workspace.python_path)
+    for step, reach in traces.items():
+        own = plan.traces[step]
+        files = [*own.declared.files]
+        if any(read.kind == "repository" for read in own.reads(reach, assumed=True)):
+            files += own.assumptions.repository.statuses
+        names.update(files, map(os.path.dirname, files))
+    return {plan.suite.workspace.path_of(name) for name in names - plan.traces[SYSTEM].rewritten}
+
+
+def rewritten_warning(name: str) -> str:
+    return (
+        f"Your code both reads and writes {name}, so each run may make the next one stale. "
+        f'If it cannot change an answer, leave it out with `inputs: ["!{name}"]`.'
+    )
 
 
 def _reads(plan: Plan, traces: Mapping[str, Reach]) -> Iterator[Read]:
     for step, reach in traces.items():
         yield from plan.traces[step].reads(reach)
-
-
-def _rewritten(name: str) -> str:
-    return (
-        f"Your code both reads and writes {name}, so each run may make the next one stale. "
-        f'If it cannot change an answer, leave it out with `inputs: ["!{name}"]`.'
-    )
+        assumed = plan.traces[step].reads(reach, assumed=True)
+        yield from (read for read in assumed if read.kind == "env" and read.digest != ABSENT)

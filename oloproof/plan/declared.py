@@ -6,33 +6,48 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
 from oloproof.core.identity import hidden
 from oloproof.core.records import Parts
 from oloproof.plan.snapshot import Snapshot
-from oloproof.systems.base import System
 from oloproof.worker.child.fingerprints import UNLISTED, is_ignored, is_inside, signature
 
 FILE = "file:"
 
 
 class Declared:
-    def __init__(self, system: System) -> None:
-        self._system = system
-        self._workspace = workspace = system.workspace
+    """What one step declares. `named` are files that its own settings name, as a command's do."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        patterns: Sequence[str] = (),
+        variables: Sequence[str] = (),
+        named: Sequence[str] = (),
+    ) -> None:
+        self.workspace = workspace
+        self.variables = variables
+        self._patterns = [*patterns, *named]
         self.files = self._list()
-        self.unmatched = [pattern for pattern in system.inputs() if not any(self._match(pattern))]
-        self._signatures = {name: signature(self._workspace.path_of(name)) for name in self.files}
-        folders = {os.path.dirname(self._workspace.path_of(name)) for name in self.files}
+        self.unmatched = [pattern for pattern in patterns if not any(self._match(pattern))]
+        # A misspelt pattern must not leave an opaque step with no inputs at all.
+        self.narrows = any(
+            not is_ignored(name, workspace.ignored_paths)
+            for pattern in patterns
+            for name in self._match(pattern)
+        )
+        self._signatures = {name: signature(self.workspace.path_of(name)) for name in self.files}
+        folders = {os.path.dirname(self.workspace.path_of(name)) for name in self.files}
         self._folders = {folder: signature(folder) for folder in folders}
         snapshot = Snapshot(workspace)
         self.parts = {FILE + name: file_part(snapshot, name) for name in self.files}
-        self.parts |= variable_parts(workspace, system.variables())
+        self.parts |= variable_parts(workspace, variables)
 
     @cached_property
     def absolute(self) -> set[str]:
         """The files outside the repository that were named by an absolute path."""
-        workspace, patterns = self._workspace, filter(os.path.isabs, self._system.inputs())
+        workspace, patterns = self.workspace, filter(os.path.isabs, self._patterns)
         names = {name for pattern in patterns for name in self._match(pattern)}
         return {
             n for n in names if not is_inside(workspace.path_of(n), [str(workspace.repository)])
@@ -46,7 +61,7 @@ class Declared:
         names = [
             n
             for n, before in self._signatures.items()
-            if signature(self._workspace.path_of(n)) != before
+            if signature(self.workspace.path_of(n)) != before
         ]
         folders = {folder: signature(folder) for folder in self._folders}
         if thorough or folders != self._folders:
@@ -55,16 +70,16 @@ class Declared:
         return names
 
     def _list(self) -> list[str]:
-        names = {name for pattern in self._system.inputs() for name in self._match(pattern)}
-        return sorted(n for n in names if not is_ignored(n, self._workspace.ignored_paths))
+        names = {name for pattern in self._patterns for name in self._match(pattern)}
+        return sorted(n for n in names if not is_ignored(n, self.workspace.ignored_paths))
 
     def _match(self, pattern: str) -> Iterator[str]:
-        root = self._workspace.root
-        literal = os.path.lexists(self._workspace.path_of(pattern))
+        root = self.workspace.root
+        literal = os.path.lexists(self.workspace.path_of(pattern))
         for match in [pattern] if literal else glob.iglob(pattern, root_dir=root, recursive=True):
             if UNLISTED.intersection(match.split("/")):
                 continue
-            if os.path.isfile(path := self._workspace.path_of(match)):
+            if os.path.isfile(path := self.workspace.path_of(match)):
                 yield os.path.relpath(path, root)
             for folder, inner, files in os.walk(path):
                 inner[:] = set(inner) - UNLISTED
@@ -75,7 +90,7 @@ class Declared:
 def variable_parts(workspace: Workspace, patterns: Sequence[str]) -> Parts:
     """A secret counts only if it is named in full, as SORT_KEY might need to be."""
     return {
-        f"${name}": hidden(value)
+        f"${name}": hidden(value if name in patterns else workspace.secrets.public_part(value))
         for name, value in workspace.environ.items()
         if name in patterns
         or (any(fnmatchcase(name, p) for p in patterns) and not workspace.secrets.covers(name))
@@ -86,3 +101,12 @@ def variable_parts(workspace: Workspace, patterns: Sequence[str]) -> Parts:
 def file_part(snapshot: Snapshot, name: str) -> str:
     kind = "dotenv" if snapshot.is_dotenv(name) else "module" if name.endswith(".py") else "file"
     return "#" + snapshot.digest(kind, name)
+
+
+def declared_by(section: Section) -> tuple[list[str], list[str]]:
+    """The globs of files and of variables in a block's `inputs` and `env`, without the `!` ones."""
+    files, variables = (
+        [pattern for pattern in section[key] or () if not pattern.startswith("!")]
+        for key in ("inputs", "env")
+    )
+    return files, variables

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from oloproof.core.canonical import digest_bytes, quoted
+from oloproof.core.canonical import digest_bytes, order_of, quoted
 from oloproof.core.records import Case, Parts, Result
-from oloproof.evaluators.base import Evaluator
+from oloproof.evaluators.base import Evaluator, FieldCheck
 from oloproof.store.results import Origin
 from oloproof.systems.base import System
 
@@ -18,7 +18,7 @@ class Step(NamedTuple):
     label: str  # Its name and its variant's, under which a target's last build is found.
 
     def origin(self, case: Case, replicate: int, own: Parts) -> Origin:
-        parts = "\n".join(map("=".join, own.items()))
+        parts = _as_text(own)
         key = digest_bytes((self.identity + parts).encode())
         return Origin(self.target(case, replicate), key, self.identity, parts)
 
@@ -26,13 +26,23 @@ class Step(NamedTuple):
         return f"{self.label}/{replicate}/{quoted(case.id)}"
 
 
+def key_of(identity: str, own: Parts) -> str:
+    return digest_bytes((identity + _as_text(own)).encode())
+
+
 def own_parts(text: str) -> Parts:
     """An Origin's `parts`, read back."""
     return {name: value for name, _, value in (line.partition("=") for line in text.splitlines())}
 
 
+def without_order(part: str) -> str:
+    """A value's digest, without what `order_of` added to it."""
+    return part.partition("/")[0]
+
+
 def case_parts(system: System, case: Case, replicate: int) -> Parts:
-    own = {"id": quoted(case.id), "input": case.input_digest, "replicate": str(replicate)}
+    given = case.input_digest + order_of(case.input)
+    own = {"id": quoted(case.id), "input": given, "replicate": str(replicate)}
     return own | system.case_parts(case) if system.templates or system.user else own
 
 
@@ -46,4 +56,15 @@ def judge_parts(evaluator: Evaluator, case: Case, execution: Result) -> Parts:
         "output": execution.output_digest,
         "artifacts": execution.artifacts_digest,
     }
+    if isinstance(evaluator, FieldCheck):  # Its verdict cannot depend on the order of keys.
+        readable["output"] = without_order(execution.output_digest)
+        readable["artifacts"] = without_order(execution.artifacts_digest)
+    else:
+        for name in ("input", "expected", "metadata"):
+            if readable[name] and name in evaluator.reads:
+                readable[name] += order_of(getattr(case, name))
     return {name: part for name in evaluator.reads if (part := readable[name])}
+
+
+def _as_text(own: Parts) -> str:
+    return "\n".join(map("=".join, own.items()))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from contextlib import suppress
 from functools import cached_property
 from glob import glob
@@ -11,6 +12,8 @@ from oloproof.config.workspace import Workspace
 from oloproof.core.canonical import digest
 from oloproof.worker.child.fingerprints import ABSENT, is_inside
 from oloproof.worker.interpreter import probe
+
+_STANDARD = "the standard library"
 
 
 class Packages:
@@ -31,7 +34,7 @@ class Packages:
             if not (entries := self._entries(folder, name)):
                 continue
             if folder in interpreter.standard:
-                return "the standard library"
+                return _STANDARD
             if folder in interpreter.sites:
                 places = self._versions(folder, name) or [name]
             else:
@@ -39,8 +42,18 @@ class Packages:
             if any(not entry.endswith("/") for entry in entries):
                 return ", ".join(places)
             found += places  # A part of a namespace package: later folders may add to it.
+        if self.is_standard(name):
+            return _STANDARD
         hooked = [self._version(record, name) for record in self._from_folders.get(name, ())]
         return ", ".join(dict.fromkeys(found + hooked)) or ABSENT
+
+    def is_standard(self, name: str) -> bool:
+        """One build of Python has such a module as a file, and another has it built in."""
+        return (
+            name in sys.stdlib_module_names
+            or name in probe(self._workspace).built_in
+            or name.startswith("_sysconfigdata")
+        )
 
     @cached_property
     def _from_folders(self) -> dict[str, list[Path]]:

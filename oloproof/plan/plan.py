@@ -6,15 +6,18 @@ from typing import NamedTuple
 
 from oloproof.config.dataset.index import Block, Dataset
 from oloproof.core.canonical import canonical, digest, quoted
-from oloproof.core.records import Case, Parts, Result
+from oloproof.core.records import Case, Parts, Result, Status
 from oloproof.core.runs import SYSTEM, Spend
-from oloproof.plan.declared import Declared
+from oloproof.plan.declared import Declared, declared_by
 from oloproof.plan.keys import Step, case_parts, judge_parts
 from oloproof.plan.selection import Selection
 from oloproof.plan.suite import Suite
 from oloproof.plan.targets import Row, Target
 from oloproof.plan.traces import Reach, Traces
+from oloproof.plan.upgrade import Upgrade
 from oloproof.store.evidence import Evidence
+
+FINGERPRINT = "fingerprint"
 
 # A block keeps a manifest for several states of the code, such as a branch and its base.
 _MANIFESTS_KEPT = 4
@@ -36,22 +39,31 @@ class Plan:
         dataset: Dataset,
         evidence: Evidence,
         selection: Selection,
-        today: Traces | None = None,
+        evaluators: dict[str, Traces] | None = None,
+        fingerprint: str | None = None,
     ) -> None:
-        """Plans that are built together share `today`, and so can share a verdict."""
+        """Plans that are built together share the `evaluators`' logs, and so their verdicts."""
         self.suite = suite
         self.dataset = dataset
         self.evidence = evidence
         self.selection = selection
-        self.declared = Declared(suite.system)
-        self.system = self._step(SYSTEM, suite.system.identity() | self.declared.parts)
+        self.fingerprint = fingerprint
+        system, evaluators = suite.system, {} if evaluators is None else evaluators
+        self.declared = Declared(
+            system.workspace, system.declared_inputs(), system.variables(), system.named_files()
+        )
+        # A baseline's system is checked against its commit, and its judges against today's files.
+        self.traces = {SYSTEM: Traces(evidence, self.declared)}
+        for each in suite.evaluators:
+            if each.criterion not in evaluators:
+                declared = Declared(each.workspace, *declared_by(each.section))
+                evaluators[each.criterion] = Traces(evidence, declared)
+            self.traces[each.criterion] = evaluators[each.criterion]
+        remote = {} if fingerprint is None else {FINGERPRINT: fingerprint}
+        self.system = self._step(SYSTEM, system.identity() | remote)
         self.judges = [self._step(e.criterion, e.identity()) for e in suite.evaluators]
         self.steps = {step.name: step for step in (self.system, *self.judges)}
-        # A baseline's system is checked against its commit, and its judges against today's files.
-        today = today or Traces(evidence, suite.workspace)
-        self.traces = dict.fromkeys(self.steps, today)
-        if suite.system.workspace is not suite.workspace:
-            self.traces[SYSTEM] = Traces(evidence, suite.system.workspace)
+        self._upgrade = Upgrade(self) if evidence.results.has_format_1() else None
         self._kept: dict[str, list[Row]] = {}
         self._room = _CHARACTERS_KEPT // (len(suite.variants) if suite.variant else 1)
         self._indexed = False
@@ -109,10 +121,11 @@ class Plan:
     def look_up(self, targets: Sequence[Target]) -> None:
         if self.evidence.results.empty:
             return
-        found = self.evidence.results.find([t.origin.key for t in targets if t.origin])
-        for target in targets if found else ():
-            if target.origin and target.origin.key in found:
-                target.result = self._freshest(target, found[target.origin.key])
+        self._find(targets)
+        if self._upgrade is not None:
+            lacking = [target for target in targets if not (target.result or target.replaces)]
+            if self._upgrade.stamp(lacking):
+                self._find(lacking)
 
     def next_generation(self) -> None:
         """Void every manifest, or an undone edit would find a result from before a --force."""
@@ -131,12 +144,24 @@ class Plan:
         if entries:
             cache.put(entries)
 
-    def _freshest(self, target: Target, results: list[Result]) -> Result | None:
-        oldest = self.first_result if target.forced else 0
+    def _find(self, targets: Sequence[Target]) -> None:
+        found = self.evidence.results.find([t.origin.key for t in targets if t.origin])
+        for target in targets if found else ():
+            if target.origin and target.origin.key in found:
+                self._choose(target, found[target.origin.key])
+
+    def _choose(self, target: Target, results: list[Result]) -> None:
+        """Give the target its newest fresh result, unless that is to be built again."""
+        traces = self.traces[target.step.name]
         for result in results:
-            if result.id >= oldest and self.traces[target.step.name].verifies(result.prefix):
-                return result
-        return None
+            crashed = result.status != Status.OK
+            if result.format == 1 or not traces.verifies(result.prefix, crashed):
+                continue
+            unwanted = target.forced or (crashed and self.suite.retry_errors and target.wanted)
+            if not unwanted or result.id >= self.first_result:
+                target.result = result
+                return
+            target.replaces += (result.id,)
 
     def _rows(self, cases: list[Case]) -> Iterator[Row]:
         suite, system, force = self.suite, self.system, self.selection.force
@@ -158,7 +183,7 @@ class Plan:
                 )
 
     def _step(self, name: str, parts: Parts) -> Step:
-        parts = self.suite.workspace.secrets.mask(parts)
+        parts = self.suite.workspace.secrets.mask(parts | self.traces[name].declared.parts)
         label = name if self.suite.variant is None else f"{name}@{quoted(self.suite.variant)}"
         return Step(name, parts, self.evidence.add_identity(parts), label)
 

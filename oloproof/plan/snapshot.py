@@ -1,24 +1,37 @@
-"""The project as it is now: the present digest of anything that a trace can name."""
+"""The project as it is now: the present digest of anything that a log can name."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from oloproof.config.workspace import Workspace, read_dotenv
+from oloproof.config.workspace import Workspace, is_virtualenv, read_dotenv
+from oloproof.core import filenames
 from oloproof.core.canonical import digest, digest_bytes
 from oloproof.core.records import Read
 from oloproof.errors import ConfigError
+from oloproof.plan import installed
+from oloproof.plan.digests import file_digest
 from oloproof.plan.packages import Packages
 from oloproof.plan.syntax import syntax_digest
 from oloproof.worker.child import fingerprints
-from oloproof.worker.child.fingerprints import ABSENT, UNTRACKED
+from oloproof.worker.child.fingerprints import ABSENT, UNREAD, UNTRACKED
 from oloproof.worker.interpreter import probe
 
-NOTES = frozenset(("written", "writable", "subprocess", "native", "outside", "secret", "withheld"))
-"""Kinds of entry that lead to a warning, and never make a result stale."""
+NOTES = frozenset(
+    (
+        *("written", "writable", "made", "outside", "withheld"),
+        *("program", "subprocess", "native", "died", "copied", "env_file"),
+    )
+)
+"""Kinds of entry that have no digest. They lead to a warning, or to reads being assumed."""
 
-PATHS = frozenset(("module", "file", "dotenv", "database", "folder"))
+OF_A_CRASH = frozenset(("secret", "secrets", "dotenv secrets"))
+"""Kinds of entry that say whether secrets are set, which is an input of a crash alone."""
+
+PATHS = frozenset(("module", "file", "source", "dotenv", "database", "folder", "entries", "probe"))
+
+NO_VARIABLES = digest({})
 
 # These say where the code runs, not what it does. They differ between a laptop and CI.
 _MACHINE_NAMES = (
@@ -29,7 +42,6 @@ _MACHINE_NAMES = (
     *("*_CA_BUNDLE", "PYTHON[!_]*", "PYTHON_COLORS", "_PYTHON*", "VIRTUAL_ENV", "CONDA_PREFIX"),
     *("LD_LIBRARY_PATH", "*_NUM_THREADS", "MALLOC_*", "CUDA_VISIBLE_DEVICES"),
 )
-_NOT_DOTENV = (".yaml", ".yml", ".json", ".toml", ".py", ".js", ".md")
 
 
 class Snapshot:
@@ -39,19 +51,33 @@ class Snapshot:
         self._workspace = workspace
         self._packages = Packages(workspace)
         self._seen: dict[tuple[str, str], str] = {}
+        self.is_standard_module = self._packages.is_standard
+        self.is_systems_exclusion = filenames.matcher(workspace.ignored_if_written)
+        path_of, ignored = workspace.path_of, workspace.ignored_paths
         self._lookers: dict[str, Callable[[str], str]] = {
             "module": self._module,
-            "file": lambda name: fingerprints.of_file(self._workspace.path_of(name)),
-            "database": lambda name: fingerprints.of_database(self._workspace.path_of(name)),
-            "folder": lambda name: fingerprints.of_folder(
-                self._workspace.path_of(name), name, workspace.ignored_paths
-            ),
+            "file": lambda name: file_digest(path_of(name), workspace.cache),
+            "source": lambda name: file_digest(path_of(name), workspace.cache),
+            "database": self._database,
+            "folder": lambda name: fingerprints.of_folder(path_of(name), name, ignored),
+            "entries": lambda name: fingerprints.of_folder(path_of(name), name, ignored, True),
+            "probe": self._probe,
             "dotenv": self._dotenv,
+            "overrides": self._overrides,
             "env": self._variable,
             "setting": self._setting,
+            "secret": lambda name: "set" if workspace.environ.get(name) else ABSENT,
+            "secrets": lambda pattern: self._secret_names(workspace.environ, pattern),
+            "dotenv secrets": lambda name: self._secret_names(self._variables_in(name) or {}, "*"),
             "import": self._packages.resolve,
             "python": lambda _: probe(workspace).version,
+            "python packages": lambda program: installed.python_digest(
+                installed.python_sites(workspace, program)
+            ),
+            "node packages": lambda name: installed.node_digest(path_of(name)),
+            "unconfirmed": lambda _: workspace.comparison,
             "escaped": lambda _: "never fresh",
+            "edited": lambda _: "never fresh",
         }
 
     def digest(self, kind: str, name: str) -> str:
@@ -59,24 +85,35 @@ class Snapshot:
             self._seen[kind, name] = self._lookers[kind](name)
         return self._seen[kind, name]
 
-    def holds(self, read: Read) -> bool:
+    def is_current(self, read: Read, crashed: bool = False) -> bool:
+        """Whether the read would give today what it gave then."""
         if read.kind in NOTES or self.leaves_out(read):
+            return True
+        if read.kind == "secret" and self.is_setting(read.name):
+            return False
+        if read.kind in OF_A_CRASH and not crashed:
             return True
         return read.digest == self.digest(read.kind, read.name)
 
-    def settle(self, read: Read) -> Read | None:
+    def normalize(self, read: Read) -> Read | None:
         """A child's entry in the form that is stored, or None if it is no input."""
         kind, name, seen = read
         if kind in NOTES or kind in ("python", "escaped"):
             return read
         if kind == "env" and self._workspace.secrets.covers(name):
-            return Read("secret", name, "")
-        if (kind, name) == ("import", "oloproof") or (kind == "env" and not self._counts(name)):
+            return Read("secret", name, self.digest("secret", name))
+        if (kind, name) == ("import", "oloproof") or (kind == "env" and _is_machine_name(name)):
             return None
-        if kind == "file" and self.is_dotenv(name):
+        if kind == "probe" and self.is_litter(name):
+            return None
+        if kind == "probe" and self.is_dotenv(name):
+            kind, seen = "dotenv", UNREAD
+        elif kind == "file" and self.is_dotenv(name):
             kind = "dotenv"
         if self.leaves_out(read):
             return Read(kind, name, UNTRACKED)
+        if UNREAD in seen:
+            return Read(kind, name, self._lookers[kind](name))
         if kind in ("module", "dotenv"):
             # The child saw bytes. If they have changed since, its digest stays and never matches.
             settled = self._lookers[kind](name)
@@ -87,14 +124,32 @@ class Snapshot:
     def leaves_out(self, read: Read) -> bool:
         if read.kind in PATHS:
             return fingerprints.is_ignored(read.name, self._workspace.ignored_paths)
-        return read.kind in ("env", "setting") and self._workspace.ignores_variable(read.name)
+        is_variable = read.kind in ("env", "setting", "secret")
+        return is_variable and self._workspace.ignores_variable(read.name)
 
     def is_dotenv(self, name: str) -> bool:
-        leaf = os.path.basename(name)
-        return (
-            self._workspace.is_env_file(name)
-            or leaf.endswith(".env")
-            or (leaf.startswith(".env.") and not leaf.endswith(_NOT_DOTENV))
+        return filenames.is_dotenv(name) or self._workspace.is_env_file(name)
+
+    def is_litter(self, name: str) -> bool:
+        """Whether a path is litter, or lies in a folder that is."""
+        path, root = Path(self._workspace.path_of(name)), self._workspace.root
+        if root.is_relative_to(path):
+            return False
+        if filenames.is_litter_file(path.name) or filenames.is_log(name):
+            return True
+        folders = (each for each in (path, *path.parents) if not root.is_relative_to(each))
+        return any(
+            filenames.is_litter_folder(each.name) or each.name == ".venv" or is_virtualenv(each)
+            for each in folders
+        )
+
+    def is_setting(self, variable: str, value: str | None = None) -> bool:
+        """Whether a variable can change a result. Its value is the environment's by default."""
+        workspace = self._workspace
+        return not (
+            workspace.secrets.covers(variable, value)
+            or _is_machine_name(variable)
+            or workspace.ignores_variable(variable)
         )
 
     def _module(self, name: str) -> str:
@@ -105,31 +160,60 @@ class Snapshot:
         key = ["syntax", digest_bytes(source)]
         return str(self._workspace.cache.remember(key, lambda: syntax_digest(source)))
 
+    def _database(self, name: str) -> str:
+        cache = self._workspace.cache
+        path = self._workspace.path_of(name)
+        return fingerprints.of_database(path, lambda each: file_digest(each, cache))
+
+    def _probe(self, name: str) -> str:
+        workspace = self._workspace
+        original = str(workspace.original) if workspace.original else None
+        return fingerprints.of_probe(workspace.path_of(name), str(workspace.repository), original)
+
     def _dotenv(self, name: str) -> str:
         """A file of nothing but secrets is the same as none, which is what CI has."""
+        if (values := self._variables_in(name)) is None:
+            return fingerprints.of_file(self._workspace.path_of(name))
+        self._workspace.secrets.learn(values)  # The application may load this file itself.
+        return digest(self._settings_among(values))
+
+    def _overrides(self, name: str) -> str:
+        """Where the `env_file` and the environment disagree. Code may let the file win."""
+        environ, values = self._workspace.environ, self._workspace.dotenv_variables()
+        self._workspace.secrets.learn(values)
+        return digest(
+            self._settings_among({n: v for n, v in values.items() if v != environ.get(n)})
+        )
+
+    def _variables_in(self, name: str) -> dict[str, str] | None:
         path = self._workspace.path_of(name)
         try:
-            values = read_dotenv(Path(path), False) if os.path.isfile(path) else {}
+            return read_dotenv(Path(path), False) if os.path.isfile(path) else {}
         except ConfigError:
-            return fingerprints.of_file(path)
-        secrets = self._workspace.secrets
-        for variable in filter(secrets.covers, values):
-            secrets.add(variable, values[variable])  # The application may load this file itself.
-        return digest({name: value for name, value in values.items() if self._matters(name)})
+            return None
 
     def _variable(self, name: str) -> str:
         value = self._workspace.environ.get(name)
-        return ABSENT if value is None else digest(value)
+        return ABSENT if value is None else digest(self._workspace.secrets.public_part(value))
 
     def _setting(self, pattern: str) -> str:
         environ = self._workspace.environ
-        names = [n for n in environ if fnmatchcase(n.upper(), pattern) and self._matters(n)]
-        return digest({name: environ[name] for name in names}) if names else ABSENT
+        found = self._settings_among({n: environ[n] for n in environ if _is_named(n, pattern)})
+        return digest(found) if found else ABSENT
 
-    def _counts(self, variable: str) -> bool:
-        if self._workspace.secrets.covers(variable):
-            return False
-        return not any(fnmatchcase(variable.upper(), pattern) for pattern in _MACHINE_NAMES)
+    def _settings_among(self, values: Mapping[str, str]) -> dict[str, str]:
+        public_part = self._workspace.secrets.public_part
+        return {n: public_part(value) for n, value in values.items() if self.is_setting(n, value)}
 
-    def _matters(self, variable: str) -> bool:
-        return self._counts(variable) and not self._workspace.ignores_variable(variable)
+    def _secret_names(self, values: Mapping[str, str], pattern: str) -> str:
+        covers = self._workspace.secrets.covers
+        names = (n for n, value in values.items() if _is_named(n, pattern) and value)
+        return digest(sorted(name for name in names if covers(name, values[name])))
+
+
+def _is_named(variable: str, pattern: str) -> bool:
+    return fnmatchcase(variable.upper(), pattern)
+
+
+def _is_machine_name(variable: str) -> bool:
+    return any(_is_named(variable, pattern) for pattern in _MACHINE_NAMES)

@@ -19,6 +19,7 @@ class Target:
     origin: Origin | None = None  # A judge has no key until its case has an answer.
     result: Result | None = None
     built: bool = False  # By this build, rather than found.
+    replaces: tuple[int, ...] = ()  # The fresh results that it is being built in place of.
 
     @property
     def name(self) -> str:

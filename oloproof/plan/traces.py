@@ -1,14 +1,25 @@
-"""Whether what a worker had read, when it finished a result, is still as it was."""
+"""Checks stored read logs against the project as it is now, and records the logs of a build."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 
 from oloproof.config.workspace import Workspace
+from oloproof.core.filenames import matcher
 from oloproof.core.records import Prefix, Read
-from oloproof.plan.snapshot import Snapshot
+from oloproof.plan.assumptions import GUESSED, LISTINGS, OPAQUE, Assumptions, Change
+from oloproof.plan.declared import Declared
+from oloproof.plan.old_logs import FORMAT_1, upgraded_reads
+from oloproof.plan.snapshot import PATHS, Snapshot
 from oloproof.store.evidence import Evidence
+from oloproof.store.logs import Assumed
 
 Reach = dict[str, int]
 """For each trace that some results rest on, the longest prefix that one of them needs."""
+
+UNCONFIRMED = "unconfirmed"
+"""Marks a baseline's log until it is known to have borrowed nothing from the working tree."""
+
+_OWN_WRITES = ("written", "writable", "made")
 
 
 def extend(reach: Reach, trace: str, length: int) -> None:
@@ -16,49 +27,151 @@ def extend(reach: Reach, trace: str, length: int) -> None:
         reach[trace] = length
 
 
-class Traces:
-    def __init__(self, evidence: Evidence, workspace: Workspace) -> None:
-        self._evidence = evidence
-        self.workspace = workspace
-        self.snapshot = Snapshot(workspace)
-        self._reads: dict[str, list[Read]] = {}
-        self._valid: dict[str, int] = {}
-        self.rewritten: set[str] = set()  # What this build's own code both reads and writes.
+@dataclass
+class _Log:
+    reads: list[Read] = field(default_factory=list)
+    assumed: list[Assumed] = field(default_factory=list)
+    unstamped: bool = False  # It is of format 1, and none of its results has been reused yet.
 
-    def verifies(self, prefix: Prefix | None) -> bool:
-        if prefix is None:
+    def entries(self) -> list[Assumed]:
+        """Every read with its position. What is assumed costs more to check, so it is last."""
+        return [*map(Assumed._make, enumerate(self.reads)), *self.assumed]
+
+
+class Traces:
+    """The logs of one step."""
+
+    def __init__(self, evidence: Evidence, declared: Declared) -> None:
+        self._evidence = evidence
+        self.declared = declared
+        self.workspace: Workspace = declared.workspace
+        self.snapshot = Snapshot(self.workspace)
+        self.assumptions = Assumptions(self.workspace, self.snapshot, evidence.logs, declared)
+        self._may_be_own_output = matcher(self.workspace.ignored_if_written)
+        self._logs: dict[str, _Log] = {}
+        self._valid: dict[tuple[str, bool], float] = {}
+        self._listing_changes: dict[Read, list[Change]] = {}
+        self.recorded: set[str] = set()  # The logs of this build.
+        self.rewritten: set[str] = set()  # What this build's own code both reads and writes.
+        self.is_borrowed: Callable[[Read], bool] | None = None  # Set for a git baseline.
+        self.has_borrowed = False
+
+    def verifies(self, prefix: Prefix | None, crashed: bool = False) -> bool:
+        """Whether a result with this prefix is fresh. A crash depends on a little more."""
+        if prefix is None or prefix.trace in self.recorded:
             return True
-        if prefix.trace not in self._valid:
-            reads = self._all(prefix.trace)
-            changed = (i for i, read in enumerate(reads) if not self.snapshot.holds(read))
-            self._valid[prefix.trace] = next(changed, len(reads))
-        return prefix.length <= self._valid[prefix.trace]
+        log = self._log(prefix.trace)
+        if (prefix.trace, crashed) not in self._valid:
+            valid: float = len(log.reads)
+            for position, read in log.entries():
+                if position < valid and self._changes(read, log, crashed):
+                    valid = position
+            self._valid[prefix.trace, crashed] = valid
+        return prefix.length <= self._valid[prefix.trace, crashed]
 
     def cover(self, reach: Mapping[str, int]) -> bool:
         return all(self.verifies(Prefix(*prefix)) for prefix in reach.items())
 
-    def reads(self, reach: Mapping[str, int]) -> Iterator[Read]:
+    def reads(self, reach: Mapping[str, int], assumed: bool = False) -> Iterator[Read]:
+        """The reads that were seen, and if `assumed` is set, the assumed ones too."""
         for trace, length in reach.items():
-            yield from self._all(trace)[:length]
+            log = self._log(trace)
+            yield from log.reads[:length]
+            if assumed:
+                yield from (read for position, read in log.assumed if position < length)
 
-    def changes(self, prefix: Prefix) -> list[Read]:
-        reads = self._all(prefix.trace)[: prefix.length]
-        return [read for read in reads if not self.snapshot.holds(read)]
+    def changes(self, prefix: Prefix, crashed: bool = False) -> list[Change]:
+        log, reads = self._log(prefix.trace), self.reads({prefix.trace: prefix.length}, True)
+        changes = [change for read in reads for change in self._changes(read, log, crashed)]
+        seen = {read.name for read, _ in changes if read.kind != GUESSED}
+        return [each for each in changes if each.read.kind != GUESSED or each.read.name not in seen]
 
     def record(self, prefix: Prefix, entries: list[Read]) -> Prefix:
-        """Append to a trace of this build. It is trusted until the build's last check."""
-        return self.append(prefix.trace, [*filter(None, map(self.snapshot.settle, entries))])
+        """Append to a log of this build. It is trusted until the build's last check."""
+        return self.append(prefix.trace, [*filter(None, map(self.snapshot.normalize, entries))])
 
-    def append(self, trace: str, settled: list[Read]) -> Prefix:
-        reads = self._reads.setdefault(trace, [])
-        if settled:
-            self._evidence.results.add_reads(trace, len(reads), settled)
-            reads += settled
-            self.rewritten.update(r.name for r in settled if r.kind in ("written", "writable"))
-        self._valid[trace] = len(reads)
-        return Prefix(trace, len(reads))
+    def append(self, trace: str, reads: list[Read]) -> Prefix:
+        log = self._logs.setdefault(trace, _Log())
+        self.recorded.add(trace)
+        start, assumed = len(log.reads), []
+        if start == 0 and self.workspace.starts_unconfirmed:
+            assumed.append(Assumed(0, self._unconfirmed()))
+        for position, read in enumerate(reads, start):
+            implied = [*self.assumptions.implied_by(read, log.reads)]
+            if self.is_borrowed is not None and self.is_borrowed(read):
+                self.has_borrowed = True
+                implied.append(self._unconfirmed())
+            assumed += [Assumed(position, each) for each in implied]
+            log.reads.append(read)
+        self._assume(trace, assumed)
+        if reads:
+            self._evidence.results.add_reads(trace, start, reads)
+            self.rewritten.update(read.name for read in reads if read.kind in _OWN_WRITES)
+        return Prefix(trace, len(log.reads))
 
-    def _all(self, trace: str) -> list[Read]:
-        if trace not in self._reads:
-            self._reads[trace] = self._evidence.trace(trace)
-        return self._reads[trace]
+    def stamp(self, trace: str) -> None:
+        """Store a log of format 1 in today's form, as the first of its results is reused."""
+        if (log := self._log(trace)).unstamped:
+            log.unstamped = False
+            log.assumed.append(Assumed(0, self.assumptions.file_names()))
+            for position, read in enumerate(log.reads):
+                if read.kind not in OPAQUE or self.declared.narrows:
+                    implied = self.assumptions.implied_by(read, log.reads[:position])
+                    log.assumed += [Assumed(position, each) for each in implied]
+            self._evidence.logs.replace(trace, log.reads, log.assumed)
+
+    def conclude(self) -> list[str]:
+        """After a build: gives the guessed inputs that were edited while it ran.
+
+        Nothing says when a program read them, so its results are never reused, even if the edit
+        is undone.
+        """
+        edited = self.assumptions.conclude()
+        guessing = False
+        for trace in self.recorded if edited else ():
+            positions = [at for at, read in self._logs[trace].assumed if read.kind == "repository"]
+            if positions:
+                guessing = True
+                self._assume(trace, [Assumed(min(positions), Read("edited", edited[0], ""))])
+        return edited if guessing else []
+
+    def _unconfirmed(self) -> Read:
+        return Read(UNCONFIRMED, "", self.snapshot.digest(UNCONFIRMED, ""))
+
+    def _assume(self, trace: str, entries: list[Assumed]) -> None:
+        log = self._logs[trace]
+        known = {read for _, read in log.assumed} if entries else set()
+        new = {read: Assumed(at, read) for at, read in reversed(entries) if read not in known}
+        if new:
+            log.assumed += reversed(new.values())
+            self._evidence.logs.assume(trace, reversed(new.values()))
+
+    def _changes(self, read: Read, log: _Log, crashed: bool) -> list[Change]:
+        if read.kind in OPAQUE:
+            covered = any(each.kind == "repository" for _, each in log.assumed)
+            return [] if covered or self.declared.narrows else [Change(read, "")]
+        if read.kind in LISTINGS:
+            if read not in self._listing_changes:
+                self._listing_changes[read] = self.assumptions.changes(read)
+            return [c for c in self._listing_changes[read] if not self._is_remark(c.read, log)]
+        if self.snapshot.is_current(read, crashed) or self._is_remark(read, log):
+            return []
+        if read.kind in PATHS and self._may_be_own_output(read.name):
+            written = (each.name for each in log.reads if each.kind in _OWN_WRITES)
+            if read.name in written:
+                return []
+        return [Change(read, self.snapshot.digest(read.kind, read.name))]
+
+    def _is_remark(self, read: Read, log: _Log) -> bool:
+        """Whether the file is a module that the step imported, whose syntax tree is as it was."""
+        if read.kind not in (GUESSED, "source") or not read.name.endswith(".py"):
+            return False
+        return Read("module", read.name, self.snapshot.digest("module", read.name)) in log.reads
+
+    def _log(self, trace: str) -> _Log:
+        if trace not in self._logs:
+            log = _Log(self._evidence.logs.reads(trace), self._evidence.logs.assumed(trace))
+            if any(read.kind == FORMAT_1 for _, read in log.assumed):
+                log = _Log(upgraded_reads(log.reads, self.workspace, self.snapshot), [], True)
+            self._logs[trace] = log
+        return self._logs[trace]

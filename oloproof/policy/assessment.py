@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from oloproof.core.borrowing import Borrowed
 from oloproof.core.runs import Metric, Run, RunStatus
 from oloproof.errors import Exit
 from oloproof.policy.decision import Decision
@@ -32,6 +33,11 @@ class Assessment:
 
     def metric(self, name: str) -> Metric:
         return next(metric for metric in self.run.metrics if metric.name == name)
+
+    @property
+    def borrowed(self) -> tuple[Borrowed, ...]:
+        """What keeps the baseline from standing for its commit, if anything does."""
+        return self.comparison.baseline.borrowed if self.comparison else ()
 
     @property
     def exit_code(self) -> Exit:

@@ -8,7 +8,7 @@ from oloproof.core.rules import Policy, Rule, RuleKind, State
 from oloproof.errors import Exit
 from oloproof.policy.alignment import too_few_pairs
 from oloproof.policy.leniency import Confusion, clears_guard
-from oloproof.policy.measurement import Measurement
+from oloproof.policy.measurement import NOTHING, Measurement
 from oloproof.policy.rules import could_have_failed, find
 
 _UNSURE = State.INSUFFICIENT_EVIDENCE
@@ -102,6 +102,11 @@ def rule_on(
         action = Action.WARN
     confidence = policy.confidence_level
     return Ruling(rule, state, standing, measurement, confidence, unheld, action, code, judge)
+
+
+def not_isolated(rule: Rule, policy: Policy) -> Ruling:
+    """A rule whose baseline borrowed. Like any that measured nothing, it blocks as FAIL does."""
+    return rule_on(rule, policy, NOTHING)._replace(reasons=("baseline_not_isolated",))
 
 
 def decide(rulings: Sequence[Ruling]) -> Decision:

@@ -40,6 +40,10 @@ class Measurement(NamedTuple):
         return found._replace(flaky_examples=tuple(found.flaky_examples))
 
 
+_UNKNOWN = Interval(None, None, None, "")
+NOTHING = Measurement(_UNKNOWN, _UNKNOWN, _UNKNOWN, 0, 0, 0, 0)
+
+
 class Query(NamedTuple):
     metric: str
     where: str | None = None

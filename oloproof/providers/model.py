@@ -27,6 +27,12 @@ class Model:
         self._endpoint = Endpoint(section, workspace)
         self._sampling = Sampling(section["model"], section["temperature"], section["max_tokens"])
 
+    @property
+    def chosen_key_variable(self) -> str:
+        """The variable that `api_key_env` names, unless that is the provider's usual one."""
+        chosen = self._section["api_key_env"] or ""
+        return "" if chosen == self._endpoint.adapter.key_variable else chosen
+
     def settings(self) -> dict[str, Any]:
         """The block's settings that can change a reply."""
         settings = self._section.settings(leave_out=("api_key_env", "timeout_s"))

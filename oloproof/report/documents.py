@@ -30,6 +30,7 @@ def run_document(run: Run) -> Document:
         "release_action": run.release_action,
         "exit_code": run.exit_code,
         "policies": run.policies,
+        "borrowed": [each._asdict() for each in run.borrowed],
         "stopped_by": run.stopped_by or None,
         "spent": {step: _spend(spend) for step, spend in run.spent.items()},
         "saved": {step: _spend(spend) for step, spend in run.saved.items()},
@@ -67,6 +68,7 @@ def decision_document(assessment: Assessment) -> Document:
             "exit_code": assessment.exit_code,
             "decisions": [_ruling(ruling) for ruling in decision.rulings] if decision else [],
             "notes": assessment.notes,
+            "borrowed": [each._asdict() for each in assessment.borrowed],
         }
     )
 

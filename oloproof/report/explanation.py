@@ -24,8 +24,8 @@ _STYLES = {Freshness.FRESH: "green", Freshness.STALE: "yellow", Freshness.WAITIN
 _MOST_CAUSES = 20
 _MOST_DETAILED = 5
 _UNSEEN = (
-    "Not seen: whether a file exists, what subprocesses and native code read, and the insides "
-    "of a remote service. `inputs`, `env` and `version` cover those."
+    "Not seen: files outside the repository, and the insides of a remote service. "
+    "`inputs`, `fingerprint` and `version` cover those."
 )
 
 
@@ -192,4 +192,6 @@ def _show_key(screen: Screen, causes: Causes, node: Node) -> None:
 def _short(part: str | None) -> str:
     if not part:
         return "(none)"
-    return "#" + part.lstrip("#")[:12] if re.fullmatch("#?[0-9a-f]{32}", part) else one_line(part)
+    if digest := re.fullmatch("#?([0-9a-f]{32})x?(/[0-9a-f]{4})?[0-9a-f]*", part):
+        return f"#{digest[1][:12]}{digest[2] or ''}"
+    return one_line(part)

@@ -7,8 +7,8 @@ from oloproof.errors import Exit
 from oloproof.experiments.ranking import Ranking
 from oloproof.policy.assessment import Assessment
 from oloproof.policy.decision import Action
+from oloproof.report import borrowing, rows, sentences
 from oloproof.report import ranking as ranked
-from oloproof.report import rows, sentences
 from oloproof.report.screen import printable
 
 
@@ -37,6 +37,8 @@ def junit(assessment: Assessment) -> str:
     if assessment.comparison is not None:
         for line, under in rows.difference_lines(assessment, assessment.comparison):
             lines += [line, *under]
+    if assessment.borrowed:
+        lines.append(borrowing.in_one_line(assessment.borrowed))
     lines += map(sentences.error_line, run.errors)
     return _document(suite, lines)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from oloproof.core.rules import State
 from oloproof.experiments.ranking import Ranking
 from oloproof.policy.assessment import Assessment
-from oloproof.report import figures, rows, sentences
+from oloproof.report import borrowing, figures, rows, sentences
 from oloproof.report import ranking as ranked
 from oloproof.report.screen import one_line
 
@@ -60,6 +60,11 @@ def _blocks(assessment: Assessment) -> Iterator[str]:
         for ruling in decision.rulings:
             if ruling.state != State.PASS:
                 yield f"**{escaped(ruling.rule.id)}**: {_prose(sentences.why(assessment, ruling))}"
+    if assessment.borrowed:
+        advice, lines = borrowing.remedy(assessment.borrowed)
+        yield from map(_prose, (borrowing.findings(assessment.borrowed), advice))
+        if lines:
+            yield "\n".join(f"    {line}" for line in lines)
     if comparison is not None:
         yield f"### Against {escaped(rows.baseline_name(comparison))}"
         yield from map(escaped, rows.changes_lines(comparison))

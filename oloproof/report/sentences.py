@@ -19,6 +19,7 @@ WHY_EXCLUDED = (
     "A case is excluded by a `where` (in which a CSV cell is text), or if its `expected` lacks the "
     "evaluator's `expected_field`, which defaults to `field`; null there means all of `expected`."
 )
+_NO_MATTER_OF_SIZE = {"too_few_pairs", "missingness_exceeds_policy", "baseline_not_isolated"}
 _HOLDS = {
     "evaluator_not_validated": (
         "It rests on a model judge that people have not validated. Label a sample with "
@@ -44,6 +45,8 @@ def why(assessment: Assessment, ruling: Ruling) -> str:
         words.append(_on_leniency(assessment, ruling, ruling.judge))
     if words:
         words.append(f"On the evidence alone it would be {ruling.unheld}.")
+    elif "baseline_not_isolated" in ruling.reasons:
+        words.append("It was not compared, since the baseline is not isolated from the branch.")
     elif "too_few_pairs" in ruling.reasons:
         words.append(
             f"Only {found.pairs:,} of {count(found.possible_pairs, 'case')} could be paired with "
@@ -153,7 +156,7 @@ def next_step(assessment: Assessment) -> str:
         if any(
             r.state == r.unheld == State.INSUFFICIENT_EVIDENCE
             and not r.measurement.missing
-            and not {"too_few_pairs", "missingness_exceeds_policy"}.intersection(r.reasons)
+            and not _NO_MATTER_OF_SIZE.intersection(r.reasons)
             for r in own
         ):
             steps.append(f"`oloproof plan {name}` says how many more cases would decide.")

@@ -6,7 +6,7 @@ from oloproof.core.rules import State
 from oloproof.core.runs import Run
 from oloproof.core.values import count
 from oloproof.policy.assessment import Assessment, Comparison
-from oloproof.report import figures, rows, sentences
+from oloproof.report import borrowing, figures, rows, sentences
 from oloproof.report.screen import STYLES, Screen, one_line
 
 _MOST_ERRORS = 8
@@ -124,6 +124,12 @@ def _show_decision(screen: Screen, assessment: Assessment, every_rule: bool) -> 
             screen.line(f"{ruling.rule.id}: {ruling.state} ({', '.join(ruling.reasons)})")
         if ruling.state != State.PASS:
             screen.line(sentences.why(assessment, ruling), indent=2)
+    if borrowed := assessment.borrowed:
+        advice, lines = borrowing.remedy(borrowed)
+        screen.line(one_line(borrowing.findings(borrowed)), "yellow")
+        screen.line(advice)
+        for line in lines:
+            screen.raw(f"  {line}")
     if not assessment.run.complete:
         screen.line(sentences.unfinished(assessment.run))
     if step := sentences.next_step(assessment):

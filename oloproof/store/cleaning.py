@@ -67,9 +67,6 @@ def clean(
                 [compact([*names])],
             )
         connection.execute(
-            "DELETE FROM reads WHERE trace NOT IN (SELECT trace FROM results WHERE trace NOTNULL)"
-        )
-        connection.execute(
             "DELETE FROM identities WHERE digest NOT IN (SELECT identity FROM results)"
         )
         connection.execute(
@@ -84,6 +81,7 @@ def clean(
                 if not {*each.runs.values(), each.baseline} <= known | each.runs.keys()
             ],
         )
+    evidence.logs.prune()
     database.query("VACUUM")
     database.query("PRAGMA wal_checkpoint(TRUNCATE)")
     return Cleaned(len(ids) - len(kept), results, max(0, size - _size(evidence)))

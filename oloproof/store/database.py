@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from oloproof.errors import DamagedStoreError, OloproofError, StoreWriteError, UsageError
 
-FORMAT = 1
+FORMAT = 2
 
 _TABLES = """
 CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -54,14 +54,34 @@ CREATE TABLE experiments (
 CREATE TABLE comparisons (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, body TEXT NOT NULL)
 """
 
+# Format 2 adds what is assumed of opaque steps. Older results and logs are marked, and each is
+# brought up to date when it is first reused.
+_TO_FORMAT_2 = """
+ALTER TABLE results ADD COLUMN format INTEGER NOT NULL DEFAULT 1;
+CREATE INDEX of_format_1 ON results (id) WHERE format = 1 AND reusable;
+CREATE TABLE assumed (
+    trace TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL,
+    digest TEXT NOT NULL
+);
+CREATE INDEX assumed_by_trace ON assumed (trace);
+INSERT INTO assumed SELECT DISTINCT trace, 0, 'format 1', '""', '' FROM reads;
+CREATE TABLE listings (digest TEXT PRIMARY KEY, body BLOB NOT NULL);
+CREATE TABLE rewrites (name TEXT, before TEXT, after TEXT NOT NULL, PRIMARY KEY (name, before));
+CREATE TABLE outputs (name TEXT PRIMARY KEY)
+"""
+
 
 class Layout(NamedTuple):
     format: int
-    tables: str
+    tables: str  # As format 1 had them.
     at_stake: str  # What starting again with an empty file costs.
+    migrations: tuple[str, ...] = ()  # The first leads to format 2, and so on.
 
 
-EVIDENCE = Layout(FORMAT, _TABLES, "repeats every call")
+EVIDENCE = Layout(FORMAT, _TABLES, "repeats every call", (_TO_FORMAT_2,))
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _BATCH = 900
 
@@ -136,7 +156,7 @@ class Database:
         self._connection.close()
 
     def _prepare(self) -> None:
-        (version, objects), (newest, tables, _) = self._format(), self._layout
+        (version, objects), newest = self._format(), self._layout.format
         if version > newest:
             raise UsageError(
                 f"{self.path} has format {version}, and this oloproof reads up to {newest}. "
@@ -149,15 +169,22 @@ class Database:
             self.query("PRAGMA journal_mode = WAL")
         self.query("PRAGMA synchronous = NORMAL")
         self.query("PRAGMA wal_autocheckpoint = 4000")
-        if version == 0:
-            with self.transaction() as connection:
-                if self._format() == (0, 0):  # Another process may have been quicker.
-                    for statement in tables.split(";"):
-                        connection.execute(statement)
-                    connection.executemany(
-                        "INSERT INTO meta VALUES (?, ?)", [("id", token()), ("generation", token())]
-                    )
-                    connection.execute(f"PRAGMA user_version = {newest}")
+        if version < newest:
+            self._migrate()
+
+    def _migrate(self) -> None:
+        """Make the tables or bring them up to date, in one transaction."""
+        scripts = (self._layout.tables, *self._layout.migrations)
+        with self.transaction() as connection:
+            version = self._format()[0]  # Another process may have been quicker.
+            for number, script in enumerate(scripts[version:], version + 1):
+                for statement in script.split(";"):
+                    connection.execute(statement)
+                connection.execute(f"PRAGMA user_version = {number}")
+            if version == 0:
+                connection.executemany(
+                    "INSERT INTO meta VALUES (?, ?)", [("id", token()), ("generation", token())]
+                )
 
     def _format(self) -> Any:
         sql = "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from oloproof.core.canonical import compact, digest_bytes
-from oloproof.core.records import Case, Cell, Chunk, Parts, Read
+from oloproof.core.records import Case, Cell, Chunk, Parts
 from oloproof.store.comparisons import Comparisons
 from oloproof.store.database import Database, token
 from oloproof.store.experiments import Experiments
+from oloproof.store.logs import Logs
 from oloproof.store.results import Results
 from oloproof.store.runs import Runs
 
@@ -17,6 +18,7 @@ class Evidence:
     def __init__(self, path: Path) -> None:
         self.database = Database(path)
         self.results = Results(self.database)
+        self.logs = Logs(self.database)
         self.runs = Runs(self.database)
         self.experiments = Experiments(self.database)
         self.comparisons = Comparisons(self.database)
@@ -63,12 +65,6 @@ class Evidence:
     def holds(self, table: str, digests: Sequence[str]) -> Collection[str]:
         sql = f"SELECT digest FROM {table} WHERE digest IN ({{}})"
         return {digest for (digest,) in self.database.query_among(sql, digests)}
-
-    def trace(self, trace: str) -> list[Read]:
-        rows = self.database.query(
-            "SELECT body FROM reads WHERE trace = ? ORDER BY position", trace
-        )
-        return [Read(*read) for (body,) in rows for read in self.database.decode(body)]
 
     def _add(self, table: str, body: str) -> str:
         digest = digest_bytes(body.encode())

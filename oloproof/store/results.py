@@ -4,7 +4,7 @@ A commit only appends. Keys are random, so keeping an index current would rewrit
 result; instead `index` catches up in one sorted pass, when a later plan first needs it.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from oloproof.core.canonical import compact
@@ -14,7 +14,8 @@ from oloproof.store.database import Database
 _BUFFER_BYTES = 2_000_000
 _MOST_CACHE_KB = 250_000
 _COLUMNS = (
-    "id, trace, trace_length, status, value, output_digest, artifacts_digest, latency_ms, usage"
+    "id, trace, trace_length, status, value, output_digest, artifacts_digest, latency_ms, usage, "
+    "format"
 )
 _FIND = (
     f"SELECT key, {_COLUMNS} FROM by_key JOIN results USING (key, id) WHERE reusable AND key "
@@ -24,11 +25,12 @@ _FIND = (
 # sqlite3 binds None, bools and enums several times slower than plain text and numbers.
 _INSERT = """
     INSERT INTO results VALUES (
-        ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, nullif(?, ''), ?, ?, nullif(?, -1), nullif(?, ''), ?
+        ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, nullif(?, ''), ?, ?, nullif(?, -1), nullif(?, ''), ?,
+        2
     )
 """
 _OK = Status.OK.value
-_EMPTY_BODY = compact(NO_PAYLOAD)
+_EMPTY_BODY = "[]"
 
 # SQLite has no booleans, and a verdict must not come back as the score 1.
 _STORED = {True: "pass", False: "fail", None: ""}
@@ -42,6 +44,14 @@ class Origin(NamedTuple):
     key: str
     identity: str
     parts: str
+
+
+class Stamp(NamedTuple):
+    """A result of format 1, as it is to be stored from now on."""
+
+    origin: Origin
+    result: Result
+    payload: Payload | None  # None if it stays as it is.
 
 
 class Previous(NamedTuple):
@@ -65,7 +75,7 @@ class Results:
         self._rows: dict[int, tuple[Any, ...]] = {}
         self._by_key: dict[str, Result] = {}
         self._reads: list[tuple[str, int, str]] = []
-        self._retired: list[tuple[str, int]] = []
+        self._retired: list[int] = []
         self._bytes = 0
         self.full = False
         self._newest = (0, NO_PAYLOAD)
@@ -75,18 +85,19 @@ class Results:
             self._next_id = self._database.query("SELECT max(id) FROM results")[0][0] or 0
         return self._next_id + 1
 
-    def add(self, origin: Origin, result: Result, payload: Payload, shared: bool) -> None:
+    def add(
+        self, origin: Origin, result: Result, payload: Payload, shared: bool, reusable: bool
+    ) -> None:
         """`result.id` must be `next_id()`. If `shared`, this build may meet the same key again."""
-        result_id, status, prefix, value, output, artifacts, latency_ms, usage = result
-        reusable = status == _OK
-        body = _EMPTY_BODY if payload is NO_PAYLOAD else compact(payload)
+        result_id, status, prefix, value, output, artifacts, latency_ms, usage, _ = result
+        body = _EMPTY_BODY if payload is NO_PAYLOAD else _encoded(payload)
         self._next_id = result_id
         self._rows[result_id] = (
             result_id,
             *origin,
             1 if reusable else 0,
             *(prefix or ("", 0)),
-            _OK if reusable else str(status),
+            _OK if status == _OK else str(status),
             _STORED[value] if value is None or type(value) is bool else value,
             output,
             artifacts,
@@ -104,25 +115,54 @@ class Results:
     def add_reads(self, trace: str, position: int, reads: list[Read]) -> None:
         self._reads.append((trace, position, compact(reads)))
 
-    def retire(self, key: str, before: int) -> None:
-        """Never again reuse the results with this key that are older than `before`."""
-        self._retired.append((key, before))
+    def retire(self, ids: Iterable[int]) -> None:
+        """Never reuse these results, from the next commit on."""
+        self._retired += ids
+
+    def retire_since(self, first: int, identity: str) -> None:
+        """Never reuse one step's results from the id `first` on."""
+        self.commit()
+        with self._database.transaction() as connection:
+            connection.execute(
+                "UPDATE results SET reusable = 0 WHERE id >= ? AND identity = ?", [first, identity]
+            )
+
+    def has_format_1(self) -> bool:
+        sql = "SELECT 1 FROM results WHERE format = 1 AND reusable LIMIT 1"
+        return bool(self._database.query(sql))
+
+    def stamp(self, stamps: Sequence[Stamp]) -> None:
+        """Move results of format 1 to their new keys. The index must be up to date."""
+        if not stamps:
+            return
+        with self._database.transaction() as connection:
+            for (_, key, identity, parts), result, payload in stamps:
+                connection.execute(
+                    "UPDATE results SET format = 2, key = ?, identity = ?, parts = ?, trace = ?, "
+                    "trace_length = ?, output_digest = ?, artifacts_digest = ?, "
+                    "payload = coalesce(?, payload) WHERE id = ? AND format = 1",
+                    [
+                        *(key, identity, parts),
+                        *(result.prefix or (None, 0)),
+                        *(result.output_digest, result.artifacts_digest),
+                        *(payload and compact(payload), result.id),
+                    ],
+                )
+                connection.execute("INSERT OR IGNORE INTO by_key VALUES (?, ?)", [key, result.id])
 
     def distrust_uncommitted(self) -> None:
         self._rows = {number: (*row[:5], 0, *row[6:]) for number, row in self._rows.items()}
         self._by_key.clear()
 
     def commit(self) -> None:
-        if not self._rows and not self._reads:
+        if not (self._rows or self._reads or self._retired):
             return
         with self._database.transaction() as connection:
             connection.executemany("INSERT INTO reads VALUES (?, ?, ?)", self._reads)
-            connection.executemany(
-                "UPDATE results SET reusable = 0 "
-                "WHERE id IN (SELECT id FROM by_key WHERE key = ? AND id < ?)",
-                self._retired,
-            )
             connection.executemany(_INSERT, self._rows.values())
+            connection.executemany(
+                "UPDATE results SET reusable = 0 WHERE id = ?", [[n] for n in self._retired]
+            )
         for buffer in (self._rows, self._reads, self._retired):
             buffer.clear()
         self._bytes = 0
@@ -191,7 +231,7 @@ class Results:
         }
 
     def _result(self, *row: Any) -> Result:
-        result_id, trace, length, status, value, output, artifacts, latency_ms, usage = row
+        result_id, trace, length, status, value, output, artifacts, latency_ms, usage, form = row
         return Result(
             result_id,
             status,
@@ -201,4 +241,10 @@ class Results:
             artifacts,
             latency_ms,
             tuple(Usage(*call) for call in self._database.decode(usage)) if usage else (),
+            form,
         )
+
+
+def _encoded(payload: Payload) -> str:
+    """Most payloads have an output and little else, and the fields at the end have defaults."""
+    return compact(payload if any(payload[2:]) else payload[:2])

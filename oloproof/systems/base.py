@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 
 from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
-from oloproof.core.canonical import digest
-from oloproof.core.identity import parts_of
+from oloproof.core.canonical import digest, order_of
+from oloproof.core.identity import hidden, parts_of
 from oloproof.core.records import Case, Outcome, Parts
 from oloproof.core.values import ABSENT, lookup
 from oloproof.expr import Template
@@ -18,9 +18,15 @@ from oloproof.worker.runtime import Runtime
 
 Call = Callable[[Case], Awaitable[Outcome]]
 
-# Left out by name, so that a new setting counts unless someone decides otherwise. What `inputs`
-# and `env` name enters the key by its content.
-_NO_EFFECT = ("name", "timeout_s", "records", "inputs", "code_paths", "env", "simulated_user")
+# Left out by name, so that a new setting counts unless someone decides otherwise. What `inputs`,
+# `env` and `fingerprint` name enters the key by its content.
+_NO_EFFECT = (
+    *("name", "timeout_s", "records", "simulated_user", "shared"),
+    *("inputs", "code_paths", "env", "fingerprint"),
+)
+
+KEY_ORDER = "the order of keys"
+CREDENTIALS = "the choice of credentials"
 
 
 class System(ABC):
@@ -33,6 +39,10 @@ class System(ABC):
         self.name: str = section["name"]
         self.version = workspace.expand(section, "version") if "version" in section else None
         self.user: SimulatedUser | None = None
+        self.fingerprint: tuple[Section, Workspace] | None = None  # The block, and where it runs.
+        if "fingerprint" in section:
+            section.child("fingerprint").one_of("command", "callable")
+            self.fingerprint = (section.child("fingerprint"), workspace)
         if "simulated_user" in section:
             self.user = SimulatedUser(section.child("simulated_user"), workspace)
         self.templates: tuple[Template, ...] = ()
@@ -44,7 +54,20 @@ class System(ABC):
         for name, value in self.settings().items():
             inner = value.items() if isinstance(value, dict) else [(None, value)]
             flat |= {name if key is None else f"{name}.{key}": each for key, each in inner}
-        return parts_of(flat)
+        parts = parts_of(flat)
+        if order := "".join(map(order_of, self.data_sent())):
+            parts[KEY_ORDER] = hidden(order)
+        if credentials := self.credentials():
+            parts[CREDENTIALS] = hidden(credentials)
+        return parts
+
+    def data_sent(self) -> list[Any]:
+        """The settings that code or a model gets as data, and whose order of keys it can see."""
+        return [self.section["config"] or None]
+
+    def credentials(self) -> str:
+        """Which secret it calls a service with. Another account may get other answers."""
+        return ""
 
     def settings(self) -> dict[str, Any]:
         """All that can change an answer."""
@@ -56,15 +79,15 @@ class System(ABC):
         """Names and globs of the environment variables that it is known to read."""
         return [name for name in self.section["env"] if not name.startswith("!")]
 
-    def inputs(self) -> list[str]:
-        """Globs of the files that it is known to read."""
-        return self.declared_inputs()
+    def named_files(self) -> list[str]:
+        """The files that its settings name, other than under `inputs`."""
+        return []
 
     def declared_inputs(self) -> list[str]:
         patterns = [*self.section["inputs"], *self.section["code_paths"]]
         return [pattern for pattern in patterns if not pattern.startswith("!")]
 
-    def cautions(self, declared: bool) -> list[str]:
+    def cautions(self) -> list[str]:
         """What a user should know about when its answers go stale."""
         return []
 
@@ -75,7 +98,8 @@ class System(ABC):
         if not self._metadata_paths:
             return {}
         values = [lookup(case.metadata, path) for path in self._metadata_paths]
-        return {"metadata": digest([[] if value is ABSENT else [value] for value in values])}
+        read = [[] if value is ABSENT else [value] for value in values]
+        return {"metadata": digest(read) + order_of(read)}
 
     @cached_property
     def _metadata_paths(self) -> list[tuple[str, ...]]:

@@ -44,9 +44,15 @@ class ChatSystem(DrivenSystem):
             chat["response_schema"] = self._schema
         return super().settings() | {"chat": chat}
 
-    def cautions(self, declared: bool) -> list[str]:
+    def data_sent(self) -> list[Any]:
+        return [self._schema]
+
+    def credentials(self) -> str:
+        return self._model.chosen_key_variable
+
+    def cautions(self) -> list[str]:
         blind = not any("{{" in template.source for template in self.templates)
-        return ["The prompt has no {{ … }}, so every case sends the same message."] * blind
+        return ["The prompt has no {{ … }}, so every case sends the same message."] if blind else []
 
     @asynccontextmanager
     async def open(self, runtime: Runtime) -> AsyncIterator[Ask]:

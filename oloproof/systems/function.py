@@ -15,7 +15,7 @@ class FunctionSystem(System):
     async def connect(self, runtime: Runtime) -> AsyncIterator[Call]:
         from oloproof.worker.pool import Workers
 
-        workers = Workers(self.section, self.workspace, runtime, as_object=False)
+        workers = Workers(self.section, self.workspace, runtime)
 
         async def attempt(case: Case, dialogue: Dialogue) -> Outcome:
             return dialogue.concluded(await workers.call(case.id, case.input, dialogue))

@@ -64,7 +64,14 @@ class HttpSystem(DrivenSystem):
         http["url"] = self.workspace.expand(self._http, "url")
         return super().settings() | {"http": http, "version": self.version}
 
-    def cautions(self, declared: bool) -> list[str]:
+    def data_sent(self) -> list[Any]:
+        return [self._http["body"]]
+
+    def credentials(self) -> str:
+        written = self._headers.written.items()
+        return "".join(str(text) for name, text in written if name.lower() == "authorization")
+
+    def cautions(self) -> list[str]:
         return [
             f"Cached answers rest on version {self.version!r} alone, since a service's code "
             "cannot be seen. Change it with every deployment."

@@ -138,7 +138,9 @@ class Dialogue:
         """The system's outcome, with the conversation beside it. A broken one is never graded."""
         failure, artifacts = outcome.failure, outcome.artifacts or {}
         if self.failure is not None:
-            failure = self.failure._replace(retryable=False, down=False, throttled=False)
+            failure = self.failure._replace(
+                retryable=False, down=False, throttled=False, transient=True
+            )
         elif failure is not None and self.turns:
             cause = f"on turn {len(self.turns)}, {failure.cause}"
             failure = failure._replace(

@@ -14,7 +14,8 @@ OLDEST = (3, 9)
 
 _PROBE = """
 import os, sys
-facts = ["%d.%d" % sys.version_info[:2], os.path.dirname(os.__file__)] + sys.path
+facts = ["%d.%d" % sys.version_info[:2], os.path.dirname(os.__file__)]
+facts += [" ".join(sys.builtin_module_names)] + sys.path
 sys.stdout.write("\\0" + "\\0".join(facts) + "\\0")
 """
 
@@ -24,6 +25,8 @@ class Interpreter(NamedTuple):
     search_path: tuple[str, ...]
     standard: tuple[str, ...]
     sites: tuple[str, ...]
+    built_in: frozenset[str]
+    installed_paths: tuple[str, ...]  # The search path without the config's `python_path`.
 
     @property
     def libraries(self) -> tuple[str, ...]:
@@ -31,7 +34,7 @@ class Interpreter(NamedTuple):
         return (*self.standard, *self.sites, str(PACKAGE))
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=32)
 def probe(workspace: Workspace) -> Interpreter:
     advice = "Set `python` in oloproof.yaml to the interpreter that your application uses."
     try:
@@ -43,7 +46,7 @@ def probe(workspace: Workspace) -> Interpreter:
             capture_output=True,
             timeout=60,
         )
-        version, standard, *entries = os.fsdecode(answer.stdout).split("\0")[1:-1]
+        version, standard, built_in, *entries = os.fsdecode(answer.stdout).split("\0")[1:-1]
     except (OSError, ValueError, subprocess.TimeoutExpired):
         raise UsageError(f"{workspace.python} does not run as Python. {advice}") from None
     if tuple(map(int, version.split("."))) < OLDEST:
@@ -60,4 +63,28 @@ def probe(workspace: Workspace) -> Interpreter:
         tuple(dict.fromkeys(moved)),
         tuple(folder for folder in own if folder not in sites),
         tuple(sites),
+        frozenset(built_in.split()),
+        tuple(moved[len([*filter(None, workspace.python_path)]) :]),
     )
+
+
+@lru_cache(maxsize=32)
+def child_environ(workspace: Workspace) -> dict[str, str]:
+    """The environment of a process that runs user code.
+
+    In a baseline or on a cluster, each path into the working tree leads to the copy instead, so
+    that a program whose reads cannot be checked still finds the right files.
+    """
+    if workspace.original is None:
+        return workspace.environ
+    environ = {name: workspace.relocated_text(value) for name, value in workspace.environ.items()}
+    # An editable install is on the interpreter's own path, behind anything in PYTHONPATH.
+    editable = [
+        folder
+        for folder in probe(workspace).installed_paths
+        if Path(folder).is_relative_to(workspace.repository)
+    ]
+    if editable:
+        folders = filter(None, [environ.get("PYTHONPATH"), *editable])
+        environ["PYTHONPATH"] = os.pathsep.join(folders)
+    return environ

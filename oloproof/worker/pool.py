@@ -1,5 +1,6 @@
 """Calls one user function in worker processes, so that a hang or a crash costs one case."""
 
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any, Protocol
@@ -10,8 +11,9 @@ from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
 from oloproof.core.canonical import compact
 from oloproof.core.posix import describe_exit
-from oloproof.core.records import Failure, Outcome, Usage
+from oloproof.core.records import Failure, Outcome, Read, Usage
 from oloproof.errors import ConfigError
+from oloproof.worker.child.outages import is_outage_exit
 from oloproof.worker.interpreter import probe
 from oloproof.worker.process import Process, Reply
 from oloproof.worker.runtime import Runtime
@@ -19,6 +21,8 @@ from oloproof.worker.runtime import Runtime
 _IMPORT_SECONDS = 900
 _PING_SECONDS = 1
 _EXIT_SECONDS = 2
+_DIED = "the worker process"
+_AMONG_OTHERS = "Several cases were running, and none crashed alone, so this one stands for them. "
 
 
 class User(Protocol):
@@ -37,8 +41,15 @@ class Workers:
     """`section` has the `callable`, and perhaps its `config` and `timeout_s`."""
 
     def __init__(
-        self, section: Section, workspace: Workspace, runtime: Runtime, as_object: bool
+        self,
+        section: Section,
+        workspace: Workspace,
+        runtime: Runtime,
+        as_object: bool = False,
+        bare: bool = False,
     ) -> None:
+        """The function gets its argument `as_object`, or as it is, or if `bare` not at all."""
+        self._bare = bare
         self._section = section
         self._workspace = workspace
         self._runtime = runtime
@@ -64,18 +75,34 @@ class Workers:
         if user is not None:
             request += ',"user":true'
         try:
-            if outcome := await self._attempt("shared", request, user):
-                return outcome
-            async with self._alone:
-                outcome = await self._attempt("alone", request, user)
+            outcome = await self._attempt("shared", request, user)
+            if isinstance(outcome, Process):
+                outcome = await self._again_alone(outcome, request, user)
         except ConfigError as error:
             cause = f"{self._section['callable']} no longer imports"
             return Outcome(failure=Failure(cause, str(error), "Mend it and run again.", fatal=True))
-        assert outcome is not None
         return outcome
 
-    async def _attempt(self, role: str, request: str, user: User | None) -> Outcome | None:
-        """None when the process was lost, and another call may be to blame."""
+    async def _again_alone(self, lost: Process, request: str, user: User | None) -> Outcome:
+        """Try a call by itself, to find which of those in flight ended the process.
+
+        A crash that comes at random, or only under load, may not come back. It did happen, so the
+        last of the suspects takes the blame if none of the others has.
+        """
+        lost.suspects += 1
+        async with self._alone:
+            outcome = await self._attempt("alone", request, user)
+            assert isinstance(outcome, Outcome)
+            lost.suspects -= 1
+            if outcome.failure is not None and outcome.failure.cause.startswith(_DIED):
+                lost.blamed = True
+            if not (lost.blamed or lost.suspects or is_outage_exit(lost.status or 0)):
+                lost.blamed = True
+                return (await self._crashed(lost, _AMONG_OTHERS))._replace(usage=outcome.usage)
+        return outcome
+
+    async def _attempt(self, role: str, request: str, user: User | None) -> Outcome | Process:
+        """Gives the process if it was lost, and another call may be to blame."""
         process = self._processes.get(role)
         if process is None or process.status is not None:
             process = await self._process(role)
@@ -91,11 +118,11 @@ class Workers:
                 del self._processes[role]
             only_call = role == "alone" or process.unanswered == 1
             if process.status is not None:
-                return await _crashed(process) if only_call else None
+                return await self._crashed(process) if only_call else process
             if only_call or await process.ask('"ping":true', _PING_SECONDS):
                 return self._timed_out()
             process.kill()  # One call has blocked the event loop or the GIL, and so all the others.
-            return None
+            return process
         finally:
             process.callers -= 1
             if not process.callers and self._processes.get(role) is not process:
@@ -129,6 +156,8 @@ class Workers:
             "entry": section["callable"],
             "config": section["config"] or {},
             "as_object": self._as_object,
+            "bare": self._bare,
+            "env_file": os.path.normpath(workspace.env_file),
             "root": str(workspace.root),
             "repository": str(workspace.repository),
             "original": workspace.original and str(workspace.original),
@@ -171,12 +200,15 @@ class Workers:
         hint = "Raise `timeout_s` if it needs longer."
         return Outcome(failure=Failure(cause, hint=hint, timed_out=True))
 
-
-async def _crashed(process: Process) -> Outcome:
-    await process.quiet()
-    cause = f"the worker process {describe_exit(process.status or 0)}"
-    hint = "Look for os._exit, a crash in native code, or too little memory."
-    return Outcome(failure=Failure(cause, process.last_words, hint))
+    async def _crashed(self, process: Process, remark: str = "") -> Outcome:
+        await process.quiet()
+        status = process.status or 0
+        cause = f"{_DIED} {describe_exit(status)}"
+        hint = f"{remark}Look for os._exit, a crash in native code, or too little memory."
+        failure = Failure(cause, process.last_words, hint, transient=is_outage_exit(status))
+        # What it had read since its last reply died with it.
+        process.prefix = self._runtime.record(process.prefix, [Read("died", "", "")])
+        return Outcome(failure=failure, prefix=process.prefix)
 
 
 def _outcome(reply: Reply) -> Outcome:

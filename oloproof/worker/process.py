@@ -14,7 +14,7 @@ from oloproof.config.workspace import Workspace
 from oloproof.core.posix import never_block
 from oloproof.core.records import Prefix, Read
 from oloproof.store.database import token
-from oloproof.worker.interpreter import probe
+from oloproof.worker.interpreter import child_environ, probe
 from oloproof.worker.pipes import read_lines
 from oloproof.worker.runtime import Runtime
 
@@ -45,6 +45,8 @@ class Process:
         self.status: int | None = None
         self.last_words = ""
         self.callers = 0
+        self.suspects = 0  # Calls that were in flight when it ended, and wait to be tried alone.
+        self.blamed = False  # One of those calls has been given its crash.
         version = Read("python", "version", probe(workspace).version)
         self.prefix = runtime.record(Prefix(token(), 0), [version])
 
@@ -54,7 +56,7 @@ class Process:
         self._process = runtime.groups.start(
             [workspace.python, "-u", _START, str(requests), str(their_replies)],
             cwd=workspace.root,
-            env=workspace.environ,
+            env=child_environ(workspace),
             stdin=subprocess.DEVNULL,
             stdout=their_prints,
             stderr=their_prints,

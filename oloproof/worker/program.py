@@ -9,6 +9,7 @@ import trio
 
 from oloproof.config.workspace import Workspace
 from oloproof.core.posix import never_block
+from oloproof.worker.interpreter import child_environ
 from oloproof.worker.pipes import read_some, write_all
 from oloproof.worker.runtime import Runtime
 
@@ -29,8 +30,9 @@ async def run_program(
 ) -> Ran:
     stdout, stderr, closed = bytearray(), bytearray(), trio.Event()
     started, pipe = perf_counter(), subprocess.PIPE
+    environ = child_environ(workspace)
     process = runtime.groups.start(
-        command, cwd=workspace.root, env=workspace.environ, stdin=pipe, stdout=pipe, stderr=pipe
+        command, cwd=workspace.root, env=environ, stdin=pipe, stdout=pipe, stderr=pipe
     )
 
     assert process.stdin and process.stdout and process.stderr

@@ -22,7 +22,9 @@ def test_the_packages_hold_what_is_needed_and_nothing_that_git_ignores(tmp_path)
     shutil.copytree(
         REPOSITORY,
         source,
-        ignore=shutil.ignore_patterns(".git", ".venv", ".bench", ".live", ".release", ".*_cache"),
+        ignore=shutil.ignore_patterns(
+            ".apps", ".git", ".venv", ".bench", ".live", ".release", ".*_cache"
+        ),
     )
     for name in (".env", "examples/starter/.env", "examples/http/.oloproof/evidence.db"):
         (source / name).parent.mkdir(exist_ok=True)

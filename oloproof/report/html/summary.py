@@ -9,7 +9,7 @@ from oloproof.experiments.ranking import Ranking
 from oloproof.policy.assessment import Assessment
 from oloproof.policy.decision import Ruling
 from oloproof.policy.measurement import Query
-from oloproof.report import figures, rows, sentences
+from oloproof.report import borrowing, figures, rows, sentences
 from oloproof.report import ranking as ranked
 from oloproof.stats.interval import Interval
 
@@ -24,6 +24,8 @@ def of_assessment(assessment: Assessment) -> Data:
     reasons = [
         f"{r.rule.id}: {sentences.why(assessment, r)}" for r in rulings if r.state != State.PASS
     ]
+    if assessment.borrowed:
+        reasons.append(borrowing.in_one_line(assessment.borrowed))
     bars = [_rule_bar(assessment, ruling) for ruling in rulings]
     ruled = {Query(ruling.rule.metric, ruling.rule.where) for ruling in rulings}
     notes = [*sentences.method_notes(assessment), *run.warnings]
@@ -55,7 +57,7 @@ def of_assessment(assessment: Assessment) -> Data:
     tables = [
         _table("Candidate's metrics" if comparison else "Metrics", rows.metrics_grid(assessment))
     ]
-    if comparison is not None:
+    if comparison is not None and not assessment.borrowed:
         before = Assessment(comparison.baseline, comparison.measured, comparison.confidence)
         tables.append(_table("Baseline's metrics", rows.metrics_grid(before)))
         reasons += rows.changes_lines(comparison)

@@ -21,8 +21,8 @@ class EnvironmentWatcher:
     def install(self) -> None:
         """`os.environ` raises no audit event, so its class is wrapped.
 
-        Copying or iterating also fetches every name, and must not count. Those fetches use the
-        very string objects that iteration gave out, which is how they are told from look-ups.
+        Copying or iterating fetches every name, so it is noted once as a copy instead. Those
+        fetches use the very string objects that iteration gave out, and look-ups do not.
         """
         environ: Any = type(os.environ)
         fetch, iterate, trace = environ.__getitem__, environ.__iter__, self._trace
@@ -39,6 +39,8 @@ class EnvironmentWatcher:
             return fetch(self, name)
 
         def names(self: Any) -> Iterator[Any]:
+            if trace.listening and by_user(sys._getframe(1)):
+                trace.add("copied", "")
             for name in iterate(self):
                 yield listed.setdefault(name, name)
 

@@ -5,37 +5,34 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from types import FrameType
 from typing import Any
 
 from oloproof.core.posix import ACCESS_MODE
+from oloproof.worker.child import callers
 from oloproof.worker.child.fingerprints import UNLISTED, is_inside
 from oloproof.worker.child.trace import Trace
 
-# These list every import folder, and so would make any new file in the project an input.
-_IMPORT_MACHINERY = (
-    "importlib._bootstrap",
-    "_frozen_importlib",
-    "importlib.metadata",
-    "importlib_metadata",
-    "pkg_resources",
-)
-# These read source only to quote it in a message.
-_QUOTERS = ("traceback", "warnings", "_py_warnings")
-_SOURCE_READERS = ("tokenize", "linecache")
+INTO_THE_ENVIRONMENT = "loaded"
 _MACHINE_FOLDERS = ("/dev", "/proc", "/sys", "/etc", "/run", "/usr")
 
 
 class FileWatcher:
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: Trace, env_file: str, withheld: list[str]) -> None:
+        """On a cluster, `withheld` are the paths that stayed on the coordinator."""
         self._trace = trace
+        self._env_file = env_file
+        self._withheld = withheld
         self.folders = [trace.repository]
         self._handlers: dict[str, Callable[[tuple[Any, ...], FrameType | None], None]] = {
             "open": self._opened,
-            "os.listdir": self._listed,
-            "os.scandir": self._listed,
+            "os.listdir": partial(self._listed, "folder"),
+            "os.scandir": partial(self._listed, "entries"),
             "sqlite3.connect": self._connected,
             "import": self._loaded_extension,
+            "ctypes.dlopen": self._loaded_library,
+            "os.symlink": lambda arguments, _: self._wrote(_located(*arguments[1:])),
             "os.mkdir": lambda arguments, _: self._wrote(_located(arguments[0], arguments[2])),
             "os.remove": lambda arguments, _: self._removed(_located(*arguments)),
             "os.rmdir": lambda arguments, _: self._removed(_located(*arguments)),
@@ -51,22 +48,42 @@ class FileWatcher:
 
         def hook(event: str, arguments: tuple[Any, ...]) -> None:
             if event in handlers and trace.listening:
-                handlers[event](arguments, sys._getframe().f_back)
+                with trace.quiet():
+                    handlers[event](arguments, sys._getframe().f_back)
 
         sys.addaudithook(hook)
+
+    def probed(self, raw: Any, frame: FrameType | None) -> None:
+        """Code is about to ask whether a path exists, or what it is."""
+        trace, written = self._trace, _text(raw)
+        path = _absolute(written)
+        if not path or is_inside(path, trace.libraries):
+            return
+        if is_inside(path, self._withheld):
+            # It would quietly be absent here, and the code would not do what it does locally.
+            purpose = INTO_THE_ENVIRONMENT if callers.is_loading_variables(frame) else ""
+            trace.add("withheld", trace.name(path), purpose)
+        copied = trace.in_copy(path) or path
+        name = self._name(written, copied)
+        if name is None or callers.is_idle_probe(frame):
+            return
+        if copied == self._env_file:
+            self._read_env_file(name)
+        else:
+            trace.probe(copied, name, path)
 
     def _opened(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         raw, _, flags = arguments
         access = flags & ACCESS_MODE
         fresh = flags & (os.O_TRUNC | os.O_EXCL)
-        if access != os.O_WRONLY and not fresh and not _quoting(frame):
+        if access != os.O_WRONLY and not fresh and not callers.is_quoting(frame):
             self._read("file", raw, frame)
         if access != os.O_RDONLY or flags & os.O_CREAT:
             self._wrote(raw)
 
-    def _listed(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
-        if not _module(frame).startswith(_IMPORT_MACHINERY):
-            self._read("folder", "." if arguments[0] is None else arguments[0], frame)
+    def _listed(self, kind: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+        if not callers.is_importing(frame):
+            self._read(kind, "." if arguments[0] is None else arguments[0], frame)
 
     def _connected(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         location, options = _text(arguments[0]), ""
@@ -85,15 +102,16 @@ class FileWatcher:
         if arguments[1]:
             self._read("file", arguments[1], frame)
 
+    def _loaded_library(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+        if "/" in _text(arguments[0]):  # A bare name is sought among the machine's libraries.
+            self._read("file", arguments[0], frame)
+
     def _renamed(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         self._removed(_located(arguments[0], arguments[2]))
         self._wrote(_located(arguments[1], arguments[3]))
 
     def _spawned(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
-        # The standard library runs `uname` and `ldconfig` for itself.
-        while _module(frame) == "subprocess":
-            frame = frame.f_back if frame else None
-        if _module(frame) not in ("platform", "ctypes.util", "uuid"):
+        if not callers.is_machine_query(frame):
             self._trace.add("subprocess", "")
 
     def _read(self, kind: str, raw: Any, frame: FrameType | None) -> str | None:
@@ -102,18 +120,31 @@ class FileWatcher:
         if not path or is_inside(path, trace.libraries):
             return None
         path = trace.redirect(path)
+        name = self._name(written, path)
+        if name is None:
+            elsewhere = not is_inside(path, [*self.folders, *_MACHINE_FOLDERS])
+            if elsewhere and trace.is_users(frame):
+                trace.outside(path)
+        elif path == self._env_file and callers.is_loading_variables(frame):
+            self._read_env_file(name)
+        else:
+            trace.read(kind, path, name)
+        return name
+
+    def _read_env_file(self, name: str) -> None:
+        """It counts by its variables, which CI may set in the environment instead."""
+        self._trace.add("env_file", name)
+
+    def _name(self, written: str, path: str) -> str | None:
+        """What the trace calls a path, or None if it is no input."""
+        trace = self._trace
         if is_inside(path, self.folders):
             name = trace.name(path)
         elif not os.path.isabs(written) or is_inside(written, [trace.root]):
             name = os.path.relpath(path, trace.root)  # Reached from the project, by `..`.
         else:
-            if trace.is_users(frame) and not is_inside(path, _MACHINE_FOLDERS):
-                trace.outside(path)
             return None
-        if UNLISTED.intersection(name.split("/")):
-            return None
-        trace.read(kind, path, name)
-        return name
+        return None if UNLISTED.intersection(name.split("/")) else name
 
     def _wrote(self, raw: Any) -> None:
         if path := _absolute(_text(raw)):
@@ -140,13 +171,3 @@ def _absolute(path: str) -> str:
         return os.path.abspath(path) if path else ""
     except OSError:  # The working folder has been deleted.
         return ""
-
-
-def _module(frame: FrameType | None) -> str:
-    return str(frame.f_globals.get("__name__", "")) if frame else ""
-
-
-def _quoting(frame: FrameType | None) -> bool:
-    while _module(frame) in _SOURCE_READERS:
-        frame = frame.f_back if frame else None
-    return _module(frame) in _QUOTERS

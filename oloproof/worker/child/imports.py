@@ -14,8 +14,17 @@ from oloproof.worker.child import fingerprints
 from oloproof.worker.child.files import FileWatcher
 from oloproof.worker.child.trace import Trace
 
-# These read their data in C or Rust, where no audit event is raised.
-_NATIVE_STORES = ("faiss", "chromadb", "lancedb", "duckdb", "hnswlib", "annoy", "pyarrow", "polars")
+# These read files in C or Rust, where no audit event is raised.
+_NATIVE_READERS = frozenset(
+    (
+        *("faiss", "chromadb", "lancedb", "lance", "hnswlib", "annoy", "usearch", "milvus_lite"),
+        *("duckdb", "pyarrow", "polars", "h5py", "tables", "netCDF4", "tantivy", "kuzu"),
+        *("apsw", "lmdb", "plyvel", "rocksdict", "_dbm", "_gdbm"),
+        *("onnxruntime", "llama_cpp", "safetensors", "sentencepiece", "ctranslate2", "tensorflow"),
+        *("xgboost", "lightgbm", "catboost", "fasttext"),
+        *("cv2", "fitz", "pymupdf", "pypdfium2", "soundfile", "lxml"),
+    )
+)
 
 
 class ImportWatcher:
@@ -25,6 +34,7 @@ class ImportWatcher:
         self._trace = trace
         self._files = files
         self._search_path = frozenset(sys.path)
+        self._sought: set[str] = set()  # Native readers that may yet fail to import.
 
     def install(self) -> None:
         sys.meta_path.insert(0, self)
@@ -39,6 +49,13 @@ class ImportWatcher:
         # On the class, so that modules loaded by their location are covered too.
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
 
+    def note_native_readers(self) -> None:
+        """Many libraries only try to import one, so it counts once it has really been loaded."""
+        for name in [*self._sought]:
+            if sys.modules.get(name) is not None:
+                self._sought.discard(name)
+                self._trace.add("native", name)
+
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: Any = None) -> Any:
         if self._trace.listening:
             self._note(name, path)
@@ -51,7 +68,9 @@ class ImportWatcher:
         origin = self._trace.in_copy(spec.origin) if spec and spec.origin else None
         if origin is None:
             return spec
-        if not os.path.exists(origin):
+        with self._trace.quiet():
+            found = os.path.exists(origin)
+        if not found:
             raise ModuleNotFoundError(f"No module named {name!r} in the baseline", name=name)
         return spec_from_file_location(name, origin)
 
@@ -61,8 +80,8 @@ class ImportWatcher:
             trace.add("subprocess", "")
         if path is None:
             trace.add("import", name)
-            if name in _NATIVE_STORES:
-                trace.add("native", name)
+            if name in _NATIVE_READERS:
+                self._sought.add(name)
             path = [folder for folder in sys.path if folder not in self._search_path]
         for folder in path:
             folder = os.path.abspath(folder)

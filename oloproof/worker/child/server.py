@@ -20,9 +20,9 @@ from oloproof.worker.child.environment import EnvironmentWatcher
 from oloproof.worker.child.failures import describe
 from oloproof.worker.child.files import FileWatcher
 from oloproof.worker.child.imports import ImportWatcher
+from oloproof.worker.child.probes import watch_probes
 from oloproof.worker.child.runners import LoopRunner, Request, Runner, ThreadRunner, decode
 from oloproof.worker.child.trace import Trace
-from oloproof.worker.child.withheld import watch_withheld
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -45,6 +45,10 @@ def serve(requests_fd: int, replies_fd: int) -> None:
         server.runner.run()
 
 
+def _without_argument(function: Callable[[], Any]) -> Callable[[Any], Any]:
+    return lambda _: function()
+
+
 class Server:
     function: Callable[[Any], Any]
     runner: Runner
@@ -58,11 +62,12 @@ class Server:
         self.answered = 0
         sys.path[:] = settings["search_path"]
         self._trace = Trace(settings)
-        files = FileWatcher(self._trace)
+        files = FileWatcher(self._trace, settings["env_file"], settings["withheld"])
+        self._imports = ImportWatcher(self._trace, files)
         self._environment = EnvironmentWatcher(self._trace)
-        for watcher in (files, ImportWatcher(self._trace, files), self._environment):
+        for watcher in (files, self._imports, self._environment):
             watcher.install()
-        watch_withheld(self._trace, settings["withheld"])
+        watch_probes(self._trace, files)
 
     def load(self) -> bool:
         module, _, attributes = self._settings["entry"].partition(":")
@@ -73,7 +78,7 @@ class Server:
             if not callable(target):
                 raise TypeError(f"{attributes} is {type(target).__name__}, not a function")
             declared = getattr(target, DECLARED, {})
-            self.function = target
+            self.function = _without_argument(target) if self._settings["bare"] else target
             config = {**declared.get("config", {}), **self._settings["config"]}
             self._config = to_json(config, "config")
             self._send(0, '"value":' + to_json({**declared, "config": None}, "@system"))
@@ -144,6 +149,7 @@ class Server:
             self.answered += answers_call
             if "pydantic_settings" in sys.modules:
                 self._environment.note_settings()
+            self._imports.note_native_readers()
             if reads := self._trace.drain():
                 fields += f',"reads":{json.dumps(reads)}'
             try:

@@ -32,7 +32,9 @@ class Trace:
         self._unsent: list[tuple[str, str, str]] = []
         self._signatures: dict[tuple[str, str], Any] = {}
         self._read: dict[str, str] = {}
-        self._written: set[str] = set()
+        self._probed: dict[str, str] = {}
+        self._written: set[str] = set()  # With the folders whose listings that changed.
+        self._made: set[str] = set()
         after_fork(lambda: setattr(self, "_forked", True))
 
     @property
@@ -71,8 +73,11 @@ class Trace:
     def redirect(self, path: str) -> str:
         """Git-ignored files are linked into the copy. Anything else would be today's version."""
         copied = self.in_copy(path)
-        if copied is None or os.path.realpath(copied) == os.path.realpath(path):
-            return copied or path
+        if copied is None:
+            return path
+        with self.quiet():
+            if os.path.realpath(copied) == os.path.realpath(path):
+                return copied
         self.add("escaped", self.name(copied))
         raise RuntimeError(
             f"it read {path} from the working tree, not from the copy that is being built. "
@@ -103,10 +108,25 @@ class Trace:
             if path in self._written:
                 self.add("written", name)
 
+    def probe(self, path: str, name: str, asked: str) -> None:
+        """Record what is at `path`. In a baseline, `asked` may be the working tree's own path."""
+        with self._lock:
+            if path in self._made:
+                return  # The answer is this process's own doing.
+            answer = fingerprints.of_probe(path, self.repository, self.original)
+            if asked != path and answer != fingerprints.of_probe(asked, self.original or "", None):
+                self.add("escaped", name)
+            ignored = fingerprints.is_ignored(name, self.ignored)
+            self.add("probe", name, fingerprints.UNTRACKED if ignored else answer)
+            self._probed[path] = name
+
     def wrote(self, path: str) -> None:
         """A write matters only if the same path is read, or a new name enters a listed folder."""
         changed = [path] if os.path.lexists(path) else [path, os.path.dirname(path)]
         with self._lock:
+            self._made.add(path)
+            if path in self._probed:
+                self.add("made", self._probed[path])
             for each in changed:
                 self._written.add(each)
                 if each in self._read:
@@ -124,6 +144,6 @@ class Trace:
         return entries
 
     def _digest(self, kind: str, path: str, name: str) -> str:
-        if kind == "folder":
-            return fingerprints.of_folder(path, name, self.ignored)
+        if kind in ("folder", "entries"):
+            return fingerprints.of_folder(path, name, self.ignored, kind == "entries")
         return fingerprints.of_database(path) if kind == "database" else fingerprints.of_file(path)

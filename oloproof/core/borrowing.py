@@ -1,0 +1,19 @@
+"""What a git baseline used that its commit does not hold."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Loan(StrEnum):
+    IGNORED_FILE = "ignored_file"  # It read a git-ignored file.
+    MAYBE_READ = "maybe_read"  # It is opaque, and so may have read one.
+    ABSENT_FILE = "absent_file"  # It looked for one that the working tree lacks.
+    PACKAGES = "packages"  # A dependency file differs.
+    INSTALLED_COPY = "installed_copy"  # A package was installed from inside the repository.
+    UNREAD_INPUT = "unread_input"  # A declared input differs, and the system never read it.
+
+
+class Borrowed(NamedTuple):
+    kind: str
+    path: str  # From the config's folder, as `shared` would list it.
+    package: str = ""

@@ -1,0 +1,73 @@
+"""Tells a credential from a setting, by a variable's name and its value.
+
+The two mistakes cost different things. A setting that is taken for a credential is in no cache
+key, so a change to it serves stale results. A credential that is taken for a setting is not
+masked, and rotating it reruns every case.
+"""
+
+import re
+
+_NUMBER = r"(_?\d+)?$"
+_CERTAIN_NAME = re.compile(
+    r"(API_?KEY|ACCESS_KEY(_ID)?|(SECRET|PRIVATE)_KEY|SECRET|PASSWORD|PASSWD"
+    r"|(API|ACCESS|AUTH|BEARER|REFRESH|SESSION)_TOKEN)" + _NUMBER
+)
+_LIKELY_NAME = re.compile(r"(KEY|TOKEN)" + _NUMBER)
+_API_KEY_INSIDE = re.compile(r"API_?KEYS?(_|$)")
+_WORD_INSIDE = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD)_")
+_DESCRIBES_ONE = re.compile(r"_(FILE|PATH|URL|NAME|HEADER|ENV|VAR)$")
+
+_LONGEST_SETTING = 24
+_SHORTEST_CREDENTIAL = 8
+_PLAIN_PIECE = re.compile(r"[A-Z]{1,15}|[A-Z]?[a-z]{1,15}([A-Z][a-z]{2,}){0,2}\d{0,2}|\w{0,4}")
+_CREDENTIAL_WORD = re.compile(r"(?i)^(sk|pk|tok)[-_]|key|token|secret|passw")
+_RANDOM_RUN = re.compile(r"(?=[A-Za-z]*\d)(?=[\da-f]*[g-zA-Z])[A-Za-z\d]{16,}")
+
+_URL_PASSWORD = re.compile(r"://[^\s:/@]*:([^\s/]+)@")
+_NAMED_PASSWORD = re.compile(
+    r"(?i)[?&; ](?:password|pwd|api_?key|access_token|secret|sig|accountkey)=([^\s&;]+)"
+)
+
+
+def is_certain_name(name: str) -> bool:
+    """Whether a variable of this name holds a credential, whatever its value."""
+    return bool(_CERTAIN_NAME.search(name.upper()))
+
+
+def is_credential(name: str, value: str | None) -> bool:
+    """A variable that is not set counts as a credential if its name could be one."""
+    name, value = name.upper(), (value or "").strip()
+    if is_certain_name(name):
+        return True
+    if _LIKELY_NAME.search(name):
+        return not value or not _is_plain(value)
+    if _DESCRIBES_ONE.search(name) or "/" in value or " " in value:
+        return False
+    if _API_KEY_INSIDE.search(name):
+        return not value or not _is_plain(value)
+    return bool(_WORD_INSIDE.search(name) and (not value or _RANDOM_RUN.search(value)))
+
+
+def passwords_in(value: str) -> list[re.Match[str]]:
+    """The passwords inside a URL or a connection string. Each is group 1 of its match."""
+    return [*_URL_PASSWORD.finditer(value), *_NAMED_PASSWORD.finditer(value)]
+
+
+def without_passwords(value: str) -> str:
+    for match in passwords_in(value):
+        value = value.replace(match[0], in_place_of_password(match, ""))
+    return value
+
+
+def in_place_of_password(match: re.Match[str], text: str) -> str:
+    """The matched text, with `text` where the password stood."""
+    whole = match.string
+    return whole[match.start() : match.start(1)] + text + whole[match.end(1) : match.end()]
+
+
+def _is_plain(value: str) -> bool:
+    """Whether it reads as a setting does: `b`, `created_at`, `gpt-4o-mini`, `prompts/v2.txt`."""
+    if _CREDENTIAL_WORD.search(value) or len(value) > _LONGEST_SETTING:
+        return False
+    pieces = re.split(r"[\W_]+", value)
+    return len(value) < _SHORTEST_CREDENTIAL or all(map(_PLAIN_PIECE.fullmatch, pieces))

@@ -1,0 +1,201 @@
+"""What a step is assumed to read, wherever its real reads cannot be seen.
+
+A step is opaque if it is a program, starts a subprocess, or imports a library that reads files in
+native code. It then depends on every file in the repository, unless `inputs` narrows that.
+"""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from oloproof.config.workspace import Workspace
+from oloproof.core import filenames
+from oloproof.core.canonical import digest
+from oloproof.core.git import ignored_paths
+from oloproof.core.records import Read
+from oloproof.plan import installed, mentions
+from oloproof.plan.declared import FILE, Declared
+from oloproof.plan.digests import status_text
+from oloproof.plan.repository import Repository
+from oloproof.plan.snapshot import Snapshot
+from oloproof.store.logs import Listing, Logs
+from oloproof.worker.child.fingerprints import ABSENT, is_inside
+
+OPAQUE = ("program", "subprocess", "native")
+"""The kinds of entry by which a log says that its step has become opaque."""
+
+LISTINGS = ("repository", "file names", "variables")
+"""The kinds of assumed read whose digest is that of a stored listing."""
+
+GUESSED = "guessed"
+"""The kind of a change to one file of the repository, which the step may or may not read."""
+
+
+class Change(NamedTuple):
+    """A read that no longer holds, and the digest that it would have now."""
+
+    read: Read
+    now: str
+
+
+class Assumptions:
+    """Makes and checks the assumed reads of one step."""
+
+    def __init__(self, workspace: Workspace, snapshot: Snapshot, logs: Logs, declared: Declared):
+        self._workspace = workspace
+        self._snapshot = snapshot
+        self._logs = logs
+        self._declared = declared
+        self._began_ns = time.time_ns()
+        self._is_shared = filenames.matcher(workspace.shared_paths)
+        self.repository = Repository(workspace, logs)
+
+    def implied_by(self, read: Read, earlier: Sequence[Read]) -> Iterator[Read]:
+        """What must be assumed from this entry on. `earlier` is the log up to it."""
+        kind, name, _ = read
+        if kind in OPAQUE or kind == "died":
+            yield from self._files(everything=kind == "died")
+        if kind in (*OPAQUE, "died", "copied"):
+            yield self._read("secrets", "*")
+        if kind in (*OPAQUE, "died", "copied", "env_file"):
+            yield from self._dotenv_variables()
+        if kind in ("program", "subprocess"):
+            yield from self._surroundings(name)
+        if kind == "setting":
+            yield self._read("secrets", name)
+        elif kind == "dotenv":
+            yield self._read("dotenv secrets", name)
+        elif kind == "copied":
+            yield from self._quoted_in([each for each in earlier if each.kind == "module"])
+        elif kind == "module" and Read("copied", "", "") in earlier:
+            yield from self._quoted_in([read])
+
+    def file_names(self) -> Read:
+        """Stands in for the probes of a log that was made before probes were recorded."""
+        return Read("file names", "", self._logs.add_listing(self._names))
+
+    def changes(self, read: Read) -> list[Change]:
+        """How one of the LISTINGS differs from what is there now."""
+        if read.kind == "variables":
+            before = self._logs.listing(read.digest)
+            return [
+                Change(Read("env", name, before.get(name, ABSENT)), now)
+                for name in self._workspace.dotenv_variables()
+                if (now := self._variables.get(name)) is not None and now != before.get(name)
+            ]
+        if read.kind == "file names":
+            return self._differences("probe", self._logs.listing(read.digest), self._names)
+        states = self._logs.successors("", read.digest)
+        if self._listing_digest in states:
+            return []
+        changes: list[Change] = []
+        for state in dict.fromkeys([states[0], states[-1]]):
+            changes = self._differences(GUESSED, self._logs.listing(state), self.repository.listing)
+            if not changes:
+                break
+        return changes
+
+    def conclude(self) -> list[str]:
+        """Accept what the build itself wrote. Gives the other files that changed while it ran.
+
+        Chroma, for one, rewrites its index on every query, so the next run is compared with the
+        state after this build. A file that git tracks, or new source code, is someone's edit.
+        """
+        if "listing" not in vars(self.repository):
+            return []
+        before, after = self.repository, Repository(self._workspace, self._logs)
+        touched = [
+            name
+            for name in before.statuses | after.statuses
+            if name not in before.statuses
+            or name not in after.statuses
+            or status_text(before.statuses[name]) != status_text(after.statuses[name])
+            or before.statuses[name].st_ctime_ns >= self._began_ns
+        ]
+        edited = {name for name in touched if self._is_edit(name)}
+        written = {
+            name: after.listing.get(name, ABSENT)
+            for name in touched
+            if name not in edited and before.listing.get(name) != after.listing.get(name)
+        }
+        if written:
+            state = {n: d for n, d in (before.listing | written).items() if d != ABSENT}
+            whole = ("", self._logs.add_listing(before.listing), self._logs.add_listing(state))
+            # A shared file is the same for every commit, so other commits' results survive too.
+            each = [(n, before.listing.get(n, ABSENT), d) for n, d in written.items()]
+            self._logs.add_rewrites([whole, *(row for row in each if self._is_shared(row[0]))])
+        return sorted(edited)
+
+    def _files(self, everything: bool) -> Iterator[Read]:
+        if everything or not self._declared.narrows:
+            yield Read("repository", "", self._logs.add_listing(self.repository.listing))
+        # The key has a declared module's syntax tree, and a program may read its comments too.
+        yield from (self._read("source", n) for n in self._declared.files if n.endswith(".py"))
+
+    def _dotenv_variables(self) -> Iterator[Read]:
+        """They count by their values, so it is all one whether the file or CI sets them."""
+        yield from self._variable_reads([*self._workspace.dotenv_variables()])
+        yield Read("variables", "", self._logs.add_listing(self._variables))
+        yield self._read("overrides", self._workspace.name_of(self._workspace.env_file))
+
+    def _surroundings(self, program: str) -> Iterator[Read]:
+        """What another process may use besides files: variables and installed packages."""
+        declared, workspace = self._declared, self._workspace
+        files = {name: self._snapshot.digest("file", name) for name in declared.files}
+        if not declared.narrows:
+            files |= self.repository.listing
+        names = mentions.looked_up(workspace, files).union(mentions.CLIENT_VARIABLES)
+        yield from self._variable_reads(sorted(names))
+        yield self._read("python packages", program)
+        for folder in installed.node_folders(workspace, declared.files):
+            yield self._read("node packages", folder)
+
+    def _quoted_in(self, modules: list[Read]) -> Iterator[Read]:
+        digests = {read.name: read.digest for read in modules}
+        return self._variable_reads(sorted(mentions.quoted(self._workspace, digests)))
+
+    def _variable_reads(self, names: list[str]) -> Iterator[Read]:
+        return filter(None, (self._snapshot.normalize(Read("env", name, "")) for name in names))
+
+    def _read(self, kind: str, name: str) -> Read:
+        return Read(kind, name, self._snapshot.digest(kind, name))
+
+    def _differences(self, kind: str, before: Listing, now: Listing) -> list[Change]:
+        changes = []
+        for name in sorted({name for name, _ in before.items() ^ now.items()}):
+            old, new = before.get(name, ABSENT), now.get(name, ABSENT)
+            rewritten = self._is_shared(name) and new in self._logs.successors(name, old)
+            declared = FILE + name in self._declared.parts
+            if not (
+                rewritten or self.repository.leaves_out(name) or (declared and kind == "probe")
+            ):
+                changes.append(Change(Read(kind, name, old), new))
+        return changes
+
+    def _is_edit(self, name: str) -> bool:
+        if self.repository.is_tracked(name):
+            return True
+        if self._workspace.commit is not None or not filenames.is_source(name):
+            return False
+        return not is_inside(self._workspace.path_of(name), self._git_ignored)
+
+    @cached_property
+    def _git_ignored(self) -> list[str]:
+        repository = self._workspace.repository
+        return [os.path.join(repository, name) for name in ignored_paths(repository) or ()]
+
+    @cached_property
+    def _listing_digest(self) -> str:
+        return digest(self.repository.listing)
+
+    @cached_property
+    def _names(self) -> Listing:
+        return {n: "a file" for n in self.repository.statuses if not self._snapshot.is_dotenv(n)}
+
+    @cached_property
+    def _variables(self) -> Listing:
+        """Every variable, since a dotenv file may name any of them later. Digests are cut short."""
+        names = filter(self._snapshot.is_setting, self._workspace.environ)
+        return {name: self._snapshot.digest("env", name)[:8] for name in names}

@@ -1,0 +1,49 @@
+"""Looks again, at the end of a build, at everything that its results rest on."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from oloproof.plan.assumptions import OPAQUE
+from oloproof.plan.causes import describe_change, summarise
+from oloproof.plan.coverage import rewritten_warning
+from oloproof.plan.plan import Plan
+from oloproof.plan.snapshot import PATHS, Snapshot
+from oloproof.plan.traces import Reach
+
+
+class Drift(NamedTuple):
+    changes: list[str]  # Inputs that changed under the build, so that its answers may be mixed.
+    declared: list[str]  # The files among those that `inputs` names.
+    warnings: list[str]
+
+
+def drift(plan: Plan, traces: Mapping[str, Reach], code_ran: bool) -> Drift:
+    """Unless user `code_ran` in this build, no change to a file can be the build's own doing."""
+    written = {name for each in plan.traces.values() for name in each.rewritten}
+    found = Drift([], [], [])
+    for step, reach in traces.items():
+        own = plan.traces[step]
+        found.declared.extend(n for n in own.declared.touched(thorough=True) if n not in written)
+        snapshot, reads = Snapshot(own.workspace), dict.fromkeys(own.reads(reach))
+        opaque = any(read.kind in OPAQUE for read in reads)
+        for read in reads:
+            if snapshot.is_current(read):
+                continue
+            if read.kind in PATHS and snapshot.is_systems_exclusion(read.name):
+                continue
+            if read.name in written:
+                if read.kind != "probe":
+                    found.warnings.append(rewritten_warning(read.name))
+            elif not (opaque and read.kind == "probe"):  # Its unseen half may have made the file.
+                now = snapshot.digest(read.kind, read.name)
+                found.changes.append(describe_change(read, now))
+        if code_ran and (edited := own.conclude()):
+            found.warnings.append(
+                f"{summarise(edited)} changed during the build, so the next run builds these "
+                "cases again. If your code writes there itself, leave it out with "
+                f'`inputs: ["!{edited[0]}"]`.'
+            )
+    for workspace in dict.fromkeys([plan.suite.workspace, plan.suite.system.workspace]):
+        found.changes.extend(f"{workspace.name_of(p)} changed" for p in workspace.rewritten_texts())
+    found.changes[:0] = [f"{name} changed" for name in found.declared]
+    return found

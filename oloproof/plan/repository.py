@@ -1,0 +1,136 @@
+"""The files of the repository that a step might read, for when its reads cannot be seen."""
+
+import os
+import stat
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from functools import cached_property
+
+from oloproof.config.workspace import Workspace
+from oloproof.core import filenames
+from oloproof.core.git import git
+from oloproof.errors import UsageError
+from oloproof.plan.digests import file_digests
+from oloproof.plan.snapshot import NO_VARIABLES, Snapshot
+from oloproof.plan.suite_files import suite_files
+from oloproof.store.logs import Listing, Logs
+from oloproof.worker.child.fingerprints import is_inside
+
+MOST_FILES = 500_000
+
+
+class Repository:
+    """One look at the files, taken when it is first needed. Names are from the config's folder."""
+
+    def __init__(self, workspace: Workspace, logs: Logs) -> None:
+        self._workspace = workspace
+        self._logs = logs
+        self._is_excluded = filenames.matcher(workspace.ignored_paths)
+
+    @cached_property
+    def statuses(self) -> dict[str, os.stat_result]:
+        """Each file that could matter: all but litter, READMEs and the suites' own files."""
+        found = dict(walk(self._workspace, str(self._workspace.repository), self._is_excluded))
+        self._note_redirections(found)
+        for name in self.unread(found):
+            found.pop(name, None)
+        return found
+
+    @cached_property
+    def listing(self) -> Listing:
+        """A dotenv file counts by its variables, and the `env_file`'s are assumed one by one."""
+        workspace, statuses = self._workspace, dict(self.statuses)
+        if len(statuses) > MOST_FILES:
+            raise UsageError(
+                f"{workspace.repository} has over {MOST_FILES:,} files, and a step whose reads "
+                "cannot be seen depends on them all. List what it reads under `inputs`."
+            )
+        statuses.pop(workspace.name_of(workspace.env_file), None)
+        remember = workspace.commit is None
+        listing = file_digests(str(workspace.root), statuses, workspace.cache, remember)
+        snapshot = Snapshot(workspace)
+        for name, status in statuses.items():
+            if filenames.is_dotenv(name):
+                listing[name] = snapshot.digest("dotenv", name)
+                if listing[name] == NO_VARIABLES:
+                    del listing[name]
+            elif status.st_mode & stat.S_IXUSR:
+                listing[name] += "x"
+        return listing
+
+    def unread(self, names: Collection[str]) -> set[str]:
+        """Those of `names`, and other files, that a step is assumed not to read."""
+        found = suite_files(self._workspace, names) | self._logs.outputs()
+        found.update(filter(filenames.is_readme, names))
+        # A log that has been committed is data.
+        found.update(n for n in names if filenames.is_log(n) and not self.is_tracked(n))
+        return found
+
+    def leaves_out(self, name: str) -> bool:
+        """Whether a file that an earlier listing had would be in none today."""
+        return self._is_excluded(name) or name in self._outputs
+
+    def is_tracked(self, name: str) -> bool:
+        path = self._workspace.path_of(name)
+        return os.path.relpath(path, self._workspace.repository) in self._tracked
+
+    @cached_property
+    def _outputs(self) -> set[str]:
+        return self._logs.outputs()
+
+    @cached_property
+    def _tracked(self) -> set[str]:
+        workspace = self._workspace
+        if workspace.original and workspace.commit:
+            listed = git(workspace.original, "ls-tree", "-rz", "--name-only", workspace.commit)
+        else:
+            listed = git(workspace.repository, "ls-files", "-z", "--recurse-submodules")
+        return set((listed or "").split("\0"))
+
+    def _note_redirections(self, statuses: dict[str, os.stat_result]) -> None:
+        """In `oloproof run > out.txt`, out.txt is a file that the command writes."""
+        for descriptor in (1, 2):
+            with suppress(OSError):
+                if stat.S_ISREG((own := os.fstat(descriptor)).st_mode):
+                    for name, status in statuses.items():
+                        if os.path.samestat(own, status):
+                            self._logs.add_output(name)
+
+
+def walk(
+    workspace: Workspace, top: str, is_excluded: Callable[[str], bool] = lambda name: False
+) -> Iterator[tuple[str, os.stat_result]]:
+    """The files under `top` that are not litter. Links are followed, unless they lead back up."""
+
+    def is_skipped(folder: os.DirEntry[str], name: str) -> bool:
+        left_out = filenames.is_litter_folder(folder.name) or is_excluded(name)
+        return left_out and not workspace.root.is_relative_to(folder.path)
+
+    pending: list[tuple[str, tuple[str, ...]]] = [(top, (os.path.realpath(top),))]
+    while pending:
+        folder, entered = pending.pop()
+        try:
+            with os.scandir(folder) as found:
+                entries = {entry.name: entry for entry in found}
+        except OSError:
+            continue
+        is_virtualenv = any(mark in entries for mark in filenames.VIRTUALENV_MARKS)
+        if is_virtualenv and not workspace.root.is_relative_to(folder):
+            continue
+        prefix = (workspace.name_of(folder) + "/").removeprefix("./")
+        for leaf, entry in entries.items():
+            try:
+                status = entry.stat()
+            except OSError:
+                continue
+            if stat.S_ISREG(status.st_mode):
+                if not filenames.is_litter_file(leaf) and not is_excluded(prefix + leaf):
+                    yield prefix + leaf, status
+            elif not stat.S_ISDIR(status.st_mode) or is_skipped(entry, prefix + leaf):
+                continue
+            elif not entry.is_symlink():
+                pending.append((entry.path, entered))
+            else:
+                target, above = os.path.realpath(entry.path), (*entered, os.path.realpath(folder))
+                if not any(is_inside(each, [target]) for each in above):
+                    pending.append((entry.path, (*above, target)))

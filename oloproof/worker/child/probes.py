@@ -1,0 +1,58 @@
+"""Tells the trace about probes: questions about whether a path exists, and what it is.
+
+`os.path.exists`, `Path.is_dir`, `glob` and the rest all end in one of four functions of `os`.
+Those raise no audit event, so they are wrapped.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from oloproof.worker.child.files import FileWatcher
+from oloproof.worker.child.trace import Trace
+
+
+class _Wrapper:
+    """An object and not a function, since older pathlibs keep os.stat as a class attribute."""
+
+    def __init__(
+        self, real: Callable[..., Any], trace: Trace, tell: Callable[[Any, FrameType | None], None]
+    ) -> None:
+        self._real = real
+        self._trace = trace
+        self._tell = tell
+        self.__name__ = self.__qualname__ = real.__name__
+
+    def __call__(self, path: Any, *arguments: Any, **options: Any) -> Any:
+        if self._trace.listening and options.get("dir_fd") is None:
+            with self._trace.quiet():
+                self._tell(path, sys._getframe().f_back)
+        return self._real(path, *arguments, **options)
+
+    def __reduce__(self) -> Any:
+        return getattr, (_Os(), self.__name__)
+
+
+class _Os:
+    """Pickles as the `os` module, so that a wrapper can be sent to another process."""
+
+    def __reduce__(self) -> Any:
+        return __import__, ("os",)
+
+
+def watch_probes(trace: Trace, files: FileWatcher) -> None:
+    for name in ("stat", "lstat", "access", "readlink"):
+        real = getattr(os, name)
+        setattr(os, name, wrapper := _Wrapper(real, trace, files.probed))
+        for able in (
+            os.supports_dir_fd,
+            os.supports_fd,
+            os.supports_follow_symlinks,
+            os.supports_effective_ids,
+        ):
+            if real in able:
+                able.add(wrapper)
