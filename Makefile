@@ -48,7 +48,7 @@ generated: setup
 	$(BIN)/python tests/release/public.py
 
 bench: setup .bench/installed
-	@missed=0; for part in "run.py --peer .bench/bin/python" gateway.py cluster.py scale.py; do \
+	@missed=0; for part in "run.py --peer .bench/bin/python" repository.py gateway.py cluster.py scale.py; do \
 		$(BIN)/python benchmarks/$$part || missed=1; \
 	done; exit $$missed
 

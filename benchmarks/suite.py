@@ -22,10 +22,11 @@ class Suite:
     ) -> None:
         self.folder, self.cases, self.edits = Path(tempfile.mkdtemp(dir=folder)), cases, 0
         self.peer_command = [peer, "peer.py", system, str(concurrency)]
-        http = system.startswith("http:")
-        kind = (
-            {"http": {"url": system, "version": "1"}} if http else {"callable": f"tasks:{system}"}
-        )
+        kind: dict[str, object] = {"callable": f"tasks:{system}"}
+        if system.startswith("http:"):
+            kind = {"http": {"url": system, "version": "1"}}
+        elif system == "cat":
+            kind = {"command": [system]}
         config = {
             "project": "bench",
             "dataset": "cases.jsonl",

@@ -10,8 +10,10 @@ import pytest
 
 from tests.support.project import is_running, wait_until
 
+# Absolute paths outside the project are no inputs, so the tests can signal through them.
+OUTSIDE = "OUTSIDE = os.path.dirname(os.getcwd())"
 HANG_FROM_SIX = (
-    "while given >= 6 and not os.path.exists('../go'):\n    time.sleep(0.01)\nreturn given"
+    "while given >= 6 and not os.path.exists(f'{OUTSIDE}/go'):\n    time.sleep(0.01)\nreturn given"
 )
 
 
@@ -21,7 +23,7 @@ def halfway(project):
     project.cases(10)
     project.config(concurrency={"system": 1})
     project.policy({"min": 0.01})
-    project.app(HANG_FROM_SIX, "open('../pid', 'w').write(str(os.getpid()))")
+    project.app(HANG_FROM_SIX, f"{OUTSIDE}; open('../pid', 'w').write(str(os.getpid()))")
     return project
 
 
@@ -107,8 +109,8 @@ def test_a_prompt_edited_during_a_build_decides_nothing(project, put_back, decla
     project.config(concurrency={"system": 1})
     project.policy({"max_failures": 9})
     read = "os.popen('cat p.md').read()" if declared else "open('p.md').read()"
-    wait = "while given % 2 and not os.path.exists(f'../go{given}'):\n    time.sleep(0.01)"
-    project.app(f"{wait}\nreturn {read}")
+    wait = "while given % 2 and not os.path.exists(f'{OUTSIDE}/go{given}'):\n    time.sleep(0.01)"
+    project.app(f"{wait}\nreturn {read}", OUTSIDE)
     process = project.start("run")
     project.wait_for_calls(2)
     project.write("p.md", "new")

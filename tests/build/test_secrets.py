@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.server import Status, model
 
 KEY = "sk-" + "0123456789/abcdefghi" * 8
@@ -44,3 +46,31 @@ def test_a_key_that_comes_back_escaped(project, serve):
     project.system(chat=model(serve(lambda seen: Status(401, body)), "openai"))
     project.build(code=5)
     assert project.files_holding("abcdefghi") == []
+
+
+def test_a_numbered_key_and_a_password_inside_a_url(project):
+    project.env |= {
+        "OPENAI_API_KEY_2": "sk-the-second-key",
+        "DATABASE_URL": "postgres://app:s3cret%21word@db/app",
+        "REDIS_URL": "redis://:brief@cache",
+    }
+    said = "[os.environ[n] for n in ('OPENAI_API_KEY_2', 'DATABASE_URL', 'REDIS_URL')]"
+    project.app(f"raise ValueError({said}, 's3cret' + '!word')")
+    done = project("run", "--markdown", "gate.md", code=5)
+    project("report", "latest", "--html", "page.html", code=0)
+    assert "postgres://app:[secret:DATABASE_URL]@db/app" in done
+    for secret in ("the-second-key", "s3cret%21word", "s3cret!word", ":brief@"):
+        assert secret not in done
+        assert project.files_holding(secret) == []
+
+
+@pytest.mark.parametrize(("password", "code"), [("password", 0), ("sunshine", 3)])
+def test_a_check_never_reads_a_new_password_in_an_old_answer(project, password, code):
+    project.env["DB_PASSWORD"] = password
+    project.app(f"return 'Reset your {password}.'")
+    project.build()
+    project.env["DB_PASSWORD"] = "sk-a-new-value"
+    project.config(evaluators=[NO_LEAK])
+    project.policy({"max_failures": 0})
+    project("run", code=code)
+    assert project.calls() == []

@@ -1,9 +1,10 @@
 """Gating a branch against a commit."""
 
-import subprocess
 import sys
 
 import pytest
+
+from tests.support.project import virtualenv
 
 NO_LOSS = {"kind": "observed_losses", "max_lost": 0}
 NO_WORSE = {"kind": "non_inferiority", "margin": 0.01}
@@ -81,8 +82,7 @@ sys.meta_path.append(Finder())
 @pytest.mark.parametrize("install", ["path", "finder"])
 def test_an_editable_install_runs_mains_code(repo, install):
     """The two ways in which `pip install -e .` points a virtualenv at the working tree."""
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", repo.root / ".venv"], check=True)
-    [site] = repo.root.glob(".venv/lib/*/site-packages")
+    site = virtualenv(repo)
     package = repo.write("lib/src/pkg/__init__.py", "from pkg.inner import SHIFT")
     repo.write("lib/src/pkg/inner.py", "SHIFT = 0")
     repo.write(site / "pkg_finder.py", FINDER.format(str(package)))

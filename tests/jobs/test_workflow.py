@@ -39,6 +39,21 @@ def test_the_workflows_own_script_gates_a_push_a_first_suite_and_a_pull_request(
     assert run("HEAD").returncode == 1
     assert "lost: review_04" in summary.read_text()
 
+    # Main gains a case after the pull request is opened, and the merge loses that case again.
+    empty.git("checkout", "--quiet", "--force", "-B", "main")
+    empty.edit("evals/starter_app.py", '"fast", ', "")
+    empty.commit()
+    opened_at = empty.git("rev-parse", "HEAD").strip()
+    empty.git("switch", "--quiet", "--create", "change")
+    with (empty.root / "evals/starter_app.py").open("a") as source:
+        source.write('\n\nWORDS["positive"].discard("fast")\n')
+    empty.commit()
+    empty.git("switch", "--quiet", "main")
+    empty.git("revert", "--no-edit", "HEAD")
+    empty.git("merge", "--quiet", "--no-edit", "change")
+    assert run(opened_at).returncode == 1
+    assert "lost: review_04" in summary.read_text()
+
 
 @pytest.mark.parametrize(
     ("origin", "source"),

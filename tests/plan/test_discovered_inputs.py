@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from tests.support.project import virtualenv
+
 READS = {
     "a helper": ("import helper", "helper.X", "helper.py", "X = 1", "X = 2"),
     "a helper by importlib": (
@@ -141,10 +143,7 @@ def test_a_prompt_above_a_config_in_a_subfolder(project):
 
 
 def test_the_applications_own_virtualenv_and_what_its_libraries_read(project):
-    subprocess.run(
-        [sys.executable, "-m", "venv", "--without-pip", project.root / ".venv"], check=True
-    )
-    [site] = project.root.glob(".venv/lib/*/site-packages")
+    site = virtualenv(project)
     project.write(
         site / "client.py", "import os\nURL = os.environ.get('OPENAI_BASE_URL'); dict(os.environ)"
     )
@@ -210,12 +209,14 @@ def test_a_file_both_read_and_written_warns_until_it_is_left_out(project):
         ),
     ],
 )
-def test_what_cannot_be_seen_warns_until_something_is_declared(project, body, warning):
+def test_what_cannot_be_seen_is_noted_until_inputs_are_declared(project, body, warning):
     project.write("faiss.py", "")
     project.app(f"{body}; return given")
     assert warning in project("run", code=0)
     assert warning in project("explain", code=0)
     project.system(version="1")
+    assert warning in project("run", code=0)
+    project.system(inputs=["app.py"])
     assert warning not in project("run", code=0)
 
 

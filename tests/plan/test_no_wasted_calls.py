@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import sys
 
-from tests.support.project import SAME
+from tests.support.project import SAME, virtualenv
 
 GRADER = "from calls import called\ndef grade(case):\n    called('judge')\n    return {}\n"
 PYTHON = {"type": "python", "criterion": "graded", "callable": "grader:grade"}
@@ -74,13 +74,43 @@ def test_more_replicates_call_only_the_new_ones_and_equal_answers_share_a_verdic
     assert project.build() == 4
 
 
-def test_an_error_is_never_reused_and_costs_only_its_own_case(project):
-    project.app("return 1 / 0 if given == 2 and os.path.exists('../broken') else given")
-    project.write("../broken", "")
+def test_an_outage_is_never_reused_and_costs_only_its_own_case(project):
+    down = project.write("../down", "").resolve()
+    project.app(
+        f"if given == 2 and os.path.exists('{down}'):\n    raise TimeoutError\nreturn given"
+    )
     assert project.build(code=5) == 4
-    (project.root / "../broken").unlink()
+    down.unlink()
     assert project.build() == 1
     assert "1 case: failed last time" in project.said
+
+
+def test_forcing_a_branch_keeps_the_results_of_main(project):
+    assert project.build() == 4
+    project.edit("app.py", "return given", "return [given]")
+    assert project.build("--force") == 4
+    project.edit("app.py", "return [given]", "return given")
+    assert project.build() == 0
+
+
+def test_another_build_of_the_same_python(project):
+    """One build has `_socket` as a file of the standard library, and another has it built in."""
+    site = virtualenv(project)
+    project.app("return given", "import socket, json, decimal")
+    assert project.build() == 4
+    built_in = """
+        import importlib.machinery, sys
+        folders = [folder for folder in sys.path if folder.endswith("lib-dynload")]
+        sys.path[:] = [folder for folder in sys.path if folder not in folders]
+        class BuiltIn:
+            def find_spec(name, path=None, target=None):
+                return None if path else importlib.machinery.PathFinder.find_spec(name, folders)
+        sys.meta_path.append(BuiltIn)
+    """
+    project.write(site / "built_in.py", built_in)
+    project.write(site / "built_in.pth", "import built_in")
+    assert project.build() == 0
+    assert project.build("--force") == 4
 
 
 def test_a_forced_result_stands_after_an_edit_is_undone(project):

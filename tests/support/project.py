@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
 from textwrap import dedent
 
@@ -187,3 +189,31 @@ def stand_in(project, script="server.py"):
             yield greeting.split()[-1]
         finally:
             server.kill()
+
+
+def script(project, body, **settings):
+    """Make the system a shell script, which counts its call and has the input in `$given`."""
+    project.write("bot.sh", f'read -r given\necho "$given" >> "$CALL_LOG"\n{body}\n')
+    project.system(command=["sh", "bot.sh"], **settings)
+
+
+def virtualenv(project):
+    """Give the project an empty .venv. Returns its site-packages."""
+    command = [sys.executable, "-m", "venv", "--without-pip", project.root / ".venv"]
+    subprocess.run(command, check=True)
+    [site] = project.root.glob(".venv/lib/*/site-packages")
+    return site
+
+
+def install(site, name, version, source, origin=None):
+    """Put a package of one module in place as pip would. `origin` is the folder it came from."""
+    for record in site.glob(f"{name}-*.dist-info"):
+        shutil.rmtree(record)
+    shutil.rmtree(site / "__pycache__", ignore_errors=True)
+    (record := site / f"{name}-{version}.dist-info").mkdir()
+    (site / f"{name}.py").write_text(source)
+    (record / "RECORD").write_text(f"{name}.py,sha256={sha256(source.encode()).hexdigest()},1\n")
+    if origin is not None:
+        (record / "direct_url.json").write_text(
+            json.dumps({"url": origin.as_uri(), "dir_info": {}})
+        )

@@ -1,18 +1,13 @@
-from tests.support.project import is_running
+from tests.support.project import is_running, script
 
 
-def script(project, body, **settings):
-    project.write("bot.sh", f'read -r given\necho "$given" >> "$CALL_LOG"\n{body}\n')
-    project.system(command=["sh", "bot.sh"], **settings)
-
-
-def test_a_program_in_another_language_is_tracked_by_the_files_it_names(project):
+def test_a_program_in_another_language_is_tracked_by_its_files_and_dotenv(project):
     script(project, 'echo log >&2; echo "$given"')
     assert "4 / 4 observed" in project("run", code=0)
     project.calls()
     project.write(".env", "ANY_KEY=only-a-secret")
     assert project.build() == 0
-    assert "only the files named in its command" in project.said
+    assert "any file may matter" in project.said
     project.edit("bot.sh", "log", "more")
     assert project.build() == 4
     assert "bot.sh changed" in project.said

@@ -26,6 +26,7 @@ def of_assessment(assessment: Assessment) -> Data:
     ]
     if assessment.borrowed:
         reasons.append(borrowing.in_one_line(assessment.borrowed))
+        rulings = tuple(ruling for ruling in rulings if not ruling.rule.kind.compares)
     bars = [_rule_bar(assessment, ruling) for ruling in rulings]
     ruled = {Query(ruling.rule.metric, ruling.rule.where) for ruling in rulings}
     notes = [*sentences.method_notes(assessment), *run.warnings]

@@ -1,0 +1,294 @@
+"""A git baseline never passes on something that it borrowed from the branch."""
+
+import json
+import shutil
+import sys
+from xml.etree.ElementTree import parse
+
+import pytest
+
+from tests.support.project import install, script, virtualenv
+
+AGAINST_MAIN = ("run", "--baseline", "git:main")
+either_cache = pytest.mark.parametrize("cached", [False, True], ids=["cold", "main cached"])
+needs_node = pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
+
+
+@pytest.fixture
+def repo(project):
+    project.git("init", "--quiet", "--initial-branch=main")
+    project.write(".gitignore", "index/\ndist/\n.venv/\nnode_modules/\n.env\n")
+    project.policy({"max_lost": 0}, file="compare.yaml", block_on=["FAIL"])
+    return project
+
+
+def branch(repo, cached):
+    repo.commit()
+    if cached:
+        repo.build()
+    repo.git("switch", "--quiet", "--create", "change")
+
+
+def held(repo, *words, options=()):
+    done = repo(*AGAINST_MAIN, *options, code=3)
+    for each in ("baseline_not_isolated", *words):
+        assert each in done
+    return done
+
+
+def add_to_system(repo, **settings):
+    repo.config(system=repo.settings["system"] | settings)
+
+
+def knowledge(repo, cases, store="index"):
+    """Write kb/ for so many cases, and build the store from it."""
+    for folder in ("kb", store):
+        shutil.rmtree(repo.root / folder, ignore_errors=True)
+        for number in range(cases):
+            repo.write(f"{folder}/{number}", str(number))
+
+
+def answer_from(repo, kind, store="index"):
+    if kind == "command":
+        script(repo, f'cat {store}/"$given" 2>/dev/null || echo null')
+    elif kind == "subprocess":
+        repo.app(f"return os.popen(f'cat {store}/{{given}}').read() and given")
+    else:
+        repo.app(f"return given if os.path.exists(f'{store}/{{given}}') else None")
+
+
+@either_cache
+@pytest.mark.parametrize("kind", ["callable", "command", "subprocess"])
+def test_an_ignored_index_that_the_branch_built_again(repo, kind, cached):
+    answer_from(repo, kind)
+    knowledge(repo, 4)
+    branch(repo, cached)
+    knowledge(repo, 2)
+    held(repo, "index, which git ignores", '  system:\n    shared: ["index"]')
+    repo.calls()
+    held(repo)
+    assert repo.calls() == []
+    repo.git("checkout", "--quiet", "--force", "main")
+    knowledge(repo, 4)
+    repo.build()
+    assert repo.outputs() == {f"c{n}": n for n in range(4)}
+
+
+def test_a_held_comparison_stays_held_in_every_view_and_the_baseline_is_not_paid_for(repo):
+    answer_from(repo, "command")
+    add_to_system(repo, inputs=["kb/*", "!index"])
+    repo.policy({"max_failures": 4})
+    knowledge(repo, 4)
+    branch(repo, False)
+    knowledge(repo, 2)
+    held(repo, options=("--markdown", "gate.md", "--junit", "gate.xml"))
+    assert len(repo.calls()) == 4
+    assert '    system:\n      shared: ["index"]' in (repo.root / "gate.md").read_text()
+    assert parse(repo.root / "gate.xml").getroot().get("failures") == "1"
+    decided = repo("gate", "latest", "--json", code=3).json
+    assert [each["path"] for each in decided["borrowed"]] == ["index"]
+    assert "baseline_not_isolated" in repo("inspect", "cmp", code=0)
+    assert "not isolated" in repo("plan", "latest", code=2)
+    repo("report", "latest", "--html", "page.html", code=0)
+    assert "which git ignores" in (repo.root / "page.html").read_text()
+    [baseline] = [run["run_id"] for run in repo.runs() if run["borrowed"]]
+    repo("compare", "latest", baseline, code=3)
+    repo("run", "--baseline", baseline, code=2)
+    repo("clean", "--keep", "1", code=0)
+    repo("gate", "latest", code=3)
+
+
+@pytest.mark.parametrize("kind", ["callable", "command"])
+def test_borrowing_is_safe_if_it_is_shared_or_nothing_differs(repo, kind):
+    answer_from(repo, kind)
+    knowledge(repo, 4)
+    repo.write(".env", "TONE=kind")
+    branch(repo, True)
+    repo.write("README.md", "Words.")
+    repo.policy({"max_failures": 0})
+    repo(*AGAINST_MAIN, "--markdown", "gate.md", code=0)
+    repo(*AGAINST_MAIN, code=0)
+    assert repo.calls() == []
+    repo.write("notes.md", "Words.")
+    held(repo)
+    repo.calls()
+    add_to_system(repo, shared=["index/**"])
+    repo(*AGAINST_MAIN, code=0)
+    assert repo.calls() == []
+
+
+def test_a_shared_store_that_rewrites_itself_is_paid_for_once(repo):
+    script(repo, 'echo query >> index/store; echo "$given"', shared=["index"])
+    repo.write("index/store", "built")
+    branch(repo, False)
+    repo.write("notes.md", "Words.")
+    for calls in (8, 0):
+        repo(*AGAINST_MAIN, code=0)
+        assert len(repo.calls()) == calls
+
+
+def test_an_ignored_file_that_the_system_never_reads_is_not_borrowed(repo):
+    repo.app("os.makedirs('dist', exist_ok=True); open('dist/last', 'w').close(); return given")
+    repo.write("index/unused", "")
+    branch(repo, True)
+    repo.edit("app.py", "return given", "return given + 0")
+    repo(*AGAINST_MAIN, code=0)
+
+
+def test_a_build_output_of_main_that_the_branch_no_longer_makes(repo):
+    answer_from(repo, "callable")
+    repo.write("kb/0", "0")
+    branch(repo, False)
+    answer_from(repo, "callable", store="kb")
+    held(repo, "It looked for index/")
+
+
+@either_cache
+@pytest.mark.parametrize("file", ["requirements.txt", "requirements/base.txt", "uv.lock"])
+def test_a_pin_whose_new_version_breaks_every_case(repo, file, cached):
+    install(site := virtualenv(repo), "shift", "1.0", "BY = 0")
+    repo.write(file, "shift==1.0")
+    repo.app("return given + shift.BY", "import shift")
+    branch(repo, cached)
+    install(site, "shift", "2.0", "BY = 1")
+    repo.write(file, "shift==2.0")
+    held(repo, f"{file} differs")
+    assert len(repo.calls()) == 4
+    add_to_system(repo, shared=[file])
+    repo(*AGAINST_MAIN, code=0)
+
+
+@either_cache
+@pytest.mark.parametrize("kind", ["callable", "command"])
+def test_a_package_that_was_installed_as_a_copy_of_the_branch(repo, kind, cached):
+    site = virtualenv(repo)
+
+    def pip_install(source):
+        repo.write("src/shift.py", source)
+        install(site, "shift", "1.0", source, origin=repo.root)
+
+    pip_install("BY = 0")
+    repo.app("return given + shift.BY", "import shift")
+    repo.write("main.py", "import shift; print(int(input()) + shift.BY)")
+    if kind == "command":
+        repo.system(command=["../.venv/bin/python", "main.py"])
+    (repo.root / "evals").mkdir()
+    for path in (*repo.root.glob("*.*l"), *repo.root.glob("*.py")):
+        path.rename(repo.root / "evals" / path.name)
+    repo.commit()
+    if cached:
+        repo.build("--config", "evals")
+    repo.git("switch", "--quiet", "--create", "change")
+    pip_install("BY = 1")
+    done = held(repo, "The package shift", "pip install -e", options=("--config", "evals"))
+    assert "shared:" not in done
+
+
+@either_cache
+def test_a_program_with_no_inputs_whose_prompt_the_branch_edits(repo, cached):
+    repo.write("prompt.txt", "0")
+    script(repo, "echo $((given + $(cat prompt.txt)))")
+    branch(repo, cached)
+    repo.write("prompt.txt", "1")
+    done = repo(*AGAINST_MAIN, code=1)
+    assert "0 gained, 4 lost" in done
+    assert "Since the baseline: prompt.txt changed." in done
+    assert len(repo.calls()) == (4 if cached else 8)
+
+
+@either_cache
+def test_an_override_that_the_branch_adds(repo, cached):
+    repo.app("return None if os.path.exists('override.txt') else given")
+    branch(repo, cached)
+    repo.write("override.txt", "")
+    assert "0 gained, 4 lost" in repo(*AGAINST_MAIN, code=1)
+
+
+@either_cache
+def test_an_unseen_store_made_from_declared_inputs_never_poisons_main(repo, cached):
+    store = repo.root.parent / "store"
+    answer_from(repo, "callable", store)
+    add_to_system(repo, inputs=["kb/*"])
+    knowledge(repo, 4, store)
+    branch(repo, cached)
+    knowledge(repo, 2, store)
+    held(repo, "kb/2 is under `inputs` and differs")
+    repo.calls()
+    held(repo)
+    assert repo.calls() == []
+    repo.git("checkout", "--quiet", "--force", "main")
+    knowledge(repo, 4, store)
+    assert repo.build() == (0 if cached else 4)
+    assert repo.outputs() == {f"c{n}": n for n in range(4)}
+
+
+def test_declared_inputs_that_are_read_are_not_borrowed_and_main_keeps_its_results(repo):
+    repo.write("src/helper.py", "BY = 0")
+    repo.app("return given + helper.BY", "import helper")
+    add_to_system(repo, inputs=["src"])
+    branch(repo, False)
+    repo.write("src/helper.py", "from added import BY")
+    repo.write("src/added.py", "BY = 0")
+    repo(*AGAINST_MAIN, code=0)
+    repo.write("src/document.md", "Never read.")
+    held(repo, "src/document.md")
+    repo.calls()
+    repo.git("stash", "--quiet", "--include-untracked")
+    assert repo.build() == 0
+
+
+@pytest.mark.parametrize("route", ["a variable", "an argument", "a link"])
+def test_a_path_into_the_working_tree_leads_to_the_commit(repo, route):
+    prompt = repo.write("prompt.txt", "0")
+    repo.env["PROMPT"] = str(prompt)
+    (repo.root / "link").symlink_to(prompt)
+    path = {"a variable": "$PROMPT", "an argument": prompt, "a link": "link"}[route]
+    repo.system(command=["sh", "-c", f"read given; echo $((given + $(cat {path})))"])
+    branch(repo, False)
+    repo.write("prompt.txt", "1")
+    assert "0 gained, 4 lost" in repo(*AGAINST_MAIN, code=1)
+
+
+def test_a_subprocess_imports_the_commits_package(repo):
+    repo.write(virtualenv(repo) / "ours.pth", str(repo.root / "lib"))
+    repo.write("lib/shift.py", "print(0)")
+    command = "[sys.executable, '-B', '-m', 'shift']"
+    repo.app(f"return given + int(subprocess.check_output({command}))", "import subprocess")
+    branch(repo, False)
+    repo.write("lib/shift.py", "print(1)")
+    assert "0 gained, 4 lost" in repo(*AGAINST_MAIN, code=1)
+
+
+@needs_node
+def test_shared_compiled_code_reads_the_commits_files_beside_it(repo):
+    repo.write("prompt.txt", "0")
+    main = """
+        const fs = require("fs");
+        console.log(+fs.readFileSync(0) + +fs.readFileSync(__dirname + "/../prompt.txt"));
+    """
+    repo.write("dist/main.js", main)
+    repo.system(command=["node", "dist/main.js"], shared=["dist"])
+    branch(repo, False)
+    repo.write("prompt.txt", "1")
+    assert "0 gained, 4 lost" in repo(*AGAINST_MAIN, code=1)
+
+
+def test_a_workspace_that_is_linked_into_node_modules(repo):
+    repo.write("package.json", json.dumps({"workspaces": ["packages/*"]}))
+    repo.write("packages/shift/by", "0")
+    (repo.root / "node_modules").mkdir()
+    (repo.root / "node_modules/shift").symlink_to("../packages/shift")
+    script(repo, "echo $((given + $(cat node_modules/shift/by)))")
+    branch(repo, False)
+    repo.write("packages/shift/by", "1")
+    held(repo, "The package shift", "packages/shift")
+
+
+def test_an_ignored_module_that_no_longer_imports_is_held_and_not_blamed_on_main(repo):
+    repo.write("dist/generated.py", "OLD = 0")
+    repo.config(python_path=[".", "dist"], python=sys.executable)
+    repo.app("return given", "from generated import OLD")
+    branch(repo, False)
+    repo.write("dist/generated.py", "NEW = 0")
+    repo.app("return given", "from generated import NEW")
+    held(repo, "It read dist")
