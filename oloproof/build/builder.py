@@ -14,6 +14,7 @@ from oloproof.build.site import Site
 from oloproof.build.stops import Stop
 from oloproof.core.runs import SYSTEM, Run, RunStatus
 from oloproof.errors import OloproofError
+from oloproof.plan.checkouts import other_checkout
 from oloproof.plan.coverage import blind_spots
 from oloproof.plan.drift import drift
 from oloproof.plan.plan import Plan
@@ -82,6 +83,8 @@ class Builder:
             return None
         from oloproof.build.executor import Executor
 
+        for traces in (each for lane in self._lanes for each in lane.plan.traces.values()):
+            traces.assumptions.repository.listing_if_used()  # Before any code can change a file.
         executor = Executor(self._lanes, self._commits, self._meter, self._listener, self._site())
         executor.run(self._start)
         return executor.stop
@@ -99,6 +102,9 @@ class Builder:
                 found.changes.append("the system's fingerprint changed")
             if found.changes:
                 stop = stop or Stop.drifted(found.changes, found.declared)
+        system = plan.traces[SYSTEM]
+        if theirs := other_checkout(system.workspace, system.reads(ledger.traces[SYSTEM])):
+            stop = stop or Stop.other_checkout(theirs)
         if self._listener.gone:
             stop = stop or Stop.closed_pipe()
         run = replace(

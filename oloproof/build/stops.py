@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from oloproof.core.runs import Run, RunStatus
@@ -32,6 +33,13 @@ class Stop(NamedTuple):
     @classmethod
     def borrowed(cls) -> Stop:
         return cls("it used something that its commit does not hold")
+
+    @classmethod
+    def other_checkout(cls, path: Path) -> Stop:
+        return cls(
+            f"its code came from {path}, which is another checkout of this repository. Give this "
+            "one a virtualenv of its own, or put its source folder in `python_path`"
+        )
 
     @classmethod
     def drifted(cls, changes: Sequence[str], declared: Sequence[str] = ()) -> Stop:

@@ -64,7 +64,8 @@ class Checker:
                 f"${name} is set here, and not on {where}. Set it there, or leave it out with "
                 f'`env: ["!{name}"]`'
             )
-        if kind in OPAQUE and not self._traces.declared.narrows:
+        in_git = (self._workspace.repository / ".git").exists()
+        if kind in OPAQUE and in_git and not self._traces.declared.narrows:
             self._require_whole_repository(where)
         if self._traces.snapshot.is_current(read):
             self._matched.add((where, name))

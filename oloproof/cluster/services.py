@@ -5,7 +5,6 @@ from oloproof.cluster.tree import travels
 from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
 from oloproof.evaluators.base import Pooled
-from oloproof.plan.declared import FILE
 from oloproof.plan.plan import Plan
 from oloproof.systems.base import System
 from oloproof.systems.command import CommandSystem
@@ -28,7 +27,10 @@ def service_of(
         suite.judge_concurrency,
         variables=tuple(variables),
         unsent=tuple(
-            (FILE + name, workspace.path_of(name) if name in declared.absolute else name)
+            (
+                declared.part_name(name),
+                workspace.path_of(name) if name in declared.absolute else name,
+            )
             for name in declared.files
             if not travels(declared, name)
         ),

@@ -8,12 +8,16 @@ class Loan(StrEnum):
     IGNORED_FILE = "ignored_file"  # It read a git-ignored file.
     MAYBE_READ = "maybe_read"  # It is opaque, and so may have read one.
     ABSENT_FILE = "absent_file"  # It looked for one that the working tree lacks.
+    UNTRACKED_FILE = "untracked_file"  # It looked for one that only the working tree has.
+    OUTSIDE_FILE = "outside_file"  # It depends on a file outside the repository.
+    VARIABLE = "variable"  # It inherits a variable that a changed file sets.
     PACKAGES = "packages"  # A dependency file differs.
     INSTALLED_COPY = "installed_copy"  # A package was installed from inside the repository.
+    CHANGED_COPY = "changed_copy"  # The same, and its source differs.
     UNREAD_INPUT = "unread_input"  # A declared input differs, and the system never read it.
 
 
 class Borrowed(NamedTuple):
     kind: str
     path: str  # From the config's folder, as `shared` would list it.
-    package: str = ""
+    name: str = ""  # The package or the variable.

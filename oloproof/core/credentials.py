@@ -9,18 +9,19 @@ import re
 
 _NUMBER = r"(_?\d+)?$"
 _CERTAIN_NAME = re.compile(
-    r"(API_?KEY|ACCESS_KEY(_ID)?|(SECRET|PRIVATE)_KEY|SECRET|PASSWORD|PASSWD"
+    r"(API_?KEY|ACCESS_KEY(_ID)?|(SECRET|PRIVATE)_KEY|SECRET|PASSWORD|PASSWD|PASSPHRASE"
+    r"|(DB|DATABASE|MYSQL|POSTGRES|PG|REDIS|MONGO|SMTP|MAIL|USER|ADMIN)_?(PASS|PWD)"
     r"|(API|ACCESS|AUTH|BEARER|REFRESH|SESSION)_TOKEN)" + _NUMBER
 )
-_LIKELY_NAME = re.compile(r"(KEY|TOKEN)" + _NUMBER)
+_LIKELY_NAME = re.compile(r"(KEY|TOKEN|_PASS|_PWD|_PAT)" + _NUMBER)
 _API_KEY_INSIDE = re.compile(r"API_?KEYS?(_|$)")
 _WORD_INSIDE = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD)_")
 _DESCRIBES_ONE = re.compile(r"_(FILE|PATH|URL|NAME|HEADER|ENV|VAR)$")
 
-_LONGEST_SETTING = 24
+_LONGEST_UNMASKED = 24
 _SHORTEST_CREDENTIAL = 8
 _PLAIN_PIECE = re.compile(r"[A-Z]{1,15}|[A-Z]?[a-z]{1,15}([A-Z][a-z]{2,}){0,2}\d{0,2}|\w{0,4}")
-_CREDENTIAL_WORD = re.compile(r"(?i)^(sk|pk|tok)[-_]|key|token|secret|passw")
+_CREDENTIAL_WORD = re.compile(r"(?i)^(sk|pk|tok)[-_]|\bkey\d*\b|token(?![a-z])|secret|passw")
 _RANDOM_RUN = re.compile(r"(?=[A-Za-z]*\d)(?=[\da-f]*[g-zA-Z])[A-Za-z\d]{16,}")
 
 _URL_PASSWORD = re.compile(r"://[^\s:/@]*:([^\s/]+)@")
@@ -48,6 +49,11 @@ def is_credential(name: str, value: str | None) -> bool:
     return bool(_WORD_INSIDE.search(name) and (not value or _RANDOM_RUN.search(value)))
 
 
+def may_be_passphrase(name: str, value: str) -> bool:
+    """Whether a setting is worth masking too: a long run of words under a name such as X_KEY."""
+    return len(value) > _LONGEST_UNMASKED and bool(_LIKELY_NAME.search(name.upper()))
+
+
 def passwords_in(value: str) -> list[re.Match[str]]:
     """The passwords inside a URL or a connection string. Each is group 1 of its match."""
     return [*_URL_PASSWORD.finditer(value), *_NAMED_PASSWORD.finditer(value)]
@@ -67,7 +73,12 @@ def in_place_of_password(match: re.Match[str], text: str) -> str:
 
 def _is_plain(value: str) -> bool:
     """Whether it reads as a setting does: `b`, `created_at`, `gpt-4o-mini`, `prompts/v2.txt`."""
-    if _CREDENTIAL_WORD.search(value) or len(value) > _LONGEST_SETTING:
+    if _CREDENTIAL_WORD.search(value):
         return False
     pieces = re.split(r"[\W_]+", value)
-    return len(value) < _SHORTEST_CREDENTIAL or all(map(_PLAIN_PIECE.fullmatch, pieces))
+    if len(value) < _SHORTEST_CREDENTIAL:
+        return True
+    # A random value can fall into short pieces, but they are not then mostly words.
+    in_words = sum(len(piece) for piece in pieces if piece.isalpha())
+    mostly_words = len(value) <= _LONGEST_UNMASKED or 2 * in_words > len(value)
+    return mostly_words and all(map(_PLAIN_PIECE.fullmatch, pieces))

@@ -34,12 +34,14 @@ _DEPENDENCIES = re.compile(
     r"""(?xi) (^|/) (
         [^/]*(requirements|constraints)[^/]*\.(txt|in|lock) | requirements/[^/]+\.(txt|in)
         | pyproject\.toml | setup\.(py|cfg) | Pipfile | pylock[^/]*\.toml | pixi\.toml
-        | (environment|conda)[^/]*\.ya?ml | \.python-version | \.nvmrc
+        | (environment|conda)[^/]*\.ya?ml | \.python-version | \.nvmrc | \.npmrc
+        | patches/.+\.(patch|diff) | schema\.prisma
         | (package|package-lock|npm-shrinkwrap|composer|deno)\.json | pnpm-(lock|workspace)\.yaml
         | go\.(mod|sum) | Cargo\.toml | Gemfile | pom\.xml | build\.gradle(\.kts)? | bun\.lockb
         | (uv|poetry|pdm|pixi|Pipfile|yarn|bun|deno|Cargo|Gemfile|composer)\.lock
     ) $"""
 )
+_PROJECT_MARKS = (".git", "oloproof.yaml", "oloproof.yml")
 _NOT_DOTENV = (".yaml", ".yml", ".json", ".toml", ".py", ".js", ".md")
 
 
@@ -61,8 +63,22 @@ def is_log(name: str) -> bool:
     return ("log" in name or "nohup" in name) and bool(_LOG.search(name)) and not is_source(name)
 
 
-def is_readme(name: str) -> bool:
-    return "readme" in name.lower() and bool(_README.search(name)) and not is_source(name)
+def is_readme(path: str) -> bool:
+    """Whether a file describes a project or its code. A README among documents is a document."""
+    if not _README.search(path) or is_source(path):
+        return False
+    try:
+        beside = os.listdir(os.path.dirname(path))
+    except OSError:
+        return False
+    return any(
+        leaf in _PROJECT_MARKS or is_source(leaf) or lists_dependencies(leaf) for leaf in beside
+    )
+
+
+def is_built_among_packages(name: str) -> bool:
+    """Whether a file in `node_modules` is the project's own build output, and no package's."""
+    return bool(re.search(r"(^|/)node_modules/\.(?!bin/|pnpm/)", name))
 
 
 def is_source(name: str) -> bool:

@@ -46,7 +46,7 @@ class Secrets:
     def learn(self, variables: Mapping[str, str]) -> None:
         """Mask each of these that is a secret, and the passwords inside the others."""
         for name, value in variables.items():
-            if self.covers(name, value):
+            if self.covers(name, value) or credentials.may_be_passphrase(name, value):
                 self.add(name, value)
                 continue
             for match in credentials.passwords_in(value):

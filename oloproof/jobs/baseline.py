@@ -15,12 +15,11 @@ from oloproof.config.workspace import Workspace, load_workspace
 from oloproof.core.records import Read
 from oloproof.core.runs import SYSTEM, Run, RunStatus
 from oloproof.errors import ConfigError, Problems, UsageError
-from oloproof.jobs import git
+from oloproof.jobs import copying, git
 from oloproof.jobs.building import Request, build, make_plan, unbuilt_run
 from oloproof.jobs.isolation import Isolation
 from oloproof.jobs.loading import Loaded
 from oloproof.jobs.project import Project
-from oloproof.plan.snapshot import Snapshot
 from oloproof.plan.traces import UNCONFIRMED
 from oloproof.systems import load_system
 from oloproof.systems.base import System
@@ -87,19 +86,22 @@ def open_baseline(
         return
     with tempfile.TemporaryDirectory(prefix="oloproof-") as folder:
         scratch = Path(folder).resolve()
-        copy = scratch / "copy" / today.repository.name
-        links = git.copy_commit(today.repository, commit, copy, scratch)
+        # At the same depth, a relative path that leaves the repository stays in the scratch folder.
+        copy = scratch / "copy" / today.repository.relative_to(today.repository.anchor)
+        links = copying.copy_commit(today.repository, commit, copy, scratch)
         try:
             system = _system_at(project, today, copy, (name, commit), loaded.suite.variant)
             if system is None:
                 baseline = Baseline(project, _stored_at(project, loaded, name, commit))
             else:
                 listener.notice(f"Baseline {name} ({commit[:12]})")
-                _copy_ignored_code(system.workspace, links)
+                copying.finish_copy(system.workspace, links)
                 isolation = Isolation(system, loaded.suite.system, links, project.evidence.logs)
                 old = _as_baseline(loaded, system, isolation)
                 run = _build(project, old, isolation, listener, meter, (name, commit))
                 baseline = Baseline(project, run, isolation)
+                if run.complete:
+                    listener.notice("Candidate")
         except ConfigError as error:
             raise ConfigError(
                 *(p._replace(file=_at_ref(p.file, copy, name)) for p in error.problems)
@@ -113,13 +115,6 @@ def finished_baseline(run: Run) -> Run:
             f"{run.id} did not finish, so it is no baseline. `oloproof runs` lists others."
         )
     return run
-
-
-def _copy_ignored_code(copy: Workspace, links: list[Path]) -> None:
-    snapshot = Snapshot(copy)
-    for link in links:
-        if not snapshot.is_litter(copy.name_of(link)):
-            git.copy_code_behind(link)
 
 
 def _as_baseline(loaded: Loaded, system: System, isolation: Isolation) -> Loaded:
@@ -146,8 +141,7 @@ def _build(
 ) -> Run:
     """Builds no further than the first sign that the baseline borrows."""
     system = old.suite.system
-    if isinstance(system, FunctionSystem | CommandSystem):
-        isolation.check_dependencies()
+    isolation.check_settings()
     if isinstance(system, CommandSystem):
         isolation.is_borrowed(Read("program", system.program, ""))
     elif not isinstance(system, FunctionSystem):
@@ -182,7 +176,7 @@ def _system_at(
         )
     (copy / ".git").touch()
     if today.env_file.is_file() and git.is_untracked(today.repository, today.env_file):
-        git.link(today.env_file, copy / today.env_file.relative_to(today.repository))
+        copying.link(today.env_file, copy / today.env_file.relative_to(today.repository))
     problems = Problems()
     top = load_document(config, "oloproof", project.cache, problems).top
     section = top.child("system") if variant is None else top.child("variants").child(variant)

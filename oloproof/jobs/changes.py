@@ -96,9 +96,11 @@ def _changed_reads(evidence: Evidence, step: str, *runs: Run) -> list[str]:
 
 
 def _reads(evidence: Evidence, step: str, run: Run) -> dict[tuple[str, str], str]:
-    return {
-        (read.kind, read.name): read.digest
-        for prefix in run.traces.get(step, {}).items()
-        for read in evidence.logs.prefix(*prefix)
-        if read.kind not in NOTES and read.kind not in OF_A_CRASH
-    }
+    found: dict[tuple[str, str], str] = {}
+    for prefix in run.traces.get(step, {}).items():
+        for kind, name, digest in evidence.logs.prefix(*prefix):
+            if kind == "mentions":
+                found |= {("mentioned", n): d for n, d in evidence.logs.listing(digest).items()}
+            elif kind not in NOTES and kind not in OF_A_CRASH:
+                found[kind, name] = digest
+    return found

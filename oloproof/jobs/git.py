@@ -1,14 +1,11 @@
 """What is asked of git. Nothing here changes the working tree or its index."""
 
 import os
-import shutil
 from pathlib import Path
 
 from oloproof.config.workspace import Workspace
-from oloproof.core.filenames import is_source
-from oloproof.core.git import git, ignored_paths
+from oloproof.core.git import git
 from oloproof.errors import UsageError
-from oloproof.worker.child.fingerprints import UNLISTED
 
 
 def clean_commit(repository: Path) -> str | None:
@@ -18,10 +15,16 @@ def clean_commit(repository: Path) -> str | None:
 
 
 def changed_since(repository: Path, commit: str) -> list[str]:
-    """The files of the working tree that differ from the commit's, new ones included."""
-    edited = git(repository, "diff", "-z", "--name-only", "--no-renames", commit) or ""
-    new = git(repository, "ls-files", "-z", "--others", "--exclude-standard") or ""
-    return [name for name in (edited + new).split("\0") if name]
+    """The tracked files of the working tree that differ from the commit's."""
+    return _names(git(repository, "diff", "-z", "--name-only", "--no-renames", commit))
+
+
+def untracked_files(repository: Path) -> list[str]:
+    return _names(git(repository, "ls-files", "-z", "--others", "--exclude-standard"))
+
+
+def files_holding(repository: Path, text: str) -> list[str]:
+    return _names(git(repository, "grep", "-z", "-l", "--fixed-strings", "-e", text))
 
 
 def is_untracked(repository: Path, path: Path) -> bool:
@@ -29,9 +32,8 @@ def is_untracked(repository: Path, path: Path) -> bool:
     return inside and git(repository, "ls-files", "--", str(path)) == ""
 
 
-def files_named(repository: Path, pattern: str) -> list[Path]:
-    listed = git(repository, "ls-files", "-z", "--", pattern) or ""
-    return [repository / name for name in listed.split("\0") if name]
+def files_named(repository: Path, pattern: str) -> list[str]:
+    return _names(git(repository, "ls-files", "-z", "--", pattern))
 
 
 def would_ignore(copy: Workspace, names: list[str]) -> list[str]:
@@ -56,8 +58,8 @@ def would_ignore(copy: Workspace, names: list[str]) -> list[str]:
         "-z",
         "--stdin",
     )
-    listed = git(copy.repository, *options, given="".join(f"{p}\0{p}/\0" for p in asked)) or ""
-    return sorted({paths[path.removesuffix("/")] for path in listed.split("\0") if path})
+    listed = git(copy.repository, *options, given="".join(f"{p}\0{p}/\0" for p in asked))
+    return sorted({paths[path.removesuffix("/")] for path in _names(listed)})
 
 
 def resolve(repository: Path, ref: str) -> str:
@@ -86,80 +88,5 @@ def resolve(repository: Path, ref: str) -> str:
     raise UsageError(f"git knows no commit '{ref}'. Check the name, or `git fetch` it.")
 
 
-def copy_commit(repository: Path, commit: str, copy: Path, scratch: Path) -> list[Path]:
-    """Check a commit out, and link the git-ignored files into it. Gives those links.
-
-    It goes through an index of its own, since `git archive` drops and rewrites files by attribute.
-    """
-    links = []
-    index = scratch / f"{commit}.index"
-    copy.mkdir(parents=True, exist_ok=True)
-    steps = (["read-tree", commit], ["checkout-index", "--all", f"--prefix={copy}/"])
-    if any(git(repository, *step, index=index) is None for step in steps):
-        raise UsageError(
-            f"git cannot check out {commit[:12]} of {repository}. Fetch it, and check that "
-            f"{scratch.parent} has room."
-        )
-    for entry in (git(repository, "ls-files", "--stage", "-z", index=index) or "").split("\0"):
-        facts, _, name = entry.partition("\t")
-        if facts.startswith("160000") and (repository / name / ".git").exists():
-            links += copy_commit(repository / name, facts.split()[1], copy / name, scratch)
-        elif facts.startswith("120000") and (copy / name).is_symlink():
-            _redirect(copy / name, repository, copy)
-    for name in ignored_paths(repository) or ():
-        if not UNLISTED.intersection(Path(name).parts) and not _only_unlisted(repository / name):
-            links += link(repository / name, copy / name)
-    return links
-
-
-def link(original: Path, copy: Path) -> list[Path]:
-    """Make `original` appear at `copy`, leaving alone whatever the commit has there."""
-    if not os.path.lexists(copy):
-        if any(parent.is_file() or parent.is_symlink() for parent in copy.parents):
-            return []
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.symlink_to(original)
-        return [copy]
-    if copy.is_dir() and not copy.is_symlink() and original.is_dir():
-        return [made for child in original.iterdir() for made in link(child, copy / child.name)]
-    return []
-
-
-def copy_code_behind(link: Path) -> None:
-    """Replace a link with real folders and real copies of its code. Data stays linked.
-
-    Node, for one, resolves links, so compiled code behind one would look for the files beside it
-    in the working tree.
-    """
-    original = link.readlink()
-    files = [Path(at, name) for at, _, names in os.walk(original) for name in names]
-    if not any(map(_is_code, [original, *files])):
-        return
-    link.unlink()
-    if original.is_dir():
-        shutil.copytree(original, link, symlinks=True, copy_function=_copy_or_link)
-    else:
-        shutil.copy2(original, link)
-
-
-def _copy_or_link(original: str, copy: str) -> None:
-    if _is_code(Path(original)):
-        shutil.copy2(original, copy)
-    else:
-        os.symlink(original, copy)
-
-
-def _is_code(path: Path) -> bool:
-    compiled = path.suffix in (".jar", ".dll") or (not path.suffix and os.access(path, os.X_OK))
-    return path.is_file() and (is_source(path.name) or compiled)
-
-
-def _redirect(link: Path, repository: Path, copy: Path) -> None:
-    """A committed link may name a file of the working tree by its absolute path."""
-    if (target := link.readlink()).is_relative_to(repository):
-        link.unlink()
-        link.symlink_to(copy / target.relative_to(repository))
-
-
-def _only_unlisted(path: Path) -> bool:
-    return path.is_dir() and UNLISTED.issuperset(os.listdir(path))
+def _names(listed: str | None) -> list[str]:
+    return [name for name in (listed or "").split("\0") if name]

@@ -60,6 +60,11 @@ jobs:
             echo "This is no pull request, so only release.yaml is decided."
           elif git cat-file -e "$BASE:./oloproof.yaml" 2>/dev/null; then
             options+=(--baseline "git:$BASE")
+          elif git diff --name-only --no-renames --diff-filter=D "$BASE" HEAD -- ':/*oloproof.yaml' |
+            grep -q .; then
+            echo "::error::The suite has moved, so it cannot be compared with the base. Move it" \
+              "in a pull request that changes nothing else, and merge that one by hand."
+            exit 2
           else
             echo "::notice::The base has no suite yet, so only release.yaml is decided."
           fi

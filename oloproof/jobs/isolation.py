@@ -5,6 +5,7 @@ The branch may have changed such a thing, and the candidate would then be compar
 
 import os
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
@@ -14,14 +15,16 @@ from oloproof.core.borrowing import Borrowed, Loan
 from oloproof.core.canonical import digest
 from oloproof.core.records import Read
 from oloproof.jobs import git
-from oloproof.plan import installed
+from oloproof.jobs.branch import Branch
+from oloproof.plan import installed, mentions
 from oloproof.plan.assumptions import OPAQUE
-from oloproof.plan.declared import FILE, Declared
+from oloproof.plan.declared import file_part
 from oloproof.plan.repository import Repository, walk
 from oloproof.plan.snapshot import NO_VARIABLES, PATHS, Snapshot
 from oloproof.store.logs import Logs
 from oloproof.systems.base import System
-from oloproof.worker.child.fingerprints import ABSENT, FOLDER
+from oloproof.systems.chat import ChatSystem
+from oloproof.worker.child.fingerprints import ABSENT, FOLDER, is_inside
 from oloproof.worker.interpreter import probe
 
 
@@ -32,6 +35,7 @@ class Isolation:
         """`links` are the git-ignored paths that the copy takes from the working tree."""
         self._old, self._new = old, new
         self._copy, self._today = old.workspace, new.workspace
+        self._branch = Branch(old, new, logs)
         self._logs = logs
         self._links = [self._copy.name_of(link) for link in links]
         self._snapshot = Snapshot(self._copy)
@@ -46,56 +50,79 @@ class Isolation:
     @property
     def comparison(self) -> str:
         """Identifies the question, so that a held baseline's results can serve it again, alone."""
-        declared = {
-            name: self._declared[1].parts.get(FILE + name) for name in self.differing_inputs
-        }
-        return digest([self._copy.commit, self._today.shared_paths, declared])
+        return digest([self._copy.commit, self._today.shared_paths, self.differing_inputs])
 
     @cached_property
-    def differing_inputs(self) -> list[str]:
-        """The files under either side's `inputs` that the branch has changed."""
-        old, new = (declared.parts for declared in self._declared)
-        return [
-            name
-            for name in self._changed
-            if old.get(FILE + name) != new.get(FILE + name) and not self._is_shared(name)
-        ]
+    def differing_inputs(self) -> dict[str, str]:
+        """Today's digest of each file under either side's `inputs` that the branch has changed.
 
-    def check_dependencies(self) -> None:
-        """Both sides run on the packages that are installed today."""
-        self._note(
-            Borrowed(Loan.PACKAGES, name)
-            for name in self._changed
-            if filenames.lists_dependencies(name) and not self._is_shared(name)
-        )
+        A system with a `fingerprint` uses a remote store. Unless it says what that is made from,
+        any file may be.
+        """
+        declared = {name for side in self._branch.declared for name in side.files}
+        anything = self._new.fingerprint is not None and not declared
+        names = [n for n in self._branch.changed if anything or n in declared]
+        today = Snapshot(self._today)
+        return {
+            name: part
+            for name in names
+            if (part := file_part(today, name)) != file_part(self._snapshot, name)
+            if not self._is_shared(name)
+        }
+
+    def check_settings(self) -> None:
+        """Find what is borrowed whatever the system turns out to read."""
+        if not self._branch.changed:
+            return
+        if not isinstance(self._old, ChatSystem):  # Both sides run on today's packages.
+            changes = self._branch.dependency_changes()
+            self._note(
+                Borrowed(Loan.PACKAGES, name) for name in changes if not self._is_shared(name)
+            )
+        expanded = self._copy.named_in(self._old.section.document.text)
+        self._note(self._variables([*self._old.variables(), *expanded]))
+        today = self._branch.declared[1]
+        for name in today.files:
+            self._note(self._outside(name, by_absolute_path=name in today.absolute))
 
     def is_borrowed(self, read: Read) -> bool:
         """Take note of one entry of the baseline's log."""
-        if not self._changed:
+        if not self._branch.changed:
             return False
         if read.kind in OPAQUE:
             self._is_opaque = True
-            return self._note(self._anything_ignored()) | self._note(self._installed_for(read))
+            return self._note([*self._anything_ignored(), *self._used_by_a_process(read)])
         if read.kind == "import":
             return self._note(self._imported_copies(read))
+        if read.kind in ("env", "setting"):
+            return self._note(self._variables([read.name]))
+        if read.kind == "copied":
+            return self._note(self._mentioned_variables())
         if read.kind in PATHS and read.digest != ABSENT:
             return self._note(self._ignored_file(read))
         return False
 
     def check_absences(self, reads: Iterable[Read]) -> None:
-        """A git-ignored file that the commit's build would have made is absent from the copy."""
-        if not self._changed:
+        """A baseline that lacks its own build output does badly, and so hides what was lost."""
+        if not self._branch.changed:
             return
         reads = [*reads]
         made = {read.name for read in reads if read.kind in ("made", "written", "writable")}
-        names = {
-            read.name
-            for read in reads
-            if read.kind in PATHS and read.digest == ABSENT and read.name not in made
-            if not (self._snapshot.is_litter(read.name) or self._is_shared(read.name))
-        }
-        ignored = git.would_ignore(self._copy, sorted(names))
-        self._note(Borrowed(Loan.ABSENT_FILE, name) for name in ignored)
+        names = sorted(
+            {
+                read.name
+                for read in reads
+                if read.kind in PATHS and read.digest == ABSENT and read.name not in made
+                if not (self._snapshot.is_litter(read.name) or self._is_shared(read.name))
+            }
+        )
+        self._note(Borrowed(Loan.ABSENT_FILE, name) for name in git.would_ignore(self._copy, names))
+        present = [name for name in names if os.path.exists(self._today.path_of(name))]
+        self._note(each for name in present for each in self._outside(name))
+        # An untracked file may be part of the change, or made from the rest of the change.
+        untracked = [n for n in present if any(is_inside(u, [n]) for u in self._branch.untracked)]
+        if not all(is_inside(name, untracked) for name in self._branch.changed):
+            self._note(Borrowed(Loan.UNTRACKED_FILE, name) for name in untracked)
 
     def check_inputs(self, old_reads: Iterable[Read], new_reads: Iterable[Read] | None) -> bool:
         """An input that the system never reads must reach it through something made from it.
@@ -119,34 +146,24 @@ class Isolation:
         self._found |= found
         return bool(found)
 
-    @cached_property
-    def _changed(self) -> list[str]:
-        """The files that differ between the sides, but for READMEs and the suites' own files."""
-        today = self._today
-        assert self._copy.commit is not None
-        paths = git.changed_since(today.repository, self._copy.commit)
-        names = [today.name_of(today.repository / path) for path in paths]
-        configs = os.listdir(today.root)
-        configs += map(today.name_of, git.files_named(today.repository, "*oloproof.y*ml"))
-        unread = Repository(today, self._logs).unread([*names, *configs])
-        unread -= {name for declared in self._declared for name in declared.files}
-        untracked_env_file = git.is_untracked(today.repository, today.env_file)
-        snapshot = Snapshot(today)
-        return [
-            name
-            for name in names
-            if name not in unread and not (today.is_env_file(name) and untracked_env_file)
-            if not snapshot.is_litter(name) or os.path.lexists(self._copy.path_of(name))
-        ]
+    def _outside(self, name: str, by_absolute_path: bool = False) -> Iterator[Borrowed]:
+        path = self._today.path_of(name)
+        inside = is_inside(path, [str(self._today.repository)])
+        if not (inside or self._is_shared(name) or self._is_shared(path)):
+            yield Borrowed(Loan.OUTSIDE_FILE, path if by_absolute_path else name)
 
-    @cached_property
-    def _declared(self) -> tuple[Declared, Declared]:
-        """Each side's files, by the patterns of both."""
-        patterns = [*self._old.declared_inputs(), *self._new.declared_inputs()]
-        return Declared(self._copy, patterns), Declared(self._today, patterns)
+    def _variables(self, patterns: list[str]) -> Iterator[Borrowed]:
+        """The baseline inherits today's environment, which one of the branch's files may set."""
+        for variable, file in self._branch.assigned_variables.items():
+            used = any(fnmatchcase(variable, pattern) for pattern in patterns)
+            if used and self._snapshot.is_setting(variable) and not self._is_shared(file):
+                yield Borrowed(Loan.VARIABLE, file, variable)
 
-    def _link_above(self, name: str) -> str | None:
-        return next((n for n in self._links if name == n or name.startswith(n + "/")), None)
+    def _mentioned_variables(self) -> Iterator[Borrowed]:
+        if self._branch.assigned_variables:
+            names = mentions.variables(self._copy, Repository(self._copy, self._logs).listing)
+            yield from self._variables([*names.intersection(self._branch.assigned_variables)])
+            yield from self._variables([*self._copy.dotenv_variables()])
 
     def _is_harmless(self, name: str) -> bool:
         if self._is_shared(name) or self._today.is_env_file(name) or self._copy.is_env_file(name):
@@ -154,13 +171,12 @@ class Isolation:
         return filenames.is_dotenv(name) and self._snapshot.digest("dotenv", name) == NO_VARIABLES
 
     def _ignored_file(self, read: Read) -> Iterator[Borrowed]:
-        link = self._link_above(read.name)
+        link = next((each for each in self._links if is_inside(read.name, [each])), None)
         if link is None or self._is_harmless(read.name):
             return
-        is_folder_probe = read.kind == "probe" and FOLDER in self._snapshot.digest(
-            "probe", read.name
-        )
-        if not is_folder_probe and os.path.exists(self._copy.path_of(read.name)):
+        if read.kind == "probe" and FOLDER in self._snapshot.digest("probe", read.name):
+            return  # What is in the folder counts once it is read.
+        if os.path.exists(self._copy.path_of(read.name)):
             yield Borrowed(Loan.IGNORED_FILE, link)
 
     def _anything_ignored(self) -> Iterator[Borrowed]:
@@ -173,31 +189,36 @@ class Isolation:
             names = [name for name, _ in walk(self._copy, path)] if os.path.isdir(path) else [link]
             if not all(map(self._is_harmless, set(names) - repository.unread(names))):
                 yield Borrowed(Loan.MAYBE_READ, link)
+        for name in (*self._old.named_files(), *self._branch.declared[0].files):
+            if filenames.is_built_among_packages(name) and not self._is_shared(name):
+                yield Borrowed(Loan.IGNORED_FILE, name)
 
     def _imported_copies(self, read: Read) -> Iterator[Borrowed]:
         for record, source, editable in self._installs:
             if not editable and read.digest.startswith(record.stem.replace("-", " ", 1)):
                 yield from self._installed_copy(record.name.partition("-")[0], source)
 
-    def _installed_for(self, read: Read) -> Iterator[Borrowed]:
+    def _used_by_a_process(self, read: Read) -> Iterator[Borrowed]:
         """Another process imports what it likes, and no import of its can be led to the copy."""
         if read.kind == "native":
             return
+        yield from self._mentioned_variables()
         today = self._today
         sites = [*map(Path, probe(today).sites), *installed.python_sites(today, read.name)]
         for record, source, editable in installed.installs_from(today.repository, sites):
-            on_path = editable and installed.is_on_path(record, probe(today).search_path)
-            if not on_path:
+            if not (editable and installed.is_on_path(record, probe(today).search_path)):
                 yield from self._installed_copy(record.name.partition("-")[0], source)
-        files = [*self._new.named_files(), *self._declared[1].files]
-        for folder in installed.node_folders(today, files):
-            for name, source in installed.node_installs_from(
-                today.repository, today.path_of(folder)
-            ):
+        files = [*self._new.named_files(), *self._branch.declared[1].files]
+        for folder in map(today.path_of, installed.node_folders(today, files)):
+            for name, source in installed.node_copies_from(today.repository, folder):
                 yield from self._installed_copy(name, source)
 
     def _installed_copy(self, package: str, source: Path) -> Iterator[Borrowed]:
-        if not self._is_shared(name := self._today.name_of(source)):
+        """`shared` cannot vouch for a source that git shows to differ."""
+        name = self._today.name_of(source)
+        if self._branch.changes_under(name):
+            yield Borrowed(Loan.CHANGED_COPY, name, package)
+        elif not self._is_shared(name):
             yield Borrowed(Loan.INSTALLED_COPY, name, package)
 
     @cached_property

@@ -5,7 +5,7 @@ If it meant the newest run, a blocked change would pass on its second try, compa
 
 from collections.abc import Callable
 
-from oloproof.core.runs import Run
+from oloproof.core.runs import SYSTEM, Run
 from oloproof.core.values import count
 from oloproof.errors import UsageError
 from oloproof.jobs.project import Project
@@ -17,30 +17,33 @@ def resolve_baseline(
 ) -> str:
     """The run id that `latest` or `latest~N` stands for. Any other name is returned as it is.
 
-    Only this suite's runs on the same dataset count, and none whose comparison blocked.
+    Only this suite's runs on the same dataset count, and none whose comparison blocked. What was
+    only built counts if nothing has been decided, since `build --watch` builds every edit.
     """
     steps = steps_back(name)
     if steps is None or not project.run_ids():
         return name
     # Ids sort by time. An old run that loses to a later one has not regressed.
-    blocked = {
-        c.candidate for c in project.comparisons() if c.has_blocked and c.baseline < c.candidate
-    }
-    skipped = 0
-    for run in project.runs():
-        if run.baseline_ref is not None or run.dataset != dataset:
-            continue
-        if run.id in blocked or _never_compared(run):
-            skipped += 1
-        elif steps:
-            steps -= 1
-        else:
-            if skipped:
-                notice(
-                    f"The baseline is {run.id}: `{name}` skips {count(skipped, 'later run')} "
-                    "whose comparison did not pass. To accept one, name it by its id."
-                )
-            return run.id
+    compared = [c for c in project.comparisons() if c.baseline < c.candidate]
+    blocked = {c.candidate for c in compared if c.has_blocked}
+    passed = {c.candidate for c in compared} - blocked
+    runs = [run for run in project.runs() if run.baseline_ref is None and run.dataset == dataset]
+    rejected = [run for run in runs if run.id in blocked]
+    usable = [
+        run
+        for run in runs
+        if run.id not in blocked and not _never_compared(run)
+        if run.id in passed or not any(_repeats(run, each) for each in rejected)
+    ]
+    if any(run.exit_code is not None for run in usable):
+        usable = [run for run in usable if run.exit_code is not None or not run.complete]
+    for run in usable[steps : steps + 1]:
+        if skipped := runs.index(run) - steps:
+            notice(
+                f"The baseline is {run.id}: `{name}` skips {count(skipped, 'later run')} that "
+                "blocked or decided nothing. To accept one, name it by its id."
+            )
+        return run.id
     raise UsageError(
         f"there is no {name} run to use as a baseline. It must be of the same suite and dataset, "
         "and its comparison must not have blocked. Name one by its id: `oloproof runs` lists them."
@@ -50,3 +53,9 @@ def resolve_baseline(
 def _never_compared(run: Run) -> bool:
     """Whether it was given a baseline, but ended before the two were compared."""
     return run.baseline is not None and (not run.complete or run.exit_code is None)
+
+
+def _repeats(run: Run, blocked: Run) -> bool:
+    """Whether it only made a blocked run again, on the same system and without a comparison."""
+    system, theirs = ((r.identities[SYSTEM], r.traces.get(SYSTEM)) for r in (run, blocked))
+    return run.id > blocked.id and system == theirs

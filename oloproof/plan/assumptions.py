@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from oloproof.config.workspace import Workspace
 from oloproof.core import filenames
-from oloproof.core.canonical import digest
 from oloproof.core.git import ignored_paths
 from oloproof.core.records import Read
 from oloproof.plan import installed, mentions
@@ -26,7 +25,7 @@ from oloproof.worker.child.fingerprints import ABSENT, is_inside
 OPAQUE = ("program", "subprocess", "native")
 """The kinds of entry by which a log says that its step has become opaque."""
 
-LISTINGS = ("repository", "file names", "variables")
+LISTINGS = ("repository", "file names", "variables", "mentions")
 """The kinds of assumed read whose digest is that of a stored listing."""
 
 GUESSED = "guessed"
@@ -68,9 +67,9 @@ class Assumptions:
         elif kind == "dotenv":
             yield self._read("dotenv secrets", name)
         elif kind == "copied":
-            yield from self._quoted_in([each for each in earlier if each.kind == "module"])
+            yield self._mentioned_in({r.name: r.digest for r in earlier if r.kind == "module"})
         elif kind == "module" and Read("copied", "", "") in earlier:
-            yield from self._quoted_in([read])
+            yield self._mentioned_in({name: read.digest})
 
     def file_names(self) -> Read:
         """Stands in for the probes of a log that was made before probes were recorded."""
@@ -85,10 +84,17 @@ class Assumptions:
                 for name in self._workspace.dotenv_variables()
                 if (now := self._variables.get(name)) is not None and now != before.get(name)
             ]
+        if read.kind == "mentions":
+            return [
+                Change(Read("env", name, before), now)
+                for name, before in self._logs.listing(read.digest).items()
+                if (now := self._variables.get(name, "")) != before
+                if not self._workspace.ignores_variable(name)
+            ]
         if read.kind == "file names":
             return self._differences("probe", self._logs.listing(read.digest), self._names)
         states = self._logs.successors("", read.digest)
-        if self._listing_digest in states:
+        if self.repository.digest in states:
             return []
         changes: list[Change] = []
         for state in dict.fromkeys([states[0], states[-1]]):
@@ -97,13 +103,19 @@ class Assumptions:
                 break
         return changes
 
+    def variables_in(self, read: Read) -> list[str]:
+        """The variables that an assumed read depends on, and that are set."""
+        if read.kind == "mentions":
+            return [name for name, value in self._logs.listing(read.digest).items() if value]
+        return [read.name] if read.kind == "env" and read.digest != ABSENT else []
+
     def conclude(self) -> list[str]:
         """Accept what the build itself wrote. Gives the other files that changed while it ran.
 
         Chroma, for one, rewrites its index on every query, so the next run is compared with the
         state after this build. A file that git tracks, or new source code, is someone's edit.
         """
-        if "listing" not in vars(self.repository):
+        if self.repository.listing_if_used() is None:
             return []
         before, after = self.repository, Repository(self._workspace, self._logs)
         touched = [
@@ -146,15 +158,15 @@ class Assumptions:
         files = {name: self._snapshot.digest("file", name) for name in declared.files}
         if not declared.narrows:
             files |= self.repository.listing
-        names = mentions.looked_up(workspace, files).union(mentions.CLIENT_VARIABLES)
-        yield from self._variable_reads(sorted(names))
+        yield self._mentioned_in(files)
         yield self._read("python packages", program)
         for folder in installed.node_folders(workspace, declared.files):
             yield self._read("node packages", folder)
 
-    def _quoted_in(self, modules: list[Read]) -> Iterator[Read]:
-        digests = {read.name: read.digest for read in modules}
-        return self._variable_reads(sorted(mentions.quoted(self._workspace, digests)))
+    def _mentioned_in(self, files: Listing) -> Read:
+        names = mentions.variables(self._workspace, files)
+        values = {name: self._variables.get(name, "") for name in names}
+        return Read("mentions", "", self._logs.add_listing(values))
 
     def _variable_reads(self, names: list[str]) -> Iterator[Read]:
         return filter(None, (self._snapshot.normalize(Read("env", name, "")) for name in names))
@@ -185,10 +197,6 @@ class Assumptions:
     def _git_ignored(self) -> list[str]:
         repository = self._workspace.repository
         return [os.path.join(repository, name) for name in ignored_paths(repository) or ()]
-
-    @cached_property
-    def _listing_digest(self) -> str:
-        return digest(self.repository.listing)
 
     @cached_property
     def _names(self) -> Listing:

@@ -13,6 +13,7 @@ from oloproof.plan.plan import Plan
 from oloproof.plan.targets import Target
 from oloproof.store.results import Previous
 from oloproof.systems.base import KEY_ORDER
+from oloproof.systems.command import CommandSystem
 from oloproof.worker.child.fingerprints import ABSENT, UNTRACKED
 
 WAITING = "its case is stale"
@@ -86,6 +87,8 @@ class Causes:
         if previous is None:
             return "new" if target.origin else WAITING
         step = target.step.name
+        if step == SYSTEM and self._is_program_without_log(previous):
+            return _BEFORE_ASSUMPTIONS
         changes = [*self._identity_changes(step, previous.identity)]
         if target.origin is None:
             return summarise(changes) or WAITING
@@ -97,12 +100,13 @@ class Causes:
         if previous.prefix is not None:
             read, advice = self._trace_changes(step, previous.prefix, previous.status != Status.OK)
             changes += read
-        return (summarise(changes) or self._unexplained(step, previous)) + advice
+        return (summarise(changes) or "built while an input was changing") + advice
 
-    def _unexplained(self, step: str, previous: Previous) -> str:
-        if previous.reusable and not self._plan.traces[step].declared.narrows:
-            return _BEFORE_ASSUMPTIONS
-        return "built while an input was changing"
+    def _is_program_without_log(self, previous: Previous) -> bool:
+        """Whether a command with no `inputs` was last built in format 1."""
+        is_program = isinstance(self._plan.suite.system, CommandSystem)
+        unlogged = previous.prefix is None and previous.reusable
+        return is_program and unlogged and not self._plan.declared.narrows
 
     def _compare_identities(self, step: str, identity: str) -> list[str]:
         now, before = self._plan.steps[step].parts, self._plan.evidence.identity(identity)
@@ -154,7 +158,7 @@ def differences(now: Parts, before: Parts, labels: dict[str, str]) -> list[str]:
 
 def describe_change(read: Read, now: str) -> str:
     kind, name, before = read
-    if kind in ("env", "setting", "secret"):
+    if kind in ("env", "mentioned", "setting", "secret"):
         name = f"${name}"
     if before == UNTRACKED:
         return f"{name} is no longer left out"

@@ -80,7 +80,7 @@ def blind_spots(plan: Plan, traces: Mapping[str, Reach]) -> list[str]:
             elif kind == "copied" and not declared.variables:
                 warnings.append(
                     f"{subject_of(step)} copied the environment, so only the variables that its "
-                    "code or the dotenv file names are tracked. List any others under `env`."
+                    "code or the dotenv file mentions are tracked. List any others under `env`."
                 )
     return list(dict.fromkeys(warnings))
 
@@ -108,6 +108,7 @@ def rewritten_warning(name: str) -> str:
 
 def _reads(plan: Plan, traces: Mapping[str, Reach]) -> Iterator[Read]:
     for step, reach in traces.items():
-        yield from plan.traces[step].reads(reach)
-        assumed = plan.traces[step].reads(reach, assumed=True)
-        yield from (read for read in assumed if read.kind == "env" and read.digest != ABSENT)
+        own = plan.traces[step]
+        yield from own.reads(reach)
+        for read in own.reads(reach, assumed=True):
+            yield from (Read("env", name, "") for name in own.assumptions.variables_in(read))

@@ -28,6 +28,7 @@ class Declared:
     ) -> None:
         self.workspace = workspace
         self.variables = variables
+        patterns = [workspace.relocated_text(pattern) for pattern in patterns]
         self._patterns = [*patterns, *named]
         self.files = self._list()
         self.unmatched = [pattern for pattern in patterns if not any(self._match(pattern))]
@@ -41,8 +42,16 @@ class Declared:
         folders = {os.path.dirname(self.workspace.path_of(name)) for name in self.files}
         self._folders = {folder: signature(folder) for folder in folders}
         snapshot = Snapshot(workspace)
-        self.parts = {FILE + name: file_part(snapshot, name) for name in self.files}
+        self.parts = {self.part_name(name): file_part(snapshot, name) for name in self.files}
         self.parts |= variable_parts(workspace, variables)
+
+    def part_name(self, name: str) -> str:
+        """A file outside the repository has one name, from the working tree and from a copy."""
+        workspace = self.workspace
+        if workspace.original is not None and name in self.absolute:
+            root = workspace.original / workspace.root.relative_to(workspace.repository)
+            name = os.path.relpath(workspace.path_of(name), root)
+        return FILE + name
 
     @cached_property
     def absolute(self) -> set[str]:

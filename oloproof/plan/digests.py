@@ -1,10 +1,13 @@
 """Digests of files, remembered by each file's status so that an unchanged file is read once."""
 
+import marshal
 import os
 import time
 from collections.abc import Callable, Mapping
+from operator import attrgetter
 from typing import Any
 
+from oloproof.core.canonical import digest_bytes
 from oloproof.store.cache import ActionCache
 from oloproof.worker.child import fingerprints
 
@@ -15,6 +18,16 @@ _SECOND_NS = 1_000_000_000
 def status_text(status: os.stat_result) -> str:
     """Changes whenever the file does. The change time cannot be set back, as the others can."""
     return f"{status.st_ctime_ns} {status.st_mtime_ns} {status.st_size} {status.st_ino}"
+
+
+def state_digest(statuses: Mapping[str, os.stat_result]) -> str | None:
+    """Changes whenever one of the files does. None if one was written too recently to tell."""
+    newest = max(statuses.values(), key=attrgetter("st_ctime_ns"), default=None)
+    if newest is not None and not _has_settled(newest, time.time_ns()):
+        return None
+    facts = map(attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino"), statuses.values())
+    # This version of the format writes equal values alike, whichever objects they share.
+    return digest_bytes(marshal.dumps([[*statuses], [*facts]], 2))
 
 
 def file_digest(path: str, cache: ActionCache) -> str:

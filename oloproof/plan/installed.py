@@ -40,20 +40,20 @@ def node_digest(folder: str) -> str:
     )
 
 
-def node_installs_from(repository: Path, folder: str) -> Iterator[tuple[str, Path]]:
-    """Each package in this `node_modules` that came from the repository, and its source.
+def has_workspaces(repository: Path, folder: Path) -> bool:
+    """Whether a package in this `node_modules` is a link to source in the repository."""
+    sources = ((folder / name).resolve() for name in node_packages(str(folder)))
+    return any(s.is_relative_to(repository) and "node_modules" not in s.parts for s in sources)
 
-    npm links a workspace into the folder, and other tools copy a `file:` dependency there.
-    """
-    for name in node_packages(folder):
-        source = Path(folder, name).resolve()
-        if source.is_relative_to(repository) and "node_modules" not in source.parts:
-            yield name, source
+
+def node_copies_from(repository: Path, folder: str) -> Iterator[tuple[str, Path]]:
+    """Each `file:` dependency that was copied from the repository into this `node_modules`."""
     manifest = _json(Path(folder).with_name("package.json"))
     for table in ("dependencies", "devDependencies"):
         for name, version in dict(manifest.get(table) or {}).items():
             source = Path(folder).parent.joinpath(str(version).removeprefix("file:")).resolve()
-            if str(version).startswith("file:") and source.is_relative_to(repository):
+            is_copy = str(version).startswith("file:") and Path(folder, name).resolve() != source
+            if is_copy and source.is_relative_to(repository):
                 yield name, source
 
 

@@ -1,6 +1,7 @@
 """The files of the repository that a step might read, for when its reads cannot be seen."""
 
 import os
+import re
 import stat
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
@@ -8,15 +9,17 @@ from functools import cached_property
 
 from oloproof.config.workspace import Workspace
 from oloproof.core import filenames
+from oloproof.core.canonical import digest
 from oloproof.core.git import git
 from oloproof.errors import UsageError
-from oloproof.plan.digests import file_digests
+from oloproof.plan.digests import file_digests, state_digest
 from oloproof.plan.snapshot import NO_VARIABLES, Snapshot
 from oloproof.plan.suite_files import suite_files
 from oloproof.store.logs import Listing, Logs
 from oloproof.worker.child.fingerprints import is_inside
 
 MOST_FILES = 500_000
+_MAYBE_UNREAD = re.compile(r"[Rr](?i:eadme)|log|nohup|\.ya?ml")  # A quick first sieve.
 
 
 class Repository:
@@ -31,6 +34,8 @@ class Repository:
     def statuses(self) -> dict[str, os.stat_result]:
         """Each file that could matter: all but litter, READMEs and the suites' own files."""
         found = dict(walk(self._workspace, str(self._workspace.repository), self._is_excluded))
+        if self._workspace.ignored_paths:
+            found = {name: status for name, status in found.items() if not self._is_excluded(name)}
         self._note_redirections(found)
         for name in self.unread(found):
             found.pop(name, None)
@@ -58,10 +63,25 @@ class Repository:
                 listing[name] += "x"
         return listing
 
+    @cached_property
+    def digest(self) -> str:
+        """The listing's digest. While no file's status changes, it is known without the listing."""
+        workspace = self._workspace
+        if (state := state_digest(self.statuses)) is None:
+            return digest(self.listing)
+        dotenv_rules = [workspace.ignored_variables, sorted(workspace.secrets.named)]
+        key = ["repository", state, workspace.name_of(workspace.env_file), dotenv_rules]
+        return str(workspace.cache.remember(key, lambda: digest(self.listing)))
+
+    def listing_if_used(self) -> Listing | None:
+        """The listing, if any result has been checked against this look or made under it."""
+        return self.listing if vars(self).keys() & {"listing", "digest"} else None
+
     def unread(self, names: Collection[str]) -> set[str]:
         """Those of `names`, and other files, that a step is assumed not to read."""
+        names = [*filter(_MAYBE_UNREAD.search, names)]
         found = suite_files(self._workspace, names) | self._logs.outputs()
-        found.update(filter(filenames.is_readme, names))
+        found.update(name for name in names if self._is_readme(name))
         # A log that has been committed is data.
         found.update(n for n in names if filenames.is_log(n) and not self.is_tracked(n))
         return found
@@ -73,6 +93,9 @@ class Repository:
     def is_tracked(self, name: str) -> bool:
         path = self._workspace.path_of(name)
         return os.path.relpath(path, self._workspace.repository) in self._tracked
+
+    def _is_readme(self, name: str) -> bool:
+        return filenames.is_readme(self._workspace.path_of(name))
 
     @cached_property
     def _outputs(self) -> set[str]:
@@ -100,12 +123,16 @@ class Repository:
 def walk(
     workspace: Workspace, top: str, is_excluded: Callable[[str], bool] = lambda name: False
 ) -> Iterator[tuple[str, os.stat_result]]:
-    """The files under `top` that are not litter. Links are followed, unless they lead back up."""
+    """The files under `top` that are not litter, nor in a folder that `is_excluded`.
+
+    Links are followed, unless they lead back up.
+    """
 
     def is_skipped(folder: os.DirEntry[str], name: str) -> bool:
         left_out = filenames.is_litter_folder(folder.name) or is_excluded(name)
         return left_out and not workspace.root.is_relative_to(folder.path)
 
+    root = f"{workspace.root}/"
     pending: list[tuple[str, tuple[str, ...]]] = [(top, (os.path.realpath(top),))]
     while pending:
         folder, entered = pending.pop()
@@ -117,14 +144,15 @@ def walk(
         is_virtualenv = any(mark in entries for mark in filenames.VIRTUALENV_MARKS)
         if is_virtualenv and not workspace.root.is_relative_to(folder):
             continue
-        prefix = (workspace.name_of(folder) + "/").removeprefix("./")
+        name = folder[len(root) :] if folder.startswith(root) else workspace.name_of(folder)
+        prefix = "" if name == "." else f"{name}/"
         for leaf, entry in entries.items():
             try:
                 status = entry.stat()
             except OSError:
                 continue
             if stat.S_ISREG(status.st_mode):
-                if not filenames.is_litter_file(leaf) and not is_excluded(prefix + leaf):
+                if not filenames.is_litter_file(leaf):
                     yield prefix + leaf, status
             elif not stat.S_ISDIR(status.st_mode) or is_skipped(entry, prefix + leaf):
                 continue

@@ -6,18 +6,26 @@ from collections.abc import Sequence
 from oloproof.core.borrowing import Borrowed, Loan
 
 _MOST_NAMED = 8
+_INSTALLED = (
+    "The package {name} is installed from the working tree ({path}). "
+    "Install it as a link instead, as `pip install -e` and npm's workspaces do."
+)
 _FINDINGS = {
     Loan.IGNORED_FILE: "It read {path}, which git ignores.",
     Loan.MAYBE_READ: "Its reads cannot be seen, so it may read {path}, which git ignores.",
     Loan.ABSENT_FILE: "It looked for {path}, which git ignores and the working tree lacks.",
     Loan.PACKAGES: "{path} differs, but both sides would run on the packages installed now.",
-    Loan.INSTALLED_COPY: (
-        "The package {package} is installed from the working tree ({path}). "
-        "For Python, install it with `pip install -e` instead."
+    Loan.UNTRACKED_FILE: (
+        "It looked for {path}, which git does not track. If that is part of the change, and not "
+        "build output, `git add` it."
     ),
+    Loan.OUTSIDE_FILE: "It depends on {path}, which is outside the repository.",
+    Loan.VARIABLE: "{path} changes ${name}, and both sides would run with its present value.",
+    Loan.INSTALLED_COPY: _INSTALLED,
+    Loan.CHANGED_COPY: _INSTALLED,
     Loan.UNREAD_INPUT: (
-        "{path} is under `inputs` and differs, but the system never read it, so it probably "
-        "uses something made from it, such as a remote index."
+        "{path} differs and the system never read it, so it may use something made from it, such "
+        "as a remote index. If not, list only the real inputs under `inputs`."
     ),
 }
 _STORED_RUN = (
@@ -42,8 +50,7 @@ def findings(borrowed: Sequence[Borrowed]) -> str:
 
 def remedy(borrowed: Sequence[Borrowed]) -> tuple[str, list[str]]:
     """What to do, and the lines of YAML that go with it, if there are any."""
-    # Sharing the whole project would vouch for everything at once.
-    paths = [*dict.fromkeys(each.path for each in borrowed if set(each.path) - set("./"))]
+    paths = [*dict.fromkeys(each.path for each in borrowed if each.kind != Loan.CHANGED_COPY)]
     if not paths:
         return _STORED_RUN, []
     advice = (

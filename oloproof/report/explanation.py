@@ -24,8 +24,8 @@ _STYLES = {Freshness.FRESH: "green", Freshness.STALE: "yellow", Freshness.WAITIN
 _MOST_CAUSES = 20
 _MOST_DETAILED = 5
 _UNSEEN = (
-    "Not seen: files outside the repository, and the insides of a remote service. "
-    "`inputs`, `fingerprint` and `version` cover those."
+    "Not seen: files outside the repository, variables that only a program's libraries read, and "
+    "the insides of a remote service. `inputs`, `env`, `fingerprint` and `version` cover those."
 )
 
 

@@ -35,7 +35,8 @@ class Narrator(Listener):
             rest = len(lines) - _MOST_CAUSES
             more = f"; and {rest} more (`oloproof explain` lists them)" * (rest > 0)
             which = f"{one_line(plan.suite.variant)}, " if plan.suite.variant else ""
-            self.screen.line(f"Building {which}{'; '.join(lines[:_MOST_CAUSES])}{more}")
+            causes = "; ".join(lines[:_MOST_CAUSES]) + more
+            self.screen.line(f"Building {which}{causes.replace('`inputs`.;', '`inputs`;')}")
 
     def printed(self, text: str) -> None:
         self.screen.raw(text)

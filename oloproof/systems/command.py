@@ -1,6 +1,7 @@
 """A program in any language: the input on stdin, the output on stdout."""
 
 import os
+import re
 import shutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -11,11 +12,13 @@ from oloproof.config.workspace import is_virtualenv
 from oloproof.core.canonical import compact
 from oloproof.core.posix import describe_exit
 from oloproof.core.records import Case, Failure, Outcome, Prefix, Read
-from oloproof.core.values import ABSENT, parse_json
+from oloproof.core.values import ABSENT, brief, parse_json
 from oloproof.store.database import token
 from oloproof.systems.driven import Ask, DrivenSystem
 from oloproof.worker.child.outages import TRY_AGAIN, is_outage_exit
 from oloproof.worker.runtime import Runtime
+
+_ERROR_LINE = re.compile(r"[\w.]*(Error|Exception|panic)\b.*: ")
 
 
 class CommandSystem(DrivenSystem):
@@ -79,8 +82,19 @@ class CommandSystem(DrivenSystem):
             again = ran.status == TRY_AGAIN
             cause = f"the command {describe_exit(ran.status)}"
             killed = is_outage_exit(ran.status)
-            failure = Failure(cause, ran.stderr, retryable=again, down=again, transient=killed)
+            hint = "" if killed else _crash_hint(ran.stderr)
+            failure = Failure(
+                cause, ran.stderr, hint, retryable=again, down=again, transient=killed
+            )
         elif output is ABSENT:
             hint = "Write one JSON value to stdout, and logs to stderr."
             failure = Failure("the command's output is not JSON", ran.stdout, hint)
         return Outcome(None if failure else output, failure, latency_ms=ran.latency_ms)
+
+
+def _crash_hint(stderr: str) -> str:
+    """Runtimes print a stack around the line that says what went wrong, so that line is sought."""
+    lines = [line.strip() for line in stderr.splitlines() if line.strip()]
+    telling = [line for line in lines if _ERROR_LINE.match(line)] or lines
+    said = f"It said: {brief(telling[-1], 300)}. " if telling else ""
+    return f"{said}If a service was down, have the program exit 75, and it is tried again."

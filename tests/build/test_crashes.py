@@ -70,9 +70,15 @@ def test_only_an_outage_is_tried_again(project, serve, failure):
 
 
 def test_a_programs_exits(project):
-    script(project, "case $given in 1) exit 3;; 2) kill -9 $$;; 3) echo words;; *) echo 0;; esac")
+    body = """case $given in
+        1) printf 'TypeError: no\\n at f' >&2; exit 3 ;;
+        2) kill -9 $$ ;;
+        3) echo words ;;
+        *) echo 0 ;;
+        esac"""
+    script(project, body)
     assert project.build(code=5) == 4
-    project("build", code=5)
+    assert 'It said: "TypeError: no". If a service was down' in project("build", code=5)
     assert project.calls() == ["2"]
 
 

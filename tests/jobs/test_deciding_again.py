@@ -155,3 +155,16 @@ def test_an_option_that_takes_one_value_is_refused_twice(project, words):
     project.policy({"max_failures": 0})
     assert "is given 2 times, but takes one value" in project(*words.split(), code=2)
     assert project.calls() == []
+
+
+@pytest.mark.parametrize("command", ["run", "build"])
+def test_making_a_blocked_change_again_does_not_make_it_the_baseline(project, command):
+    project.policy({"max_lost": 0}, file="compare.yaml")
+    project("run", code=0)
+    project.app("return None")
+    project("build", code=0)
+    project("run", "--baseline", "latest", code=1)
+    project(command, code=0)
+    project("run", "--baseline", "latest", code=1)
+    project("run", "--baseline", project.runs()[0]["run_id"], code=0)
+    project("run", "--baseline", "latest", code=0)

@@ -1,6 +1,7 @@
 """A git baseline never passes on something that it borrowed from the branch."""
 
 import json
+import os
 import shutil
 import sys
 from xml.etree.ElementTree import parse
@@ -182,6 +183,8 @@ def test_a_package_that_was_installed_as_a_copy_of_the_branch(repo, kind, cached
     pip_install("BY = 1")
     done = held(repo, "The package shift", "pip install -e", options=("--config", "evals"))
     assert "shared:" not in done
+    repo.edit("evals/oloproof.yaml", '"name": "app"', '"name": "app", "shared": [".."]')
+    held(repo, options=("--config", "evals"))
 
 
 @either_cache
@@ -212,7 +215,7 @@ def test_an_unseen_store_made_from_declared_inputs_never_poisons_main(repo, cach
     knowledge(repo, 4, store)
     branch(repo, cached)
     knowledge(repo, 2, store)
-    held(repo, "kb/2 is under `inputs` and differs")
+    held(repo, "kb/2 differs and the system never read it")
     repo.calls()
     held(repo)
     assert repo.calls() == []
@@ -273,7 +276,7 @@ def test_shared_compiled_code_reads_the_commits_files_beside_it(repo):
     assert "0 gained, 4 lost" in repo(*AGAINST_MAIN, code=1)
 
 
-def test_a_workspace_that_is_linked_into_node_modules(repo):
+def test_a_workspace_that_is_linked_into_node_modules_is_the_commits(repo):
     repo.write("package.json", json.dumps({"workspaces": ["packages/*"]}))
     repo.write("packages/shift/by", "0")
     (repo.root / "node_modules").mkdir()
@@ -281,7 +284,7 @@ def test_a_workspace_that_is_linked_into_node_modules(repo):
     script(repo, "echo $((given + $(cat node_modules/shift/by)))")
     branch(repo, False)
     repo.write("packages/shift/by", "1")
-    held(repo, "The package shift", "packages/shift")
+    assert "0 gained, 4 lost" in repo(*AGAINST_MAIN, code=1)
 
 
 def test_an_ignored_module_that_no_longer_imports_is_held_and_not_blamed_on_main(repo):
@@ -292,3 +295,135 @@ def test_an_ignored_module_that_no_longer_imports_is_held_and_not_blamed_on_main
     repo.write("dist/generated.py", "NEW = 0")
     repo.app("return given", "from generated import NEW")
     held(repo, "It read dist")
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("Dockerfile", "RUN pip install Shift=={}"),
+        (".github/workflows/ci.yml", "- run: uv pip install 'shift[fast]>={}'"),
+        ("patches/shift+1.0.patch", "+ BY = {}"),
+        ("pyproject.toml", "[project]\ndependencies = ['shift=={}']"),
+    ],
+)
+def test_a_package_that_is_pinned_or_patched_elsewhere(repo, file, text):
+    install(virtualenv(repo), "shift", "1.0", "BY = 0")
+    repo.write(file, text.format("1.0"))
+    branch(repo, False)
+    repo.write(file, text.format("2.0"))
+    held(repo, f"{file} differs")
+
+
+def test_a_linters_settings_and_a_workflows_other_lines_are_no_dependencies(repo):
+    repo.write("pyproject.toml", "[project]\nname = 'app'\n")
+    branch(repo, False)
+    repo.write("pyproject.toml", "[project]\nname = 'app'\n[tool.ruff]\nline-length = 100\n")
+    repo.write(".github/workflows/ci.yml", "- uses: actions/checkout@v5\n  env: {UNREAD: 1}")
+    repo(*AGAINST_MAIN, code=0)
+
+
+@either_cache
+@pytest.mark.parametrize("kind", ["callable", "command"])
+@pytest.mark.parametrize("file", [".github/workflows/ci.yml", ".env.example"])
+def test_a_variable_that_the_branch_changes_for_both_sides(repo, file, kind, cached):
+    repo.app("return given + int(os.environ['SHIFT'])")
+    if kind == "command":
+        script(repo, "echo $((given + SHIFT))")
+
+    def set_shift(value):
+        repo.env["SHIFT"] = value
+        repo.write(file, f"SHIFT={value}" if "env" in file else f"env:\n  SHIFT: {value}")
+
+    set_shift("0")
+    branch(repo, cached)
+    set_shift("1")
+    held(repo, f"{file} changes $SHIFT")
+
+
+def test_a_readme_among_documents_is_a_document(repo):
+    answer_from(repo, "callable")
+    knowledge(repo, 4)
+    repo.write("kb/billing/README.md", "All of it.")
+    branch(repo, False)
+    repo.write("kb/billing/README.md", "Half of it.")
+    held(repo, "It read index")
+
+
+def test_a_setting_of_the_config_that_an_ingest_script_reads(repo):
+    answer_from(repo, "callable")
+    knowledge(repo, 4)
+    add_to_system(repo, config={"chunks": 4})
+    repo.write("ingest.py", "SETTINGS = open('oloproof.yaml').read()")
+    branch(repo, False)
+    add_to_system(repo, config={"chunks": 2})
+    held(repo, "It read index")
+
+
+@either_cache
+def test_an_index_on_another_disk_that_is_reached_by_resolving_a_link(repo, cached):
+    disk = repo.write("../disk/by", "0").resolve()
+    (repo.root / "index").symlink_to(disk.parent)
+    repo.edit(".gitignore", "index/", "index")
+    repo.app("return given + int(open(os.path.realpath('index') + '/by').read())")
+    branch(repo, cached)
+    repo.write("kb/a.md", "Changed.")
+    disk.write_text("1")
+    held(repo, "It read index")
+    assert repo.outputs()["c0"] == 1
+
+
+@pytest.mark.parametrize("reached", ["absolute", "relative", "untracked"])
+def test_an_index_that_git_knows_nothing_of(repo, reached):
+    path = repo.write(
+        "store.txt" if reached == "untracked" else "../outside/store.txt", ""
+    ).resolve()
+    name = str(path) if reached == "absolute" else os.path.relpath(path, repo.root)
+    repo.app(f"return given if os.path.exists({name!r}) else None")
+    if reached == "absolute":
+        add_to_system(repo, inputs=[name])
+    path.unlink()
+    branch(repo, False)
+    path.touch()
+    repo.build()
+    repo.write("kb/a.md", "Changed.")
+    held(repo, name)
+    add_to_system(repo, shared=[name])
+    assert "0 gained, 0 lost" in repo(*AGAINST_MAIN, code=0)
+    if reached == "absolute":
+        assert repo.calls() == []
+
+
+def test_a_remote_store_with_a_fingerprint_and_no_inputs(repo):
+    store = repo.root.parent / "store"
+    answer_from(repo, "callable", store)
+    add_to_system(repo, fingerprint={"command": ["ls", str(store)]})
+    knowledge(repo, 4, store)
+    branch(repo, True)
+    repo.edit("app.py", "else None", "else -1")
+    repo(*AGAINST_MAIN, code=0)
+    knowledge(repo, 2, store)
+    held(repo, "kb/2 differs")
+
+
+def test_build_output_among_the_packages(repo):
+    repo.write("node_modules/.build/bot.sh", "cat")
+    repo.system(command=["sh", "node_modules/.build/bot.sh"])
+    branch(repo, False)
+    repo.write("src/bot.ts", "")
+    held(repo, "node_modules/.build/bot.sh")
+
+
+def test_a_worktree_whose_virtualenv_points_at_the_main_checkout(repo, tmp_path):
+    repo.write(virtualenv(repo) / "ours.pth", str(repo.root / "lib"))
+    repo.write("lib/shift.py", "BY = 0")
+    repo.app("return given + shift.BY", "import shift")
+    repo.commit()
+    repo.git("worktree", "add", "--quiet", "-b", "change", str(tmp_path / "tree"))
+    repo.env["VIRTUAL_ENV"], repo.root = str(repo.root / ".venv"), tmp_path / "tree"
+    repo.write("lib/shift.py", "BY = 1")
+    for arguments in (["run"], AGAINST_MAIN):
+        assert "another checkout of this repository" in repo(*arguments, code=5)
+    repo.config(python_path=[".", "lib"])
+    repo.commit()
+    repo("run", code=0)
+    assert repo.outputs()["c0"] == 1

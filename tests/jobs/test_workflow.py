@@ -54,6 +54,12 @@ def test_the_workflows_own_script_gates_a_push_a_first_suite_and_a_pull_request(
     assert run(opened_at).returncode == 1
     assert "lost: review_04" in summary.read_text()
 
+    empty.git("mv", "evals", "moved")
+    empty.commit()
+    gate["working-directory"] = "moved"
+    moved = run("HEAD~1")
+    assert (moved.returncode, "The suite has moved" in moved.stdout) == (2, True)
+
 
 @pytest.mark.parametrize(
     ("origin", "source"),

@@ -47,7 +47,7 @@ def test_any_file_may_matter_and_the_reason_names_it_and_the_remedy(opaque):
 def test_litter_readmes_and_the_suites_own_files_do_not(opaque):
     assert opaque.build() == 4
     for name in (
-        *("README.md", "docs/readme.rst", "debug.log", "logs/today.txt", ".DS_Store", "a.py~"),
+        *("README.md", "readme.rst", "debug.log", "logs/today.txt", ".DS_Store", "a.py~"),
         *(".mypy_cache/x", ".idea/x.xml", "node_modules/.cache/x", "env/pyvenv.cfg", "env/x.py"),
     ):
         opaque.write(name, "anything")
@@ -73,7 +73,13 @@ def test_what_only_looks_like_litter_or_a_policy_does(project):
     project.write("sample.log", "a")
     project.commit()
     assert project.build() == 4
-    for name in ("sample.log", "src/logs/index.js", "readme_parser.py", "chart/release.yaml"):
+    for name in (
+        "sample.log",
+        "src/logs/index.js",
+        "readme_parser.py",
+        "chart/release.yaml",
+        "kb/README.md",
+    ):
         project.write(name, "rules: [{metric: discount}]")
         assert project.build() == 4, name
     project.write(".env.local", "TONE=curt")
@@ -102,8 +108,9 @@ def test_a_node_program_its_modules_its_packages_and_its_variables(project):
     project.write("node_modules/tone/package.json", '{"version": "1.0.0"}')
     project.write("lib.js", "const {SUFFIX} = process.env; exports.word = 'old' + (SUFFIX ?? '');")
     main = """
+        const need = (name) => process.env[name] ?? "";
         require("fs").appendFileSync(process.env.CALL_LOG, "call\\n");
-        console.log(JSON.stringify(require("./lib.js").word + (process.env.TONE ?? "")));
+        console.log(JSON.stringify(require("./lib.js").word + need("TONE")));
     """
     project.write("bot.js", main)
     project.system(command=["node", "bot.js"])

@@ -108,7 +108,7 @@ class Application:
         else:
             project.write(name, edits[name])
 
-    def really_borrowed(self, changed):
+    def really_borrowed(self, changed, untracked):
         """The paths, from the repository's root, for which a baseline may rightly be held."""
         borrowed = {"requirements.txt"} & changed
         if self.is_built and not self.shares and changed - {"README.md"}:
@@ -116,6 +116,8 @@ class Application:
         if self.declares and not self.is_opaque:
             borrowed |= {name for name in changed if self.is_built and name.startswith("kb/")}
             borrowed |= {"override.txt"} & changed
+        if self.probes and not self.is_opaque:
+            borrowed |= {"override.txt"} & untracked  # The commit's code looks for it in vain.
         return borrowed
 
     def run(self, project, *arguments):
@@ -173,7 +175,8 @@ def test_incremental_runs_and_git_baselines_agree_with_clean_clones(empty, tmp_p
         assert answers[0] == branch, done
         if baseline.borrowed:
             paths = {os.path.normpath(app.suite + each.path) for each in baseline.borrowed}
-            assert paths <= app.really_borrowed(changed), done
+            untracked = set(project.git("ls-files", "--others", "--exclude-standard").split())
+            assert paths <= app.really_borrowed(changed, untracked), done
             assert done.code == 3, done
         else:
             assert answers[1] == main, done

@@ -24,6 +24,7 @@ class FileWatcher:
         self._trace = trace
         self._env_file = env_file
         self._withheld = withheld
+        self._links_out: dict[str, str] = {}  # The project's links that leave it, by their targets.
         self.folders = [trace.repository]
         self._handlers: dict[str, Callable[[tuple[Any, ...], FrameType | None], None]] = {
             "open": self._opened,
@@ -63,6 +64,7 @@ class FileWatcher:
             # It would quietly be absent here, and the code would not do what it does locally.
             purpose = INTO_THE_ENVIRONMENT if callers.is_loading_variables(frame) else ""
             trace.add("withheld", trace.name(path), purpose)
+        path = self._through_link(path)
         copied = trace.in_copy(path) or path
         name = self._name(written, copied)
         if name is None or callers.is_idle_probe(frame):
@@ -71,6 +73,7 @@ class FileWatcher:
             self._read_env_file(name)
         else:
             trace.probe(copied, name, path)
+            self._note_link(copied)
 
     def _opened(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         raw, _, flags = arguments
@@ -119,7 +122,7 @@ class FileWatcher:
         path = _absolute(written)
         if not path or is_inside(path, trace.libraries):
             return None
-        path = trace.redirect(path)
+        path = trace.redirect(self._through_link(path))
         name = self._name(written, path)
         if name is None:
             elsewhere = not is_inside(path, [*self.folders, *_MACHINE_FOLDERS])
@@ -130,6 +133,20 @@ class FileWatcher:
         else:
             trace.read(kind, path, name)
         return name
+
+    def _note_link(self, path: str) -> None:
+        """Code that resolves a link goes on to read by the target's path, which may lie outside."""
+        if os.path.islink(path):
+            target, trace = os.path.realpath(path), self._trace
+            homes = [trace.repository, trace.original or trace.repository]
+            if not (is_inside(target, homes) or any(is_inside(home, [target]) for home in homes)):
+                self._links_out = {**self._links_out, target: path}
+
+    def _through_link(self, path: str) -> str:
+        for target, link in self._links_out.items():
+            if is_inside(path, [target]) and not is_inside(path, [self._trace.repository]):
+                return link + path[len(target) :]
+        return path
 
     def _read_env_file(self, name: str) -> None:
         """It counts by its variables, which CI may set in the environment instead."""

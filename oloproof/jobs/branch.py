@@ -1,0 +1,151 @@
+"""How the working tree differs from a baseline's commit, in the ways that bear on borrowing."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from oloproof.core import filenames
+from oloproof.jobs import git
+from oloproof.plan import installed
+from oloproof.plan.declared import Declared
+from oloproof.plan.repository import Repository
+from oloproof.plan.snapshot import Snapshot
+from oloproof.store.logs import Logs
+from oloproof.systems.base import System
+from oloproof.worker.interpreter import probe
+
+_LARGEST_BYTES = 1_000_000
+_PROSE = (".md", ".markdown", ".rst", ".adoc", ".html", ".ipynb", ".jsonl", ".csv")
+_PIN = re.compile(r"(@?[A-Za-z][\w./-]*)(?:\[[\w,-]*\])?(?:\s?[=~><]=\s?|@[\^~]?)\d")
+_ASSIGNMENT = re.compile(r"""\b([A-Z][A-Z0-9_]+)["']?\s*[:=?]|(?:ENV|ARG|name:)\s+([A-Z]\w+)""")
+_DEVELOPMENT_TOOLS = (
+    *("ruff", "black", "isort", "mypy", "pyright", "pylint", "flake8", "bandit"),
+    *("pytest", "coverage", "codespell", "importlinter"),
+)
+
+
+class Branch:
+    """`old` is the commit's system, in its copy, and `new` is today's."""
+
+    def __init__(self, old: System, new: System, logs: Logs) -> None:
+        self._old, self._new = old, new
+        self._copy, self._today = old.workspace, new.workspace
+        self._logs = logs
+
+    @cached_property
+    def changed(self) -> list[str]:
+        """The files that differ, but for litter, READMEs and the suites' own files."""
+        today, copy = self._today, self._copy
+        assert copy.commit is not None
+        names = self._names(git.changed_since(today.repository, copy.commit)) + self.untracked
+        configs = os.listdir(today.root) + self._names(
+            git.files_named(today.repository, "*oloproof.y*ml")
+        )
+        unread = Repository(today, self._logs).unread(names + configs)
+        unread -= {*self.declared[0].files, *self.declared[1].files}
+        if self._config_is_read_by_other_code():
+            unread.discard(today.name_of(self._new.section.document.path))
+        if git.is_untracked(today.repository, today.env_file):
+            unread.add(today.name_of(today.env_file))
+        is_litter = Snapshot(today).is_litter
+        return [
+            name
+            for name in names
+            if name not in unread and (not is_litter(name) or os.path.lexists(copy.path_of(name)))
+        ]
+
+    @cached_property
+    def untracked(self) -> list[str]:
+        """The files that git neither tracks nor ignores."""
+        return self._names(git.untracked_files(self._today.repository))
+
+    @cached_property
+    def declared(self) -> tuple[Declared, Declared]:
+        """The commit's files and today's, by the `inputs` of both sides."""
+        patterns = [*self._old.declared_inputs(), *self._new.declared_inputs()]
+        return Declared(self._copy, patterns), Declared(self._today, patterns)
+
+    def changes_under(self, folder: str) -> bool:
+        inside = filenames.matcher([folder if set(folder) - set("./") else "*"])
+        return any(map(inside, self.changed))
+
+    def dependency_changes(self) -> Iterator[str]:
+        """The changed files that say which packages are installed."""
+        for name in self.changed:
+            if os.path.basename(name) == "pyproject.toml":
+                if not self._only_tools_changed(name):
+                    yield name
+            elif filenames.lists_dependencies(name) or self._pins_a_package(name):
+                yield name
+
+    @cached_property
+    def assigned_variables(self) -> dict[str, str]:
+        """Each variable that a changed line sets, as in a workflow, with that line's file."""
+        return {
+            variable: name
+            for name in self.changed
+            if not self._today.is_env_file(name)  # Each side is given its own.
+            for match in _ASSIGNMENT.findall(self._changed_settings(name))
+            if (variable := "".join(match)) in self._today.environ or not filenames.is_source(name)
+        }
+
+    def _names(self, paths: list[str]) -> list[str]:
+        return [self._today.name_of(self._today.repository / path) for path in paths]
+
+    def _config_is_read_by_other_code(self) -> bool:
+        """An ingest script may take its settings from the config's `system` block."""
+        old, new = (each.section for each in (self._old, self._new))
+        if old["config"] == new["config"]:
+            return False
+        naming = git.files_holding(self._today.repository, new.document.path.name)
+        return any(map(filenames.is_source, naming))
+
+    def _only_tools_changed(self, name: str) -> bool:
+        def without_tools(settings: dict[str, Any]) -> dict[str, Any]:
+            tools = dict(settings.get("tool", {}))
+            return settings | {"tool": {n: tools[n] for n in tools if n not in _DEVELOPMENT_TOOLS}}
+
+        try:
+            old, new = map(tomllib.loads, self._texts(name))
+            return old != new and without_tools(old) == without_tools(new)
+        except (ValueError, TypeError):
+            return False
+
+    def _pins_a_package(self, name: str) -> bool:
+        pinned = _PIN.findall(self._changed_settings(name))
+        return any(_package_name(each) in self._installed for each in pinned)
+
+    @cached_property
+    def _installed(self) -> set[str]:
+        today = self._today
+        records = (record for site in probe(today).sites for record in Path(site).glob("*-info"))
+        names = [record.name.partition("-")[0] for record in records]
+        for folder in installed.node_folders(today, self._new.named_files()):
+            names += installed.node_packages(today.path_of(folder))
+        return set(map(_package_name, names)) - {"oloproof", "pip"}
+
+    def _changed_settings(self, name: str) -> str:
+        """The lines that only one side has, unless the file is prose or the application's code."""
+        is_code = filenames.is_source(name) and not name.endswith((".sh", ".bash"))
+        if is_code or name.endswith(_PROSE):
+            return ""
+        old, new = (set(text.splitlines()) for text in self._texts(name))
+        return "\n".join(line for line in old ^ new if not line.lstrip().startswith("#"))
+
+    def _texts(self, name: str) -> list[str]:
+        """The commit's text and today's. A file that is absent or large is empty."""
+        paths = (Path(side.path_of(name)) for side in (self._copy, self._today))
+        return [
+            path.read_text("utf-8-sig", "replace")
+            if os.access(path, os.R_OK) and path.is_file() and path.stat().st_size < _LARGEST_BYTES
+            else ""
+            for path in paths
+        ]
+
+
+def _package_name(written: str) -> str:
+    return re.sub(r"[-_.]+", "-", written).lower()
