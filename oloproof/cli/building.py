@@ -111,7 +111,7 @@ def _watch(project: Project, request: Request, choice: Choice, as_json: bool) ->
             read.update(watcher.paths, every_file(project.root))
         if not read:
             return code
-        request = request._replace(force=False)
+        request, choice = request._replace(force=False), choice._replace(retry_errors=False)
         try:
             watcher.wait(read, lambda: click.echo("Watching for changes. Ctrl-C ends.", err=True))
         except KeyboardInterrupt:

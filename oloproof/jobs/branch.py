@@ -22,6 +22,7 @@ _LARGEST_BYTES = 1_000_000
 _PROSE = (".md", ".markdown", ".rst", ".adoc", ".html", ".ipynb", ".jsonl", ".csv")
 _PIN = re.compile(r"(@?[A-Za-z][\w./-]*)(?:\[[\w,-]*\])?(?:\s?[=~><]=\s?|@[\^~]?)\d")
 _ASSIGNMENT = re.compile(r"""\b([A-Z][A-Z0-9_]+)["']?\s*[:=?]|(?:ENV|ARG|name:)\s+([A-Z]\w+)""")
+_SETS_UP_JOBS = re.compile(r"\.github/|\.circleci/|\.gitlab-ci|Dockerfile|compose|\.env\.\w*ample")
 _DEVELOPMENT_TOOLS = (
     *("ruff", "black", "isort", "mypy", "pyright", "pylint", "flake8", "bandit"),
     *("pytest", "coverage", "codespell", "importlinter"),
@@ -85,13 +86,14 @@ class Branch:
     @cached_property
     def assigned_variables(self) -> dict[str, str]:
         """Each variable that a changed line sets, as in a workflow, with that line's file."""
-        return {
-            variable: name
-            for name in self.changed
-            if not self._today.is_env_file(name)  # Each side is given its own.
-            for match in _ASSIGNMENT.findall(self._changed_settings(name))
-            if (variable := "".join(match)) in self._today.environ or not filenames.is_source(name)
-        }
+        found: dict[str, str] = {}
+        # Each side is given its own `env_file`.
+        for name in (name for name in self.changed if not self._today.is_env_file(name)):
+            old, new = map(_variables_set_in, self._changed_lines(name))
+            # A prompt has such lines too, so the variable must be set, or have just been unset.
+            unset = old - new if _SETS_UP_JOBS.search(name) else set()
+            found |= dict.fromkeys(sorted(unset | ((old | new) & self._today.environ.keys())), name)
+        return found
 
     def _names(self, paths: list[str]) -> list[str]:
         return [self._today.name_of(self._today.repository / path) for path in paths]
@@ -116,7 +118,7 @@ class Branch:
             return False
 
     def _pins_a_package(self, name: str) -> bool:
-        pinned = _PIN.findall(self._changed_settings(name))
+        pinned = _PIN.findall("\n".join(self._changed_lines(name)))
         return any(_package_name(each) in self._installed for each in pinned)
 
     @cached_property
@@ -128,13 +130,16 @@ class Branch:
             names += installed.node_packages(today.path_of(folder))
         return set(map(_package_name, names)) - {"oloproof", "pip"}
 
-    def _changed_settings(self, name: str) -> str:
-        """The lines that only one side has, unless the file is prose or the application's code."""
+    def _changed_lines(self, name: str) -> list[str]:
+        """The lines that only the commit has, and only the branch. Prose and code give none."""
         is_code = filenames.is_source(name) and not name.endswith((".sh", ".bash"))
         if is_code or name.endswith(_PROSE):
-            return ""
+            return ["", ""]
         old, new = (set(text.splitlines()) for text in self._texts(name))
-        return "\n".join(line for line in old ^ new if not line.lstrip().startswith("#"))
+        return [
+            "\n".join(line for line in lines if not line.lstrip().startswith("#"))
+            for lines in (old - new, new - old)
+        ]
 
     def _texts(self, name: str) -> list[str]:
         """The commit's text and today's. A file that is absent or large is empty."""
@@ -145,6 +150,10 @@ class Branch:
             else ""
             for path in paths
         ]
+
+
+def _variables_set_in(text: str) -> set[str]:
+    return set(map("".join, _ASSIGNMENT.findall(text)))
 
 
 def _package_name(written: str) -> str:

@@ -140,6 +140,10 @@ class Assumptions:
             self._logs.add_rewrites([whole, *(row for row in each if self._is_shared(row[0]))])
         return sorted(edited)
 
+    def is_build_output(self, name: str) -> bool:
+        """Whether a path that has appeared during the build is taken to be the step's own doing."""
+        return os.path.exists(self._workspace.path_of(name)) and not self._is_edit(name)
+
     def _files(self, everything: bool) -> Iterator[Read]:
         if everything or not self._declared.narrows:
             yield Read("repository", "", self._logs.add_listing(self.repository.listing))

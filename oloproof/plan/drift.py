@@ -9,6 +9,7 @@ from oloproof.plan.coverage import rewritten_warning
 from oloproof.plan.plan import Plan
 from oloproof.plan.snapshot import PATHS, Snapshot
 from oloproof.plan.traces import Reach
+from oloproof.worker.child.fingerprints import ABSENT
 
 
 class Drift(NamedTuple):
@@ -31,13 +32,15 @@ def drift(plan: Plan, traces: Mapping[str, Reach], code_ran: bool) -> Drift:
                 continue
             if read.kind in PATHS and snapshot.is_systems_exclusion(read.name):
                 continue
+            if read.digest == ABSENT and read.name in own.creations.accepted:
+                continue
             if read.name in written:
-                if read.kind != "probe":
+                if read.kind != "probe" and read.digest != ABSENT:
                     found.warnings.append(rewritten_warning(read.name))
             elif not (opaque and read.kind == "probe"):  # Its unseen half may have made the file.
                 now = snapshot.digest(read.kind, read.name)
                 found.changes.append(describe_change(read, now))
-        if code_ran and (edited := own.conclude()):
+        if code_ran and (edited := own.conclude(reach)):
             found.warnings.append(
                 f"{summarise(edited)} changed during the build, so the next run builds these "
                 "cases again. If your code writes there itself, leave it out with "

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from oloproof.config.workspace import Workspace
-from oloproof.core.filenames import matcher
 from oloproof.core.records import Prefix, Read
 from oloproof.plan.assumptions import GUESSED, LISTINGS, OPAQUE, Assumptions, Change
+from oloproof.plan.creations import Creations
 from oloproof.plan.declared import Declared
 from oloproof.plan.old_logs import FORMAT_1, upgraded_reads
 from oloproof.plan.snapshot import PATHS, Snapshot
 from oloproof.store.evidence import Evidence
 from oloproof.store.logs import Assumed
+from oloproof.worker.child.fingerprints import ABSENT, UNTRACKED
 
 Reach = dict[str, int]
 """For each trace that some results rest on, the longest prefix that one of them needs."""
@@ -27,8 +28,13 @@ def extend(reach: Reach, trace: str, length: int) -> None:
         reach[trace] = length
 
 
+def _found_absent(read: Read) -> bool:
+    return read.digest == ABSENT and read.kind in PATHS
+
+
 @dataclass
 class _Log:
+    trace: str
     reads: list[Read] = field(default_factory=list)
     assumed: list[Assumed] = field(default_factory=list)
     unstamped: bool = False  # It is of format 1, and none of its results has been reused yet.
@@ -47,7 +53,7 @@ class Traces:
         self.workspace: Workspace = declared.workspace
         self.snapshot = Snapshot(self.workspace)
         self.assumptions = Assumptions(self.workspace, self.snapshot, evidence.logs, declared)
-        self._may_be_own_output = matcher(self.workspace.ignored_if_written)
+        self.creations = Creations(self.workspace, evidence.logs)
         self._logs: dict[str, _Log] = {}
         self._valid: dict[tuple[str, bool], float] = {}
         self._listing_changes: dict[Read, list[Change]] = {}
@@ -91,7 +97,7 @@ class Traces:
         return self.append(prefix.trace, [*filter(None, map(self.snapshot.normalize, entries))])
 
     def append(self, trace: str, reads: list[Read]) -> Prefix:
-        log = self._logs.setdefault(trace, _Log())
+        log = self._logs.setdefault(trace, _Log(trace))
         self.recorded.add(trace)
         start, assumed = len(log.reads), []
         if start == 0 and self.workspace.starts_unconfirmed:
@@ -100,7 +106,8 @@ class Traces:
             implied = [*self.assumptions.implied_by(read, log.reads)]
             if self.is_borrowed is not None and self.is_borrowed(read):
                 self.has_borrowed = True
-                implied.append(self._unconfirmed())
+                if read.kind in OPAQUE or read.digest == UNTRACKED:  # No digest tells it apart.
+                    implied.append(self._unconfirmed())
             assumed += [Assumed(position, each) for each in implied]
             log.reads.append(read)
         self._assume(trace, assumed)
@@ -120,12 +127,13 @@ class Traces:
                     log.assumed += [Assumed(position, each) for each in implied]
             self._evidence.logs.replace(trace, log.reads, log.assumed)
 
-    def conclude(self) -> list[str]:
-        """After a build: gives the guessed inputs that were edited while it ran.
+    def conclude(self, reach: Reach) -> list[str]:
+        """After a build that rests on `reach`: accept the files that its code wrote.
 
-        Nothing says when a program read them, so its results are never reused, even if the edit
-        is undone.
+        Gives the guessed inputs that someone edited meanwhile. Nothing says when a program read
+        those, so its results are never reused, even if the edit is undone.
         """
+        self.creations.record(reach, self._made())
         edited = self.assumptions.conclude()
         guessing = False
         for trace in self.recorded if edited else ():
@@ -134,6 +142,15 @@ class Traces:
                 guessing = True
                 self._assume(trace, [Assumed(min(positions), Read("edited", edited[0], ""))])
         return edited if guessing else []
+
+    def _made(self) -> Iterator[tuple[str, str]]:
+        """Each log of this build, with each path that it found absent and has probably made."""
+        for trace in self.recorded:
+            reads = self._logs[trace].reads
+            opaque = any(read.kind in OPAQUE for read in reads)
+            for name in {read.name for read in reads if _found_absent(read)}:
+                if name in self.rewritten or (opaque and self.assumptions.is_build_output(name)):
+                    yield trace, name
 
     def _unconfirmed(self) -> Read:
         return Read(UNCONFIRMED, "", self.snapshot.digest(UNCONFIRMED, ""))
@@ -156,7 +173,9 @@ class Traces:
             return [c for c in self._listing_changes[read] if not self._is_remark(c.read, log)]
         if self.snapshot.is_current(read, crashed) or self._is_remark(read, log):
             return []
-        if read.kind in PATHS and self._may_be_own_output(read.name):
+        if _found_absent(read) and self.creations.is_as_left(log.trace, read.name):
+            return []
+        if read.kind in PATHS and self.snapshot.is_systems_exclusion(read.name):
             written = (each.name for each in log.reads if each.kind in _OWN_WRITES)
             if read.name in written:
                 return []
@@ -170,8 +189,10 @@ class Traces:
 
     def _log(self, trace: str) -> _Log:
         if trace not in self._logs:
-            log = _Log(self._evidence.logs.reads(trace), self._evidence.logs.assumed(trace))
+            log = _Log(trace, self._evidence.logs.reads(trace), self._evidence.logs.assumed(trace))
             if any(read.kind == FORMAT_1 for _, read in log.assumed):
-                log = _Log(upgraded_reads(log.reads, self.workspace, self.snapshot), [], True)
+                log = _Log(
+                    trace, upgraded_reads(log.reads, self.workspace, self.snapshot), [], True
+                )
             self._logs[trace] = log
         return self._logs[trace]

@@ -77,7 +77,7 @@ class Logs:
             raise self._database.damaged("a list of files is lost or altered") from None
 
     def add_rewrites(self, rewrites: Iterable[tuple[str, str, str]]) -> None:
-        """Each is a file's name, or "" for a whole listing, and its digests around a build."""
+        """Each is what a build rewrote, with its digests before and after. "" names a listing."""
         with self._database.transaction() as connection:
             connection.executemany(
                 "INSERT OR REPLACE INTO rewrites VALUES (?, ?, ?)",

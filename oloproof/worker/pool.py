@@ -206,8 +206,8 @@ class Workers:
         cause = f"{_DIED} {describe_exit(status)}"
         hint = f"{remark}Look for os._exit, a crash in native code, or too little memory."
         failure = Failure(cause, process.last_words, hint, transient=is_outage_exit(status))
-        # What it had read since its last reply died with it.
-        process.prefix = self._runtime.record(process.prefix, [Read("died", "", "")])
+        if not failure.is_outage:  # What it had read since its last reply died with it.
+            process.prefix = self._runtime.record(process.prefix, [Read("died", "", "")])
         return Outcome(failure=failure, prefix=process.prefix)
 
 

@@ -427,3 +427,20 @@ def test_a_worktree_whose_virtualenv_points_at_the_main_checkout(repo, tmp_path)
     repo.commit()
     repo("run", code=0)
     assert repo.outputs()["c0"] == 1
+
+
+def test_a_line_of_a_prompt_that_looks_like_a_variable_is_none(repo):
+    repo.write("prompt.txt", "NOTE: be kind")
+    script(repo, 'grep -q NOTE prompt.txt && echo "$given"')
+    branch(repo, False)
+    repo.write("prompt.txt", "NOTE: be brief")
+    repo(*AGAINST_MAIN, code=0)
+
+
+def test_a_variable_that_the_branch_takes_out_of_the_workflow(repo):
+    repo.app("return given + int(os.getenv('SHIFT', '1'))")
+    repo.write(".github/workflows/ci.yml", "env:\n  SHIFT: 0\n")
+    branch(repo, False)
+    repo.write(".github/workflows/ci.yml", "env:\n")
+    held(repo, "changes $SHIFT")
+    assert len(repo.calls()) == 4

@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from tests.support.project import virtualenv
+
 TOP = "import glob, shutil; from pathlib import Path"
 PROBES = {
     "exists": ("os.path.exists('override.txt')", "override.txt"),
@@ -98,3 +100,25 @@ def test_the_wrapped_functions_still_work_as_the_real_ones(project):
     project.app(body.replace("/tmp", str(project.root.parent)), f"{TOP}; import pickle")
     project.build()
     assert project.outputs()["c0"] == [True, True]
+
+
+@pytest.mark.parametrize("make", ["os.mkdir('out')", "os.system('mkdir out')"])
+def test_a_path_that_the_code_makes_when_it_is_absent_counts_as_the_build_left_it(project, make):
+    top = f"if not os.path.exists('out'):\n    {make}"
+    project.app("open(f'out/{given}', 'w').write('seen'); return given", top)
+    assert (project.build(), project.build()) == (4, 0)
+    project.cases(5)
+    assert (project.build(), project.build()) == (1, 0)
+    project.write("out/0", "put there by someone else")
+    assert project.build() >= 4
+
+
+def test_where_pathlib_was_imported_before_the_worker_started(project):
+    """An editable install's .pth file does that. Some Pythons then keep the unwrapped functions."""
+    project.write(virtualenv(project) / "early.pth", "import glob, pathlib")
+    project.write("skills/a/other.md", "")
+    project.app("return [len([*Path('skills').glob('*/SKILL.md')]), Path('x').exists()]", TOP)
+    assert project.build() == 4
+    for name in ("skills/a/SKILL.md", "x"):
+        project.write(name, "")
+        assert project.build() == 4

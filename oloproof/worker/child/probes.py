@@ -48,6 +48,7 @@ def watch_probes(trace: Trace, files: FileWatcher) -> None:
     for name in ("stat", "lstat", "access", "readlink"):
         real = getattr(os, name)
         setattr(os, name, wrapper := _Wrapper(real, trace, files.probed))
+        _replace_captured(real, wrapper)
         for able in (
             os.supports_dir_fd,
             os.supports_fd,
@@ -56,3 +57,13 @@ def watch_probes(trace: Trace, files: FileWatcher) -> None:
         ):
             if real in able:
                 able.add(wrapper)
+
+
+def _replace_captured(real: Callable[..., Any], wrapper: _Wrapper) -> None:
+    """Some versions of pathlib and glob keep these in a class, and a .pth file may import them."""
+    modules = filter(None, map(sys.modules.get, ("pathlib", "glob")))
+    classes = [each for module in modules for each in vars(module).values() if type(each) is type]
+    for each in classes:
+        for name, value in [*vars(each).items()]:
+            if getattr(value, "__func__", value) is real:
+                setattr(each, name, wrapper)
