@@ -25,6 +25,10 @@ class StoreWriteError(OloproofError):
     """The evidence could not be written."""
 
 
+class StepError(OloproofError):
+    """Code that the build cannot go on without has failed, such as a prepare step."""
+
+
 class UsageError(OloproofError):
     """Bad config, data or arguments, found before any call."""
 

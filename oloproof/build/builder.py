@@ -1,43 +1,59 @@
 """One build, from its plans to its stored runs."""
 
+import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
+from oloproof.build.backend import Backend
 from oloproof.build.commits import Commits
 from oloproof.build.events import Listener
+from oloproof.build.interrupts import Interrupts
 from oloproof.build.lane import Lane
 from oloproof.build.ledger import Ledger
 from oloproof.build.meter import Meter
-from oloproof.build.site import Site
+from oloproof.build.recorder import Recorder
+from oloproof.build.reporter import Reporter
 from oloproof.build.stops import Stop
-from oloproof.core.runs import SYSTEM, Run, RunStatus
+from oloproof.core.runs import Run, RunStatus
 from oloproof.errors import OloproofError
 from oloproof.plan.checkouts import other_checkout
 from oloproof.plan.coverage import blind_spots
 from oloproof.plan.drift import drift
 from oloproof.plan.plan import Plan
+from oloproof.plan.preparation import FINGERPRINT
 from oloproof.plan.survey import Survey
+from oloproof.plan.targets import PlannedStep
+
+log = logging.getLogger(__name__)
+
+
+class Work(NamedTuple):
+    """One lane, ready to be built: its prepare steps have run."""
+
+    plan: Plan
+    survey: Survey
+    run: Run
+    listener: Listener
 
 
 class Builder:
-    """The caller holds the build lock. The plans differ in their systems alone."""
+    """The caller holds the build lock. The lanes differ only in their steps under test."""
 
     def __init__(
         self,
-        work: Sequence[tuple[Plan, Survey, Run]],
-        listener: Listener,
+        work: Sequence[Work],
         meter: Meter,
-        site: Callable[[], Site],
-        fingerprint: Callable[[Plan], str | None],
+        interrupts: Interrupts,
+        backend: Callable[[], Backend] = Backend,
     ) -> None:
-        self._fingerprint = fingerprint
-        self._site = site
-        self._commits = Commits([plan for plan, _, _ in work])
-        self._lanes = [Lane(*each, Ledger(each[0], listener, self._commits)) for each in work]
-        self._runs = work[0][0].evidence.runs
-        self._listener = listener
+        self._backend = backend
+        self._interrupts = interrupts
+        self._commits = Commits([each.plan for each in work])
+        self._lanes = [self._lane(each) for each in work]
+        self._runs = work[0].plan.evidence.runs
         self._meter = meter
         self._started = False
 
@@ -58,67 +74,88 @@ class Builder:
                     self._runs.save(Stop(reason.partition(". ")[0]).mark(lane.run))
             raise
         finally:
-            self._listener.built()
+            for lane in self._lanes:
+                lane.reporter.listener.built()
         runs = [replace(run, seconds=round(time.perf_counter() - began, 3)) for run in runs]
         for run in runs:
+            log.info("%s is %s after %g s", run.id, run.status, run.seconds)
             self._runs.save(run)
         return runs
+
+    def _lane(self, work: Work) -> Lane:
+        recorder = Recorder(work.plan, self._commits)
+        ledger = Ledger(work.plan, recorder, self._commits)
+        return Lane(*work[:3], recorder, ledger, Reporter(work.plan, work.listener))
 
     def _start(self) -> None:
         if self._started:
             return
         self._started = True
-        for lane in self._lanes:
-            plan = lane.plan
-            if plan.selection.force:
-                plan.next_generation()
+        # A baseline is stored first, so that `latest` is the run that is compared with it.
+        for lane in sorted(self._lanes, key=lambda lane: lane.guard is None):
             self._runs.save(lane.run)
-            self._listener.started(lane.run)
+        for lane in self._lanes:
+            plan, reporter = lane.plan, lane.reporter
+            if plan.selection.force:
+                plan.memos.void_all()
+            reporter.listener.started(lane.run)
+            reporter.is_active = reporter.listener.wants_cases()
             for block in plan.dataset.blocks:
                 if manifest := plan.manifests.get(block.digest):
                     lane.ledger.reuse(block, manifest)
+                    if reporter.is_active:
+                        reporter.replay(block, manifest.chunk)
 
     def _build_stale(self) -> Stop | None:
-        if not any(lane.plan.unsettled for lane in self._lanes):
+        if not any(lane.plan.unsettled and not lane.is_held for lane in self._lanes):
             return None
         from oloproof.build.executor import Executor
 
-        for traces in (each for lane in self._lanes for each in lane.plan.traces.values()):
-            traces.assumptions.repository.listing_if_used()  # Before any code can change a file.
-        executor = Executor(self._lanes, self._commits, self._meter, self._listener, self._site())
-        executor.run(self._start)
-        return executor.stop
+        for step in (step for lane in self._lanes for step in lane.plan.every_step.values()):
+            step.logs.assumptions.repository.listing_if_used()  # Before code can change a file.
+        executor = Executor(self._lanes, self._commits, self._meter, self._backend())
+        return executor.run(self._interrupts, self._start)
 
     def _conclude(self, lane: Lane, stop: Stop | None) -> Run:
         plan, ledger = lane.plan, lane.ledger
+        if lane.is_held:
+            stop = stop or Stop.borrowed()
         run = ledger.finish(lane.run)
         warnings = blind_spots(plan, ledger.traces) + self._meter.warnings()
         warnings += ledger.settle_crashes(whole=plan.selection.whole and stop is None)
         if not all(each.survey.idle for each in self._lanes):
-            code_ran = any(t.recorded for each in self._lanes for t in each.plan.traces.values())
+            code_ran = any(s.logs.recorded for each in self._lanes for s in each.plan.columns)
             found = drift(plan, ledger.traces, code_ran)
             warnings += found.warnings
-            if lane.survey.stale[SYSTEM] and not stop and self._remote_state_changed(plan):
+            stale = [step for step in plan.columns if lane.survey.stale[step.name] and not stop]
+            if any(self._remote_state_changed(plan, step) for step in stale):
                 found.changes.append("the system's fingerprint changed")
             if found.changes:
                 stop = stop or Stop.drifted(found.changes, found.declared)
-        system = plan.traces[SYSTEM]
-        if theirs := other_checkout(system.workspace, system.reads(ledger.traces[SYSTEM])):
-            stop = stop or Stop.other_checkout(theirs)
-        if self._listener.gone:
+        for target in plan.preparation.targets.values():
+            if plan.preparation.outputs.is_in_place(target):
+                plan.preparation.outputs.remember(target)
+        for step in (step for step in plan.every_step.values() if step.spec.under_test):
+            reads = step.logs.reads(ledger.traces[step.name])
+            if theirs := other_checkout(step.action.workspace, reads):
+                stop = stop or Stop.other_checkout(theirs)
+        if lane.reporter.listener.gone:
             stop = stop or Stop.closed_pipe()
         run = replace(
             run,
             status=RunStatus.BUILT,
             complete=plan.selection.whole,
-            warnings=tuple(plan.suite.workspace.secrets.mask([*dict.fromkeys(warnings)])),
+            warnings=tuple(plan.workspace.secrets.mask([*dict.fromkeys(warnings)])),
         )
         return stop.mark(run) if stop else run
 
-    def _remote_state_changed(self, plan: Plan) -> bool:
+    def _remote_state_changed(self, plan: Plan, step: PlannedStep) -> bool:
         """If so, nothing says which state an answer came from, and none is ever reused."""
-        changed = self._fingerprint(plan) != plan.fingerprint
+        take = plan.preparation.shared.fingerprint
+        if take is None or step.parts.get(FINGERPRINT) is None:
+            return False
+        changed = take(step.action) != step.parts[FINGERPRINT]
         if changed:
-            plan.evidence.results.retire_since(plan.first_result, plan.system.identity)
-            plan.next_generation()
+            plan.evidence.results.retire_since(plan.finder.first_result, step.identity)
+            plan.memos.void_all()
         return changed

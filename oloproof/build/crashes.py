@@ -16,7 +16,7 @@ class Crashes:
         self._outages.add(result_id)
 
     def note(self, target: Target) -> None:
-        """Count one of the system's targets, once its block is finished."""
+        """Count one answer, once its block is finished."""
         if (result := target.result) is None or result.id in self._outages:
             return
         if result.status == Status.OK:

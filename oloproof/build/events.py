@@ -4,6 +4,7 @@ from oloproof.core.records import Cell
 from oloproof.core.runs import Run
 from oloproof.plan.plan import Plan
 from oloproof.plan.survey import Survey
+from oloproof.plan.targets import Target
 
 
 class Listener:
@@ -15,6 +16,9 @@ class Listener:
 
     def notice(self, text: str) -> None:
         """Something that the user should know now, such as why nothing is happening."""
+
+    def preparing(self, plan: Plan, target: Target, cause: str) -> None:
+        """A prepare step is about to run."""
 
     def planned(self, plan: Plan, survey: Survey) -> None: ...
 

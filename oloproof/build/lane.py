@@ -1,14 +1,16 @@
-"""One plan's share of a build. An experiment has a lane for each variant, all on the same pools."""
+"""One plan's share of a build. Variants and a git baseline are lanes, all on the same pools."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 from oloproof.build.ledger import Ledger
+from oloproof.build.recorder import Recorder
+from oloproof.build.reporter import Reporter
 from oloproof.config.dataset.index import Block
 from oloproof.core.runs import Run
 from oloproof.plan.plan import Plan
-from oloproof.plan.survey import Survey
+from oloproof.plan.survey import Survey, is_wanted
 from oloproof.plan.targets import Row
 
 
@@ -17,7 +19,17 @@ class Lane:
     plan: Plan
     survey: Survey
     run: Run
+    recorder: Recorder
     ledger: Ledger
+    reporter: Reporter
+
+    def __post_init__(self) -> None:
+        self.guard = self.plan.preparation.guard
+
+    @property
+    def is_held(self) -> bool:
+        """Whether it is a baseline that has borrowed, for which nothing more is paid."""
+        return self.guard is not None and self.guard.has_borrowed
 
 
 @dataclass(slots=True, eq=False)
@@ -36,27 +48,40 @@ class OpenRow:
 
 
 class Rows:
-    """The wanted rows of every lane, taken in turn. A block is expanded when it is reached."""
+    """The wanted rows of several lanes, taken in turn. A block is expanded when it is reached."""
 
-    def __init__(self, lanes: Sequence[Lane]) -> None:
-        self._lanes = lanes
+    def __init__(self) -> None:
         self._open: list[OpenBlock] = []
 
-    def __iter__(self) -> Iterator[OpenRow]:
-        each = [self._of(lane) for lane in self._lanes]
+    def of(self, lanes: Sequence[Lane]) -> Iterator[OpenRow]:
+        each = [self._of(lane) for lane in lanes]
         return each[0] if len(each) == 1 else filter(None, chain.from_iterable(zip_longest(*each)))
 
-    def close(self, block: OpenBlock) -> None:
-        self._open.remove(block)
-        block.lane.ledger.close(block.block, block.rows)
+    def finish(self, opened: OpenRow) -> None:
+        """One more piece of the row's work is done. The last closes it, and perhaps its block."""
+        opened.unfinished -= 1
+        if opened.unfinished:
+            return
+        block = opened.block
+        if block.lane.reporter.is_active:
+            block.lane.reporter.row_done(opened.row)
+        block.unfinished -= 1
+        if not block.unfinished:
+            self._close(block)
 
     def close_all(self) -> None:
         for block in [*self._open]:
-            self.close(block)
+            self._close(block)
+
+    def _close(self, block: OpenBlock) -> None:
+        self._open.remove(block)
+        block.lane.ledger.close(block.block, block.rows)
 
     def _of(self, lane: Lane) -> Iterator[OpenRow]:
         for block in lane.plan.unsettled:
+            if lane.is_held:
+                return
             rows = lane.plan.expand(block)
-            if wanted := [row for row in rows if row.execution.wanted]:
+            if wanted := rows if lane.plan.selection.whole else [*filter(is_wanted, rows)]:
                 self._open.append(opened := OpenBlock(lane, block, rows, len(wanted)))
                 yield from (OpenRow(row, opened) for row in wanted)

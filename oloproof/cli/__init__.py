@@ -6,6 +6,7 @@ from oloproof import __version__
 from oloproof.cli import (
     building,
     deciding,
+    evaluators,
     experimenting,
     explaining,
     inspecting,
@@ -13,9 +14,9 @@ from oloproof.cli import (
     reading,
     serving,
     starting,
-    trusting,
 )
 from oloproof.cli.shell import Shell
+from oloproof.cli.verbosity import add_verbose_option
 
 
 @click.group(
@@ -42,8 +43,9 @@ for module in (
     reading,
     experimenting,
     labelling,
-    trusting,
+    evaluators,
     serving,
 ):
     for command in module.COMMANDS:
         main.add_command(command)
+add_verbose_option(main)

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from oloproof.cli import options
-from oloproof.errors import Exit, UsageError
+from oloproof.errors import Exit, StepError, UsageError
 
 if TYPE_CHECKING:
-    from oloproof.jobs.building import Request
-    from oloproof.jobs.loading import Choice
+    from oloproof.jobs.lanes import Request
+    from oloproof.jobs.loading import Overrides
     from oloproof.jobs.project import Project
 
 
@@ -42,30 +42,31 @@ def build(
 ) -> int:
     """Bring targets up to date, and decide nothing.
 
-    TARGETS are globs, such as case:refund_*, judge:helpful/* or metric:helpful. With none, all are
-    built. --force rebuilds the targets named, and not the cases that they need.
+    TARGETS are globs, such as prepare:index, case:refund_*, judge:helpful/* or metric:helpful. With
+    none, all are built. --force rebuilds the targets named, and not those that they need.
     """
-    from oloproof.jobs.building import Request
-    from oloproof.jobs.loading import Choice
+    from oloproof.core.posix import on_stop_signals
+    from oloproof.jobs.lanes import Request
+    from oloproof.jobs.loading import Overrides
     from oloproof.jobs.project import Project
 
-    request, choice = Request(targets, where, force), Choice(**chosen)
-    with Project(config) as project:
+    request, overrides = Request(targets, where, force), Overrides(**chosen)
+    with Project(config) as project, on_stop_signals(project.interrupts.fire):
         if dry_run:
-            return _dry_run(project, request, choice, as_json)
+            return _dry_run(project, request, overrides, as_json)
         if watch:
-            return _watch(project, request, choice, as_json)
-        return _build_once(project, request, choice, as_json, set())
+            return _watch(project, request, overrides, as_json)
+        return _build_once(project, request, overrides, as_json, set())
 
 
-def _dry_run(project: Project, request: Request, choice: Choice, as_json: bool) -> int:
+def _dry_run(project: Project, request: Request, overrides: Overrides, as_json: bool) -> int:
     from oloproof.cli.output import print_json
-    from oloproof.jobs.building import make_plan
+    from oloproof.jobs.lanes import make_plan
     from oloproof.jobs.loading import load
     from oloproof.report.explanation import Explanation, explanation_document, show_work
     from oloproof.report.screen import Screen
 
-    loaded = load(project, [project.beside("release.yaml")], choice)
+    loaded = load(project, [project.beside("release.yaml")], overrides)
     explanation = Explanation(*make_plan(project, loaded, request))
     if as_json:
         print_json(explanation_document(explanation, {}))
@@ -75,7 +76,7 @@ def _dry_run(project: Project, request: Request, choice: Choice, as_json: bool) 
 
 
 def _build_once(
-    project: Project, request: Request, choice: Choice, as_json: bool, read: set[str]
+    project: Project, request: Request, overrides: Overrides, as_json: bool, read: set[str]
 ) -> int:
     """The paths that the build rested on are added to `read`."""
     from oloproof.cli.output import watcher
@@ -87,7 +88,7 @@ def _build_once(
 
     screen = Screen(sys.stderr if as_json else sys.stdout)
     with EventStream(screen, sys.stdout) as events:
-        run, paths = build_targets(project, request, choice, events if as_json else watcher())
+        run, paths = build_targets(project, request, overrides, events if as_json else watcher())
         code = Exit.OK if run.status == RunStatus.BUILT else Exit.UNFINISHED
         show_build(screen, run)
         events.finished(run, code)
@@ -96,7 +97,7 @@ def _build_once(
     return code
 
 
-def _watch(project: Project, request: Request, choice: Choice, as_json: bool) -> int:
+def _watch(project: Project, request: Request, overrides: Overrides, as_json: bool) -> int:
     from oloproof.cli.shell import complain
     from oloproof.jobs.watching import Watcher, every_file
 
@@ -105,13 +106,15 @@ def _watch(project: Project, request: Request, choice: Choice, as_json: bool) ->
         read: set[str] = set()
         watcher.look()
         try:
-            code = _build_once(project, request, choice, as_json, read)
-        except UsageError as error:
+            code = _build_once(project, request, overrides, as_json, read)
+        except (UsageError, StepError) as error:
             code = complain(error)
             read.update(watcher.paths, every_file(project.root))
+            if isinstance(error, StepError):
+                watcher.look()  # What the failed step wrote is no reason to run it again.
         if not read:
             return code
-        request, choice = request._replace(force=False), choice._replace(retry_errors=False)
+        request, overrides = request._replace(force=False), overrides._replace(retry_errors=False)
         try:
             watcher.wait(read, lambda: click.echo("Watching for changes. Ctrl-C ends.", err=True))
         except KeyboardInterrupt:

@@ -42,12 +42,13 @@ def run(
     as_json: bool,
     junit: Path | None,
     markdown: Path | None,
-    **choice: Any,
+    **overrides: Any,
 ) -> int:
     """Build what is stale, then decide once."""
     from oloproof.cli.output import watcher, write_reports
+    from oloproof.core.posix import on_stop_signals
     from oloproof.jobs.deciding import RunOptions, run_suite
-    from oloproof.jobs.loading import Choice
+    from oloproof.jobs.loading import Overrides
     from oloproof.jobs.project import Project
     from oloproof.report.events import EventStream
     from oloproof.report.screen import Screen
@@ -55,10 +56,11 @@ def run(
 
     screen = Screen(sys.stderr if as_json else sys.stdout)
     events = EventStream(screen, sys.stdout)
-    with Project(config) as project, events:
+    with Project(config) as project, events, on_stop_signals(project.interrupts.fire):
         project.note_outputs(junit, markdown)
-        chosen = RunOptions(policy, baseline, force, Choice(**choice))
-        assessment = run_suite(project, chosen, events if as_json else watcher(), watcher())
+        chosen = RunOptions(policy, baseline, force, Overrides(**overrides))
+        listener = events if as_json else watcher()
+        assessment = run_suite(project, chosen, listener, watcher(beside=listener))
         show_run(screen, assessment)
         write_reports(assessment, junit, markdown)
         events.finished(assessment.run, assessment.exit_code)

@@ -32,6 +32,7 @@ def experiment(
 ) -> int:
     """Build every variant, rank them, and alert on regressions."""
     from oloproof.cli.output import print_json, watcher, write_reports
+    from oloproof.core.posix import on_stop_signals
     from oloproof.jobs.experimenting import ExperimentOptions, run_experiment
     from oloproof.jobs.project import Project
     from oloproof.report.ranking import ranking_document, show_ranking, webhook_body
@@ -40,7 +41,7 @@ def experiment(
     if (chosen["sort"] or "").startswith("p50"):
         chosen["sort"] = "latency"
     sort = chosen["sort"]
-    with Project(config) as project:
+    with Project(config) as project, on_stop_signals(project.interrupts.fire):
         project.note_outputs(junit, markdown)
         ranking = run_experiment(project, ExperimentOptions(**chosen), watcher(), webhook_body)
     write_reports(ranking, junit, markdown)

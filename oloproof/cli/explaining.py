@@ -42,10 +42,10 @@ def explain(
     Name a target to see the parts of its key, beside those of its last build.
     """
     from oloproof.cli.output import stream_json
-    from oloproof.jobs.building import Request, make_plan, plan_variants
-    from oloproof.jobs.loading import Choice, load
+    from oloproof.jobs.lanes import LaneSpec, Request, make_plan, variant_lanes
+    from oloproof.jobs.loading import Overrides, load
     from oloproof.jobs.project import Project
-    from oloproof.plan.graph import graph, variant_nodes
+    from oloproof.plan.nodes import graph, variant_nodes
     from oloproof.report import diagrams
     from oloproof.report.explanation import (
         Explanation,
@@ -56,13 +56,13 @@ def explain(
     from oloproof.report.screen import Screen
 
     with Project(config) as project:
-        choice = Choice(**chosen, needs_system=False)
-        loaded = load(project, [policy or project.beside("release.yaml")], choice)
+        overrides = Overrides(**chosen, needs_system=False)
+        loaded = load(project, [policy or project.beside("release.yaml")], overrides)
         variants = {}
-        if not (targets or where or choice.variant):
-            plans = plan_variants(project, loaded, Request())
-            variants = {name: Explanation(*each) for name, each in plans.items()}
-        plan, survey, causes, _ = planned = make_plan(project, loaded, Request(targets, where))
+        if not (targets or where or overrides.variant):
+            plans = variant_lanes(project, LaneSpec(loaded)).plan()
+            variants = {each.suite.variant or "": Explanation(*each) for each in plans}
+        plan, survey, causes, _, _ = planned = make_plan(project, loaded, Request(targets, where))
         size = sum(survey.fresh[step] + survey.at_most(step) for step in plan.steps)
         most = _MOST_IN_A_TREE if form == "text" else _MOST_IN_A_DIAGRAM
         as_json = as_json or form == "json"

@@ -21,14 +21,14 @@ def print_json(document: Any) -> None:
     print(json.dumps(document, indent=2), flush=True)
 
 
-def watcher() -> Narrator:
+def watcher(beside: Narrator | None = None) -> Narrator:
     """What follows a build on stderr: the live view, if that is a terminal."""
     screen = Screen(sys.stderr)
     if not screen.is_terminal:
         return Narrator(screen)
     from oloproof.report.live import LiveView
 
-    return LiveView(screen)
+    return LiveView(screen, beside if isinstance(beside, LiveView) else None)
 
 
 def write_reports(result: Assessment | Ranking, junit: Path | None, markdown: Path | None) -> None:

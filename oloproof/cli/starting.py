@@ -50,7 +50,7 @@ def check(config: Path | None, policy: Path | None, as_json: bool) -> int:
     """Validate every file. Calls nothing."""
     from oloproof.cli.output import print_json
     from oloproof.core.values import count
-    from oloproof.jobs.building import Request, make_plan
+    from oloproof.jobs.lanes import Request, make_plan
     from oloproof.jobs.loading import idle_evaluators, load
     from oloproof.jobs.notes import suite_notes
     from oloproof.jobs.project import Project

@@ -5,43 +5,40 @@ from pathlib import Path
 
 from oloproof.cluster.link import ClusterError
 from oloproof.cluster.orders import Report, Service
-from oloproof.config.workspace import is_virtualenv, read_dotenv
-from oloproof.core.records import Parts, Read
+from oloproof.config.environment import read_dotenv
+from oloproof.config.interpreters import is_virtualenv
+from oloproof.core.file_state import ABSENT, UNLISTED, is_ignored, of_folder
+from oloproof.core.records import Read
 from oloproof.plan.assumptions import OPAQUE
 from oloproof.plan.declared import FILE, variable_parts
-from oloproof.plan.plan import FINGERPRINT
 from oloproof.plan.snapshot import PATHS
-from oloproof.plan.traces import Traces
+from oloproof.plan.targets import PlannedStep
 from oloproof.worker.child.files import INTO_THE_ENVIRONMENT
-from oloproof.worker.child.fingerprints import ABSENT, UNLISTED, is_ignored, of_folder
 
 _LISTINGS = ("folder", "entries")
 _SET_IT = 'Give it the same value in both places, or leave it out with `env: ["!{}"]`'
 
 
 class Checker:
-    def __init__(
-        self, service: Service, parts: Parts, traces: Traces, matched: set[tuple[str, str]]
-    ) -> None:
+    def __init__(self, service: Service, step: PlannedStep, matched: set[tuple[str, str]]) -> None:
         """`matched` has each worker with the paths that it has seen as they are here."""
-        unsent, tree = dict(service.unsent), service.tree
-        self._parts = {
-            name: part
-            for name, part in parts.items()
-            if name != FINGERPRINT and (name in unsent or not name.startswith(FILE))
-        }
-        self._parts |= variable_parts(traces.workspace, service.variables)
+        unsent, tree, logs = dict(service.unsent), service.tree, step.logs
+        own = step.action.identity()
+        self._parts = {n: part for n, part in step.parts.items() if n in own or n in unsent}
+        self._parts |= variable_parts(logs.workspace, service.variables)
         self._base = tree.base
         self._sent = {*tree.files, *tree.links, *tree.folders}
         self._sent |= {str(parent) for name in tree.files for parent in Path(name).parents}
-        self._traces = traces
-        self._workspace = traces.workspace
+        self._logs = logs
+        self._workspace = logs.workspace
         self._matched = matched
         self.known: dict[str, int] = {}
 
     def take(self, report: Report) -> None:
         """Store its traces, or raise."""
         where = f"the worker {report.worker}"
+        if report.unprepared:
+            raise ClusterError(f"on {where}, {report.unprepared}")
         if report.parts is None:
             advice = "A file that git ignores travels only if the system's `inputs` names it"
             raise ClusterError(f"on {where}, {report.problems[0].message}. {advice}")
@@ -51,9 +48,9 @@ class Checker:
         for trace, start, reads in report.traces:
             if new := reads[self.known.get(trace, 0) - start :]:
                 own = {read.name for read in new if read.kind in ("written", "writable")}
-                own |= self._traces.rewritten
+                own |= self._logs.rewritten
                 checked = [self._checked(read, where, read.name in own) for read in new]
-                self.known[trace] = self._traces.append(trace, checked).length
+                self.known[trace] = self._logs.append(trace, checked).length
 
     def _checked(self, read: Read, where: str, rewritten: bool) -> Read:
         kind, name, there = read
@@ -65,15 +62,15 @@ class Checker:
                 f'`env: ["!{name}"]`'
             )
         in_git = (self._workspace.repository / ".git").exists()
-        if kind in OPAQUE and in_git and not self._traces.declared.narrows:
+        if kind in OPAQUE and in_git and not self._logs.declared.narrows:
             self._require_whole_repository(where)
-        if self._traces.snapshot.is_current(read):
+        if self._logs.snapshot.is_current(read):
             self._matched.add((where, name))
             return read
         if kind not in PATHS:
             raise self._other_surroundings(read, where)
         if kind in _LISTINGS and there == self._listing_as_sent(kind, name):
-            return read._replace(digest=self._traces.snapshot.digest(kind, name))
+            return read._replace(digest=self._logs.snapshot.digest(kind, name))
         if rewritten and (where, name) in self._matched:
             return read  # As in a local build, there is a warning, and the result is never reused.
         inside = self._entries(name) if kind in _LISTINGS else [f"{name}-wal"]
@@ -84,8 +81,8 @@ class Checker:
     def _require_whole_repository(self, where: str) -> None:
         """An opaque step may read any file, so its results are right only if every one was sent."""
         listing, is_dotenv = (
-            self._traces.assumptions.repository.listing,
-            self._traces.snapshot.is_dotenv,
+            self._logs.assumptions.repository.listing,
+            self._logs.snapshot.is_dotenv,
         )
         path_of, base = self._workspace.path_of, Path(self._base)
         for name in listing:
@@ -103,7 +100,7 @@ class Checker:
         workspace, path = self._workspace, self._workspace.path_of(name)
         if not self._stayed(name) or is_virtualenv(path):
             return False
-        if not (os.path.isfile(path) and self._traces.snapshot.is_dotenv(name)):
+        if not (os.path.isfile(path) and self._logs.snapshot.is_dotenv(name)):
             return True
         if purpose == INTO_THE_ENVIRONMENT and workspace.is_env_file(name):
             return False
@@ -117,7 +114,7 @@ class Checker:
 
     def _listing_as_sent(self, kind: str, name: str) -> str:
         """Without what never travels, or no project could list its own folder."""
-        path_of, is_dotenv = self._workspace.path_of, self._traces.snapshot.is_dotenv
+        path_of, is_dotenv = self._workspace.path_of, self._logs.snapshot.is_dotenv
         private = [e for e in self._entries(name) if is_dotenv(e) or is_virtualenv(path_of(e))]
         unlisted = [*self._workspace.ignored_paths, *filter(self._stayed, private)]
         return of_folder(path_of(name), name, unlisted, kind == "entries")
@@ -146,7 +143,7 @@ class Checker:
 
     def _unlike(self, part: str, where: str) -> ClusterError:
         name = part.removeprefix(FILE)
-        if part.startswith(FILE) and self._traces.snapshot.is_dotenv(name):
+        if part.startswith(FILE) and self._logs.snapshot.is_dotenv(name):
             return self._needed(name, where)
         advice = _SET_IT.format(name[1:]) if name[0] == "$" else "Make it the same there"
         return ClusterError(f"{name} differs on {where}. {advice}")
@@ -157,7 +154,7 @@ class Checker:
             return ClusterError(f"{where} read {name} by an absolute path. Use a relative one")
         if kind in ("env", "setting", "secret"):
             return self._unlike(f"${name}", where)
-        here, advice = self._traces.snapshot.digest(kind, name), "Install the same one"
+        here, advice = self._logs.snapshot.digest(kind, name), "Install the same one"
         module = os.path.normpath(os.path.join(os.path.dirname(name), here))
         if self._stayed(module):
             return self._needed(module, where)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import trio
 
+from oloproof.cluster.file_cache import Piece
 from oloproof.cluster.link import ClusterError, Link, WorkerLost
 from oloproof.cluster.orders import Service
-from oloproof.cluster.shelf import Piece
 from oloproof.store.database import token
 
 _PARCEL_BYTES = 4_000_000

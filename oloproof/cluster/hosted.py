@@ -9,7 +9,7 @@ from typing import Any
 
 import trio
 
-from oloproof.build.site import Call
+from oloproof.build.backend import Call
 from oloproof.cluster.orders import Place, Report, Service, Tree
 from oloproof.config.workspace import Workspace
 from oloproof.core.canonical import compact
@@ -17,13 +17,11 @@ from oloproof.core.posix import ProcessGroups
 from oloproof.core.records import Outcome, Parts, Prefix, Read
 from oloproof.core.secrets import MARKER, Secrets
 from oloproof.errors import ConfigError, Problem, UsageError
-from oloproof.evaluators.base import CONCEALED, Answer
-from oloproof.plan.declared import declared_by, file_part, variable_parts
+from oloproof.graph.actions import CONCEALED
+from oloproof.plan.declared import file_part, variable_parts
 from oloproof.plan.snapshot import Snapshot
 from oloproof.providers.retry import Pacer, Retrier
 from oloproof.store.cache import ActionCache
-from oloproof.systems.base import System
-from oloproof.systems.simulated_user import SimulatedUser
 from oloproof.worker.runtime import Runtime
 
 _DASKS_SEED = ("PYTHONHASHSEED", "6640")  # It would hide answers that depend on a set's order.
@@ -50,7 +48,27 @@ def workspace_at(place: Place, tree: Tree, copy: Path, cache: ActionCache) -> Wo
         original=original if original.is_dir() else None,
         expansions=dict(place.expansions),
         withheld=tuple(str(copy / name) for name in tree.withheld),
+        outputs=place.outputs,
+    ).with_prepared(place.prepared)
+
+
+async def prepare_here(
+    service: Service, workspace: Workspace, pipes: trio.Nursery, groups: ProcessGroups
+) -> str:
+    """Run a prepare step in the worker's copy. Gives the reason if it fails."""
+    runtime = Runtime(
+        pipes, groups, lambda prefix, _: prefix, lambda _: None, Retrier(Pacer(1)), lambda _: None
     )
+    try:
+        action = service.kind(service.section, workspace)
+        async with action.connect(runtime) as call:
+            if (failure := (await call(None)).failure) is None:
+                return ""
+        last = failure.detail.strip().splitlines()[-3:]
+        reason = f"prepare:{action.name} failed: {' '.join([f'{failure.cause}.', *last])}"
+    except UsageError as error:
+        reason = f"a prepare step failed: {error}"
+    return str(workspace.secrets.mask(reason))
 
 
 class Hosted:
@@ -90,8 +108,9 @@ class Hosted:
         secrets = self._workspace.secrets
         argument, concealed = argument
         if concealed:
-            argument = Answer(argument.case, *secrets.reveal([*argument[1:]]))
-            if MARKER in compact(argument[1:]):
+            output, artifacts = secrets.reveal([argument.output, argument.artifacts])
+            argument = argument._replace(output=output, artifacts=artifacts)
+            if MARKER in compact([output, artifacts]):
                 return CONCEALED
         outcome = await self._call(argument)
         assert outcome is not None
@@ -125,11 +144,8 @@ class Hosted:
         service, workspace = self._service, self._workspace
         made = service.kind(service.section, workspace)
         declared = {part: file_part(self._snapshot, path) for part, path in service.unsent}
-        _, patterns = declared_by(service.section)
-        if isinstance(made, System):
-            made.version = service.version
-            made.user = SimulatedUser(service.user, workspace) if service.user else None
-        declared |= variable_parts(workspace, [*patterns, *service.variables])
+        made.restore(service.extra_state)
+        declared |= variable_parts(workspace, service.variables)
         self._parts = workspace.secrets.mask(made.identity() | declared)
         return made
 

@@ -12,14 +12,13 @@ import trio
 
 from oloproof.cluster.link import ClusterError
 from oloproof.core.posix import ProcessGroups
-from oloproof.plan.suite import Suite
 
 
 @asynccontextmanager
-async def local_cluster(suite: Suite) -> AsyncIterator[str]:
+async def local_cluster(environ: dict[str, str], pools: tuple[int, ...]) -> AsyncIterator[str]:
     """Gives its address. The workers have the project's environment, .env included."""
-    workers = min(os.cpu_count() or 1, suite.system_concurrency)
-    threads = -(-(suite.system_concurrency + suite.judge_concurrency) // workers)
+    workers = min(os.cpu_count() or 1, pools[0])
+    threads = -(-sum(pools) // workers)
     with (
         tempfile.TemporaryDirectory(prefix="oloproof-", ignore_cleanup_errors=True) as folder,
         tempfile.TemporaryFile() as log,
@@ -27,7 +26,7 @@ async def local_cluster(suite: Suite) -> AsyncIterator[str]:
     ):
         process = groups.start(
             [sys.executable, "-P", "-m", __name__, str(workers), str(threads), folder],
-            env=suite.workspace.environ,
+            env=environ,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=log,

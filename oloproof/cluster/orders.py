@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from oloproof.config.document import Section
+from oloproof.core.prepared import Prepared
 from oloproof.core.records import Failure, Outcome, Parts, Read
 from oloproof.errors import Problem
 
@@ -33,10 +34,12 @@ class Place(NamedTuple):
     ignored_paths: tuple[str, ...]
     ignored_variables: tuple[str, ...]
     expansions: tuple[tuple[str, str], ...]
+    outputs: tuple[str, ...]
+    prepared: tuple[Prepared, ...]
 
 
 class Service(NamedTuple):
-    """How to make one system or evaluator again."""
+    """How to make one action again."""
 
     kind: type[Any]
     section: Section
@@ -44,10 +47,10 @@ class Service(NamedTuple):
     tree: Tree
     pool: str
     concurrency: int
-    version: str | None = None  # A baseline's may differ from its section's, and so may its user.
-    user: Section | None = None
+    extra_state: Any = None  # What the action needs besides its section.
     variables: tuple[str, ...] = ()  # Declared ones.
     unsent: tuple[tuple[str, str], ...] = ()  # Declared files that stay, by key part and path.
+    prepare: tuple["Service", ...] = ()  # The steps that each worker must run for itself.
 
 
 class Batch(NamedTuple):
@@ -68,3 +71,4 @@ class Report(NamedTuple):
     printed: tuple[str, ...] = ()
     user_spent: tuple[Outcome, ...] = ()
     halted: Failure | None = None
+    unprepared: str = ""  # Why a prepare step failed there.

@@ -8,7 +8,6 @@ from typing import Any
 
 import trio
 
-from oloproof.build.site import Brakes
 from oloproof.cluster.orders import Report
 from oloproof.core.records import Outcome
 from oloproof.providers.retry import Pacer
@@ -31,12 +30,12 @@ class Outbox:
         send: Callable[[list[Any]], Awaitable[Report | None]],
         pacer: Pacer,
         largest: int,
-        brakes: Brakes,
+        halting: Callable[[], bool],
     ) -> None:
         self._send = send
         self._pacer = pacer
         self._largest = largest
-        self._brakes = brakes
+        self._halting = halting
         self._size = 1
         self._queue: deque[_Waiting] = deque()
         self._posted = trio.lowlevel.ParkingLot()
@@ -53,7 +52,7 @@ class Outbox:
                 while not self._queue:
                     await self._posted.park()
                 await self._pacer.wait()
-                if self._brakes.halting():
+                if self._halting():
                     while self._queue:
                         self._queue.popleft().ended.set()
                     continue

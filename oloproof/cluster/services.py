@@ -1,52 +1,48 @@
-"""Describing a system or an evaluator, so that a worker can make it again."""
+"""Describes a step's action, so that a worker can make it again."""
 
 from oloproof.cluster.orders import Place, Service, Tree
-from oloproof.cluster.tree import travels
-from oloproof.config.document import Section
-from oloproof.config.workspace import Workspace
-from oloproof.evaluators.base import Pooled
+from oloproof.cluster.tree import made_on_workers, travels
+from oloproof.graph.steps import Pool
 from oloproof.plan.plan import Plan
-from oloproof.systems.base import System
-from oloproof.systems.command import CommandSystem
+from oloproof.plan.targets import PlannedStep
+
+_ALONE = Pool("prepare", 1)
 
 
 def service_of(
-    what: System | Pooled, plan: Plan, step: str, tree: Tree, same_machine: bool
+    step: PlannedStep, plan: Plan, tree: Tree, python: str | None, same_machine: bool
 ) -> Service:
-    suite, workspace, declared = plan.suite, what.workspace, plan.traces[step].declared
-    python = workspace.python if same_machine else suite.top["python"]
-    variables = [part[1:] for part in declared.parts if part.startswith("$")]
-    if isinstance(what, CommandSystem):  # It may read any of these, so the workers' must match.
-        variables += filter(plan.traces[step].snapshot.is_setting, workspace.dotenv_variables())
-    service = Service(
-        type(what),
-        what.section,
-        _place(workspace, python, what.section, suite.top),
+    """`python` is the config's. A worker on this machine uses the interpreter that was found."""
+    action, declared = step.action, step.logs.declared
+    variables = [*declared.variables, *(part[1:] for part in declared.parts if part[0] == "$")]
+    if action.command:  # It may read any of these, so the workers' must match.
+        variables += filter(step.logs.snapshot.is_setting, action.workspace.dotenv_variables())
+    unsent = (
+        (
+            declared.part_name(name),
+            action.workspace.path_of(name) if name in declared.absolute else name,
+        )
+        for name in declared.files
+        if not travels(declared, name)
+    )
+    needed = {need.step for need in step.spec.needs}
+    earlier = (each for each in made_on_workers(plan) if each.name in needed)
+    return Service(
+        type(action),
+        action.section,
+        _place(step, plan, step.spec.action.workspace.python if same_machine else python),
         tree,
-        "judge",
-        suite.judge_concurrency,
-        variables=tuple(variables),
-        unsent=tuple(
-            (
-                declared.part_name(name),
-                workspace.path_of(name) if name in declared.absolute else name,
-            )
-            for name in declared.files
-            if not travels(declared, name)
-        ),
-    )
-    if not isinstance(what, System):
-        return service
-    return service._replace(
-        pool="system",
-        concurrency=suite.system_concurrency,
-        version=what.version,
-        user=what.user.section if what.user else None,
+        *(step.spec.pool or _ALONE),
+        action.extra_state(),
+        tuple(variables),
+        tuple(unsent),
+        tuple(service_of(each, plan, tree, python, same_machine) for each in earlier),
     )
 
 
-def _place(workspace: Workspace, python: str | None, *sections: Section) -> Place:
-    named = workspace.named_in("\n".join(section.document.text for section in sections))
+def _place(step: PlannedStep, plan: Plan, python: str | None) -> Place:
+    workspace = step.action.workspace
+    documents = [each.action.section.document for each in (step, plan.lead.columns[0])]
     return Place(
         str(workspace.root),
         str(workspace.repository),
@@ -57,5 +53,7 @@ def _place(workspace: Workspace, python: str | None, *sections: Section) -> Plac
         workspace.secrets.named,
         workspace.ignored_paths,
         workspace.ignored_variables,
-        tuple(named.items()),
+        tuple(workspace.named_in("\n".join(each.text for each in documents)).items()),
+        workspace.outputs,
+        workspace.prepared,
     )

@@ -11,9 +11,9 @@ from typing import Any
 
 import trio
 
-from oloproof.cluster.hosted import Hosted, workspace_at
+from oloproof.cluster.file_cache import FileCache
+from oloproof.cluster.hosted import Hosted, prepare_here, workspace_at
 from oloproof.cluster.orders import Batch, Place, Report, Service
-from oloproof.cluster.shelf import Shelf
 from oloproof.config.workspace import Workspace
 from oloproof.core.posix import ProcessGroups
 from oloproof.providers.retry import Pacer
@@ -32,6 +32,8 @@ class Session:
         self._workspaces: dict[Place, Workspace] = {}
         self._pacers: dict[str, Pacer] = {}
         self._hosted: dict[int, Hosted] = {}
+        self._prepared: dict[tuple[str, str], str] = {}  # Why each step failed, if it did.
+        self._preparing = trio.Lock()
         self._lease = trio.CancelScope()
         self._halted = False
         self._calling: set[trio.CancelScope] = set()
@@ -42,10 +44,10 @@ class Session:
         self._thread.start()
         started.wait()
 
-    def equip(self, number: int, service: Service, shelf: Shelf) -> str | None:
+    def equip(self, number: int, service: Service, file_cache: FileCache) -> str | None:
         if (repository := service.place.repository) not in self._copies:
             copy = Path(tempfile.mkdtemp(dir=self._scratch.name), Path(service.tree.base).name)
-            if absent := shelf.lay_out(service.tree, copy):
+            if absent := file_cache.lay_out(service.tree, copy):
                 return absent
             self._copies[repository] = copy
         self.services[number] = service
@@ -103,6 +105,9 @@ class Session:
                 report.set_result(Report(self._worker, equipped=False))
 
     async def _run(self, batch: Batch) -> Report:
+        for step in self.services[batch.service].prepare:
+            if reason := await self._prepare(step):
+                return Report(self._worker, unprepared=reason)
         if batch.service not in self._hosted:
             self._hosted[batch.service] = self._host(self.services[batch.service])
         hosted, outcomes = self._hosted[batch.service], []
@@ -119,14 +124,26 @@ class Session:
             outcomes=tuple(outcomes), seconds=trio.current_time() - started
         )
 
-    def _host(self, service: Service) -> Hosted:
-        place, pool = service.place, service.pool
-        if place not in self._workspaces:
+    async def _prepare(self, step: Service) -> str:
+        """Each step runs once in each copy."""
+        key = (step.place.repository, repr(step.section.written))
+        async with self._preparing:
+            if key not in self._prepared:
+                workspace = self._workspace(step)
+                self._prepared[key] = await prepare_here(step, workspace, self._pipes, self._groups)
+        return self._prepared[key]
+
+    def _workspace(self, service: Service) -> Workspace:
+        if (place := service.place) not in self._workspaces:
             copy = self._copies[place.repository]
             self._workspaces[place] = workspace_at(place, service.tree, copy, self._cache)
+        return self._workspaces[place]
+
+    def _host(self, service: Service) -> Hosted:
+        pool = service.pool
         if pool not in self._pacers:
             self._pacers[pool] = Pacer(service.concurrency, partial(self._throttled, pool))
-        return Hosted(service, self._workspaces[place], self._pacers[pool])
+        return Hosted(service, self._workspace(service), self._pacers[pool])
 
     def _renew(self) -> None:
         self._lease.deadline = trio.current_time() + _LEASE_SECONDS

@@ -6,9 +6,9 @@ from typing import Any
 
 from distributed import Worker
 
+from oloproof.cluster.file_cache import FileCache, Piece
 from oloproof.cluster.orders import TOPIC, Batch, Report, Service
 from oloproof.cluster.session import Session
-from oloproof.cluster.shelf import Piece, Shelf
 
 _sessions: dict[tuple[str, str], Session] = {}  # By worker and build.
 _starting = threading.Lock()
@@ -18,11 +18,11 @@ def offer(worker: Worker, build: str, service: int, digests: set[str]) -> set[st
     """The files that it lacks, or None if it has the service already."""
     if (session := _session(worker, build)) and service in session.services:
         return None
-    return _shelf(worker).lacks(digests)
+    return _file_cache(worker).lacks(digests)
 
 
 def receive(worker: Worker, delivery: str, pieces: list[Piece]) -> None:
-    _shelf(worker).receive(delivery, pieces)
+    _file_cache(worker).receive(delivery, pieces)
 
 
 def equip(worker: Worker, build: str, number: int, service: Service) -> str | None:
@@ -37,7 +37,7 @@ def equip(worker: Worker, build: str, number: int, service: Service) -> str | No
         if (session := _session(worker, build)) is None:
             folder = Path(worker.local_directory).resolve()
             session = _sessions[worker.address, build] = Session(worker.address, folder, throttled)
-    return session.equip(number, service, _shelf(worker))
+    return session.equip(number, service, _file_cache(worker))
 
 
 def run(worker: Worker, batch: Batch) -> Report:
@@ -56,5 +56,5 @@ def _session(worker: Worker, build: str) -> Session | None:
     return None if session is None or session.ended else session
 
 
-def _shelf(worker: Worker) -> Shelf:
-    return Shelf(Path(worker.local_directory, "oloproof-files"))
+def _file_cache(worker: Worker) -> FileCache:
+    return FileCache(Path(worker.local_directory, "oloproof-files"))

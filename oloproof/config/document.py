@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from oloproof.config.text import read_text, shown
+from oloproof.core.values import Location
 from oloproof.errors import ConfigError, Problem, Problems
 from oloproof.store.cache import ActionCache
-
-Location = tuple[str | int, ...]
 
 # A credential typed into the file: the value after a secret's name, unless that is a ${VARIABLE}.
 _TYPED_SECRET = re.compile(
@@ -58,7 +57,7 @@ class Section:
     def __contains__(self, key: str) -> bool:
         return key in self.written
 
-    def sound(self, *keys: str) -> bool:
+    def is_valid(self, *keys: str) -> bool:
         """Whether these keys, or with none the whole block, fit the schema."""
         places = [(*self.at, key) for key in keys] or [self.at]
         return not any(
@@ -131,7 +130,7 @@ def load_document(
 
 def _check(path: Path, text: str, schema_name: str, problems: Problems) -> Document:
     from oloproof.config.schemas import schema
-    from oloproof.config.validation import Settler, mistakes
+    from oloproof.config.validation import Normalizer, mistakes
     from oloproof.config.variants import expand_variants
     from oloproof.config.yaml_reader import YamlReader
 
@@ -145,9 +144,9 @@ def _check(path: Path, text: str, schema_name: str, problems: Problems) -> Docum
         whole = {"type": "object", "additionalProperties": root["properties"]["system"]}
         root = root | {"properties": root["properties"] | {"variants": whole}}
     problems.found += map(_discreet, reader.problems)
-    settler = Settler(root, reader.typed)
-    data = settler.settle(reader.data, root)
-    document = Document(path, text, data, reader.lines, settler.defaults, [*reader.broken])
+    normalizer = Normalizer(root, reader.typed)
+    data = normalizer.normalize(reader.data, root)
+    document = Document(path, text, data, reader.lines, normalizer.defaults, [*reader.broken])
     told = set()
     for mistake in mistakes(data, root):
         problem = document.problem(mistake.at, mistake.message, mistake.hint)

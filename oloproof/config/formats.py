@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from oloproof.expr import Expression, ExpressionError, Template
-from oloproof.expr.expression import ROOTS
+from oloproof.expr.expression import ROOTS, VERDICTS
 from oloproof.expr.functions import compile_pattern
 
 
@@ -38,12 +38,13 @@ def _pattern(regex: str, advice: str) -> Callable[[str], None]:
 
 
 TEXT_FORMATS: dict[str, Callable[[str], object]] = {
-    "expression": lambda text: Expression(text).check(ROOTS),
+    "expression": lambda text: Expression(text).check((*ROOTS, VERDICTS)),
     "where": lambda text: Expression(text).check_as_where(),
     "prompt": _prompt,
     "python-regex": compile_pattern,
     "encoding": _encoding,
     "name": _pattern(r"\w([\w .:+@-]*[\w+])?", "Use letters, digits, spaces and _ - . : + @."),
+    "step-name": _pattern(r"[A-Za-z0-9][A-Za-z0-9_-]*", "Use letters, digits, _ and -."),
     "entry-point": _pattern(r"[\w.-]+:[\w.]+", "Write module:function, as in app.bot:answer."),
     "slice": _pattern(r"metadata\..+", "Write metadata.KEY, as in metadata.language."),
     "variable": _pattern(r"[A-Za-z_]\w*", "Give the name of a variable, not its value."),

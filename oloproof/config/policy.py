@@ -35,12 +35,12 @@ def load_policy(
         name = "compare" if "compare" in path.name else "release"
         top = load_document(path, name, cache, problems).top
         sections = top.children("rules")
-        require_unique(((s["id"], s, "id") for s in sections if s.sound("id")), problems)
+        require_unique(((s["id"], s, "id") for s in sections if s.is_valid("id")), problems)
         for section in sections:
             metric = None
             with problems.collect():
                 metric = _metric(section, metrics)
-            if section.sound():
+            if section.is_valid():
                 with problems.collect():
                     rules.append(_rule(section, metric))
     if len(problems.found) > before:
@@ -59,7 +59,7 @@ def load_policy(
 
 
 def _metric(section: Section, metrics: Metrics | None) -> Metric | None:
-    if metrics is None or not section.sound("metric"):
+    if metrics is None or not section.is_valid("metric"):
         return None
     name = section["metric"]
     if name not in metrics:

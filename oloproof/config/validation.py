@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 from jsonschema import Draft7Validator, FormatChecker, ValidationError
 
-from oloproof.config.document import Location
 from oloproof.config.formats import DATA_FORMATS, TEXT_FORMATS
 from oloproof.config.schemas import facets
-from oloproof.core.values import brief, is_number
+from oloproof.core.values import Location, brief, is_number
 from oloproof.errors import closest, suggest
 from oloproof.expr import ExpressionError
 
@@ -37,7 +36,7 @@ class Mistake(NamedTuple):
     breaks: Location | None  # The value that later checks can no longer rely on.
 
 
-class Settler:
+class Normalizer:
     """Reads scalars as the schema means them, and gathers each map's defaults."""
 
     def __init__(self, root: Any, typed: dict[Location, str]) -> None:
@@ -45,7 +44,7 @@ class Settler:
         self._typed = typed
         self.defaults: dict[Location, dict[str, Any]] = {}
 
-    def settle(self, value: Any, node: Any, at: Location = ()) -> Any:
+    def normalize(self, value: Any, node: Any, at: Location = ()) -> Any:
         schemas = list(facets(self._root, node, value))
         types = [schema.get("type") for schema in schemas]
         if ["string", "number"] in types and at in self._typed:
@@ -56,12 +55,12 @@ class Settler:
             return int(value)
         if isinstance(value, list):
             item = next((schema["items"] for schema in schemas if "items" in schema), None)
-            return [self.settle(each, item, (*at, index)) for index, each in enumerate(value)]
+            return [self.normalize(each, item, (*at, index)) for index, each in enumerate(value)]
         if isinstance(value, dict):
-            return self._settle_map(value, schemas, at)
+            return self._normalize_map(value, schemas, at)
         return value
 
-    def _settle_map(self, value: dict[str, Any], schemas: list[Any], at: Location) -> Any:
+    def _normalize_map(self, value: dict[str, Any], schemas: list[Any], at: Location) -> Any:
         known = {key: node for s in schemas for key, node in s.get("properties", {}).items()}
         other = next(
             (s["additionalProperties"] for s in schemas if "additionalProperties" in s), None
@@ -71,8 +70,10 @@ class Settler:
                 if "default" in schema:
                     self.defaults.setdefault(at, {}).setdefault(key, schema["default"])
                 if schema.get("default") == {} and key not in value:
-                    self.settle({}, node, (*at, key))
-        return {key: self.settle(v, known.get(key, other), (*at, key)) for key, v in value.items()}
+                    self.normalize({}, node, (*at, key))
+        return {
+            key: self.normalize(v, known.get(key, other), (*at, key)) for key, v in value.items()
+        }
 
 
 def mistakes(data: Any, schema: Any) -> Iterator[Mistake]:

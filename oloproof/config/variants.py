@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
-from oloproof.config.document import Location
 from oloproof.config.yaml_reader import YamlReader
-from oloproof.core.values import as_text
+from oloproof.core.values import Location, as_text
 
 MOST_VARIANTS = 200
 
@@ -43,23 +42,23 @@ def expand_variants(reader: YamlReader) -> None:
             )
     base, lines, typed = _place(data["system"], ("system",)), dict(reader.lines), dict(reader.typed)
 
-    def settle(placed: _Placed, at: Location) -> Any:
+    def unplace(placed: _Placed, at: Location) -> Any:
         reader.lines[at] = lines[placed.at]
         reader.typed.pop(at, None)
         if placed.at in typed:
             reader.typed[at] = typed[placed.at]
         if isinstance(placed.value, dict):
-            return {key: settle(each, (*at, key)) for key, each in placed.value.items()}
+            return {key: unplace(each, (*at, key)) for key, each in placed.value.items()}
         if isinstance(placed.value, list):
             return [
-                settle(_place(v, (*placed.at, i)), (*at, i)) for i, v in enumerate(placed.value)
+                unplace(_place(v, (*placed.at, i)), (*at, i)) for i, v in enumerate(placed.value)
             ]
         return placed.value
 
     if overlays:
         reader.lines.setdefault(("variants",), lines.get(("matrix",), 1))
         data["variants"] = {
-            name: settle(_merge(base, o), ("variants", name)) for name, o in overlays.items()
+            name: unplace(_merge(base, o), ("variants", name)) for name, o in overlays.items()
         }
 
 

@@ -1,24 +1,24 @@
 """Where and with what user code runs: its folder, its interpreter and its environment."""
 
-import io
+import glob
 import os
 import re
-import shutil
-import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from oloproof.config.document import Section
+from oloproof.config.environment import VARIABLE, key_variables, read_dotenv
+from oloproof.config.interpreters import find_interpreter, is_virtualenv
 from oloproof.config.text import read_text
 from oloproof.core.canonical import digest
+from oloproof.core.file_state import is_inside
 from oloproof.core.posix import VIRTUALENV_PYTHON
+from oloproof.core.prepared import Prepared
 from oloproof.core.secrets import Secrets
 from oloproof.errors import ConfigError, suggest
 from oloproof.store.cache import ActionCache
-
-_NAME_A_SECRET = ("api_key_env", "key_env", "webhook_env")
-_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +36,8 @@ class Workspace:
     texts: dict[Path, str] = field(default_factory=dict)  # Digests of the prompts and rubrics read.
     original: Path | None = None  # The working tree, when `repository` is a copy.
     commit: str | None = None  # Set if that copy is a git baseline's.
-    comparison: str = ""  # For a baseline, a digest of what it is being compared with.
-    starts_unconfirmed: bool = False  # Only its whole build can show that it borrows nothing.
+    outputs: tuple[str, ...] = ()  # Those of every prepare step in the config.
+    prepared: tuple[Prepared, ...] = ()  # The prepare steps that the code here runs beside.
     shared_paths: tuple[str, ...] = ()
     ignored_if_written: tuple[str, ...] = ()  # For an evaluator, the system's `!` patterns.
     expansions: dict[str, str] = field(default_factory=dict)  # On a cluster, the coordinator's.
@@ -85,7 +85,7 @@ class Workspace:
         """With what this system leaves out of its inputs."""
         paths = _exclusions(system, "inputs") + _exclusions(system, "code_paths")
         variables = _exclusions(system, "env")
-        shared = tuple(system["shared"] or ()) if system.sound("shared") else ()
+        shared = tuple(system["shared"] or ()) if system.is_valid("shared") else ()
         if (paths, variables, shared) == (
             self.ignored_paths,
             self.ignored_variables,
@@ -96,12 +96,43 @@ class Workspace:
 
     def for_evaluator(self, evaluator: Section) -> "Workspace":
         """With what this evaluator leaves out. What the system leaves out may matter to it."""
+        return replace(self.with_exclusions_of(evaluator), ignored_if_written=self.ignored_paths)
+
+    def with_exclusions_of(self, block: Section) -> "Workspace":
+        """With this block's `!` patterns in place of the system's."""
+        paths, variables = _exclusions(block, "inputs"), _exclusions(block, "env")
+        return replace(self, ignored_paths=paths, ignored_variables=variables)
+
+    def with_prepared(self, prepared: Sequence[Prepared]) -> "Workspace":
+        """With what prepare steps give: untracked outputs, a virtualenv and namespaces."""
+        if not prepared:
+            return self
+        outputs = (glob.escape(output) for each in prepared for output in each.outputs)
+        python, environ = self.python, dict(self.environ)
+        for each in prepared:
+            if each.variable and each.identity:
+                environ[each.variable] = each.identity
+            if each.virtualenv:
+                folder = environ["VIRTUAL_ENV"] = self.path_of(each.virtualenv)
+                python = os.path.join(folder, VIRTUALENV_PYTHON)
+                folders = [os.path.dirname(python), environ.get("PATH", os.defpath)]
+                environ["PATH"] = os.pathsep.join(folders)
         return replace(
             self,
-            ignored_paths=_exclusions(evaluator, "inputs"),
-            ignored_variables=_exclusions(evaluator, "env"),
-            ignored_if_written=self.ignored_paths,
+            python=python,
+            environ=environ,
+            ignored_paths=(*self.ignored_paths, *outputs),
+            prepared=tuple(prepared),
         )
+
+    @property
+    def prepared_python(self) -> Prepared | None:
+        """The prepare step that makes this workspace's virtualenv, if one does."""
+        return next((each for each in reversed(self.prepared) if each.virtualenv), None)
+
+    def maker_of(self, name: str) -> Prepared | None:
+        """The prepare step among whose outputs this path lies."""
+        return next((each for each in self.prepared if is_inside(name, each.outputs)), None)
 
     def name_of(self, path: str | Path) -> str:
         """The inverse of `path_of`."""
@@ -116,7 +147,7 @@ class Workspace:
 
     def named_in(self, text: str) -> dict[str, str]:
         """What each `${VAR}` there stands for, but for secrets."""
-        names = (name for name, _ in _VARIABLE.findall(text) if not self.secrets.covers(name))
+        names = (name for name, _ in VARIABLE.findall(text) if not self.secrets.covers(name))
         return {name: self.environ.get(name, "") for name in names}
 
     def relocated(self, path: Path) -> Path:
@@ -132,7 +163,8 @@ class Workspace:
 
         def moved(match: re.Match[str]) -> str:
             path = Path(match[0])
-            if any(map(is_virtualenv, (path, *path.parents))):
+            remade = is_inside(self.name_of(self.relocated(path)), self.outputs)
+            if not remade and any(map(is_virtualenv, (path, *path.parents))):
                 return match[0]  # A virtualenv only works where it is.
             return str(self.repository) + match[1]
 
@@ -158,7 +190,7 @@ class Workspace:
                 raise KeyError(name)
             return value
 
-        return _VARIABLE.sub(fill, text)
+        return VARIABLE.sub(fill, text)
 
 
 def load_workspace(top: Section, cache: ActionCache, python: str | None = None) -> Workspace:
@@ -168,15 +200,20 @@ def load_workspace(top: Section, cache: ActionCache, python: str | None = None) 
     if "env_file" in top and env_file.is_dir():
         raise top.error("env_file", f"'{top['env_file']}' is a folder", "Name a file.")
     environ = (read_dotenv(env_file, True) if env_file.is_file() else {}) | dict(os.environ)
+    variants = top.child("variants")
+    systems = [top.child("system"), *map(variants.child, variants.written)]
+    steps = [step for system in systems for step in system.children("prepare")]
+    outputs = tuple(dict.fromkeys(output for step in steps for output in outputs_of(step)))
     return Workspace(
         root,
         repository,
-        python or _interpreter(top, root, repository),
+        python or find_interpreter(top, repository, outputs),
         tuple(top["python_path"]),
         env_file,
         environ,
-        Secrets(environ, _key_variables(top.written)),
+        Secrets(environ, key_variables(top.written)),
         cache,
+        outputs=outputs,
     ).for_system(top.child("system"))
 
 
@@ -185,43 +222,14 @@ def repository_of(folder: Path) -> Path:
     return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
 
 
-def is_virtualenv(path: str | Path) -> bool:
-    return os.path.exists(os.path.join(path, "pyvenv.cfg"))
-
-
-def read_dotenv(path: Path, interpolate: bool) -> dict[str, str]:
-    from dotenv import dotenv_values
-
-    values = dotenv_values(stream=io.StringIO(read_text(path)), interpolate=interpolate)
-    return {name: value for name, value in values.items() if value is not None}
+def outputs_of(step: Section) -> tuple[str, ...]:
+    """A prepare step's outputs, from the config's folder. `index/` and `index/**` mean `index`."""
+    root = step.document.path.parent
+    written = step["outputs"] if step.is_valid("outputs") else ()
+    paths = (root / re.sub(r"/\*\*?$", "", output).replace("\0", "?") for output in written)
+    return tuple(dict.fromkeys(os.path.relpath(path, root) for path in paths))
 
 
 def _exclusions(system: Section, key: str) -> tuple[str, ...]:
-    patterns = (system[key] or ()) if system.sound(key) else ()
+    patterns = (system[key] or ()) if system.is_valid(key) else ()
     return tuple(pattern[1:] for pattern in patterns if pattern.startswith("!"))
-
-
-def _key_variables(value: object) -> list[str]:
-    if isinstance(value, list):
-        return [name for item in value for name in _key_variables(item)]
-    if not isinstance(value, dict):
-        return []
-    own = [value[key] for key in _NAME_A_SECRET if isinstance(value.get(key), str)]
-    for key, header in value.items():
-        if key.lower() == "authorization" and isinstance(header, str):
-            own += [name for name, _ in _VARIABLE.findall(header)]
-    return own + _key_variables(list(value.values()))
-
-
-def _interpreter(top: Section, root: Path, repository: Path) -> str:
-    if name := top["python"]:
-        path = root / os.path.expanduser(name)
-        found = shutil.which(path / VIRTUALENV_PYTHON) or shutil.which(path) or shutil.which(name)
-        if found is None:
-            hint = "Give an interpreter or a virtualenv, such as .venv/bin/python."
-            raise top.error("python", f"there is no interpreter at '{name}'", hint)
-        return os.path.abspath(str(found))
-    folders = [folder for folder in (root, *root.parents) if folder.is_relative_to(repository)]
-    active = [Path(os.environ["VIRTUAL_ENV"])] if os.environ.get("VIRTUAL_ENV") else []
-    candidates = (venv / VIRTUALENV_PYTHON for venv in (*active, *(f / ".venv" for f in folders)))
-    return next((str(python) for python in candidates if python.exists()), sys.executable)

@@ -9,8 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
-from oloproof.config.document import Location
-from oloproof.core.values import MAX_DEPTH
+from oloproof.core.values import MAX_DEPTH, Location
 from oloproof.errors import ConfigError, Problem
 
 MAX_ALIASED_VALUES = 100_000

@@ -15,9 +15,11 @@ class Loan(StrEnum):
     INSTALLED_COPY = "installed_copy"  # A package was installed from inside the repository.
     CHANGED_COPY = "changed_copy"  # The same, and its source differs.
     UNREAD_INPUT = "unread_input"  # A declared input differs, and the system never read it.
+    SHARED_STORE = "shared_store"  # An external step differs, and ignores its namespace.
+    UNREAD_NAMESPACE = "unread_namespace"  # It differs, and the system ignores the namespace.
 
 
 class Borrowed(NamedTuple):
     kind: str
-    path: str  # From the config's folder, as `shared` would list it.
+    path: str  # From the config's folder, as `shared` would list it; or a prepare target.
     name: str = ""  # The package or the variable.

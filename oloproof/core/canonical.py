@@ -3,32 +3,20 @@
 import json
 from collections.abc import Callable
 from hashlib import sha256
-from json.encoder import c_make_encoder, encode_basestring_ascii  # type: ignore[attr-defined]
 from typing import Any
-
-quoted: Callable[[str], str] = encode_basestring_ascii
 
 
 def _encoder(sort_keys: bool) -> Callable[[Any], str]:
-    """JSONEncoder.encode, without its cost of setting up the C encoder for every value."""
-    encode = c_make_encoder(
-        None,
-        json.JSONEncoder().default,
-        quoted,
-        None,
-        ":",
-        ",",
-        sort_keys,
-        False,
-        False,
-    )
-    return lambda value: quoted(value) if type(value) is str else "".join(encode(value, 0))
+    options: dict[str, Any] = {"separators": (",", ":"), "allow_nan": False}
+    return json.JSONEncoder(sort_keys=sort_keys, check_circular=False, **options).encode
 
 
 canonical = _encoder(sort_keys=True)
 
 # Keeps the order of keys. ASCII, so that a lone surrogate survives SQLite and pipes.
 compact = _encoder(sort_keys=False)
+
+quoted: Callable[[str], str] = compact
 
 
 def digest_bytes(data: bytes) -> str:

@@ -31,7 +31,7 @@ class SideBySide(NamedTuple):
     regressed: frozenset[str]
 
 
-class Sides(Protocol):
+class SideBySideRuns(Protocol):
     """Several runs by name, with their cases side by side."""
 
     runs: Mapping[str, Run]

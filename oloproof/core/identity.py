@@ -7,6 +7,8 @@ from oloproof.core.canonical import canonical, digest
 from oloproof.core.records import Parts
 from oloproof.core.secrets import is_secret_name
 
+KEY_ORDER = "the order of keys"
+
 _LONGEST_SHOWN = 60
 
 

@@ -138,6 +138,20 @@ class ProcessGroups:
             self._reaper.stdin.write(line.encode())
 
 
+@contextmanager
+def on_stop_signals(handle: Callable[[str], None]) -> Iterator[None]:
+    """Call `handle` with the name of each stop signal. One that is ignored stays ignored."""
+    heeded = [number for number in STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+    before = [
+        signal.signal(n, lambda number, _: handle(signal.Signals(number).name)) for n in heeded
+    ]
+    try:
+        yield
+    finally:
+        for number, handler in zip(heeded, before):
+            signal.signal(number, handler)
+
+
 def describe_exit(status: int) -> str:
     if status >= 0:
         return f"exited with status {status}"

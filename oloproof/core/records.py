@@ -129,6 +129,9 @@ class Payload(NamedTuple):
 
 NO_PAYLOAD = Payload()
 
+NOT_JUDGED = "requires"
+"""The `group` of a verdict that failed with no call, because a criterion that it requires did."""
+
 
 class Cell(NamedTuple):
     """One target's place in a run: all that a metric needs from it."""
@@ -148,3 +151,13 @@ class Chunk(NamedTuple):
     block: str
     executions: list[Cell]
     judgments: dict[str, list[Cell]]
+
+    @classmethod
+    def of(cls, block: str, columns: dict[str, list[Cell]]) -> Chunk:
+        """From one column for each step. The first has the answers."""
+        (_, first), *rest = columns.items()
+        return cls(block, first, dict(rest))
+
+    @property
+    def columns(self) -> list[list[Cell]]:
+        return [self.executions, *self.judgments.values()]

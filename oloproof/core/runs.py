@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -13,11 +14,12 @@ from oloproof.core.borrowing import Borrowed
 from oloproof.core.records import Cell
 
 SYSTEM = "(system)"
-"""The system's name among a suite's steps. The others are criteria, which cannot be spelt so."""
+"""The system's name among a suite's steps. No criterion can have parentheses in its name."""
 
 USER = "(simulated user)"
 """It is no step, but its spend is shown beside theirs."""
 
+_RENAMED = {"user_manner": "simulator_digest"}  # As format 1 stored them.
 _CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 
 
@@ -48,6 +50,7 @@ class Metric(NamedTuple):
     errors_fail: bool = False
     rubric: str = ""  # What a person who labels it is asked.
     tolerance: float = 0  # How far a person's score may be from the judge's, and agree.
+    needs: tuple[str, ...] = ()  # The criteria that its verdicts rest on, directly or not.
 
 
 class ErrorGroup(NamedTuple):
@@ -125,7 +128,7 @@ class Run:
     concurrency: tuple[int, int] = (1, 1)  # Of the system pool, and of the judge pool.
     remote: bool = False  # The system is a service, whose answers oloproof cannot trace.
     user: str | None = None  # The simulated user with its personas: what people validate.
-    user_manner: str | None = None  # The simulated user alone. Two runs compare only if it agrees.
+    simulator_digest: str | None = None  # The simulated user alone. Compared runs must agree.
     persona_field: str | None = None
     commit: str | None = None  # For a service or a baseline: the commit that it stands for.
     baseline_ref: str | None = None  # Set if it was built from a git ref, as a baseline.
@@ -134,6 +137,23 @@ class Run:
     policies: tuple[str, ...] = ()  # The files that it was gated by, from the config's folder.
     baseline: str | None = None  # The id of the run that its gate compared it with.
     borrowed: tuple[Borrowed, ...] = ()  # Why a git baseline cannot stand for its commit.
+    prepared: dict[str, int] = field(default_factory=dict)  # Each prepare step's result.
+
+    @property
+    def criteria(self) -> list[str]:
+        """The steps that judged it."""
+        return [metric.name for metric in self.metrics if metric.kind != MetricKind.QUANTILE]
+
+    @property
+    def tested(self) -> list[str]:
+        """The steps of the application: its prepare steps and its system."""
+        criteria = self.criteria
+        return [step for step in self.identities if step not in criteria]
+
+    def spent_on(self, steps: Iterable[str], with_saved: bool = False) -> Spend:
+        """What these steps' targets used. Prepare steps are not counted."""
+        spends = [self.spent, self.saved] if with_saved else [self.spent]
+        return sum((each[step] for step in steps for each in spends if step in each), Spend())
 
     @property
     def completeness(self) -> str:
@@ -145,7 +165,9 @@ class Run:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Run:
         typed: dict[str, Any] = {
-            "metrics": tuple(Metric(*metric) for metric in data["metrics"]),
+            "metrics": tuple(
+                Metric(*each[:12], *map(tuple, each[12:])) for each in data["metrics"]
+            ),
             "policies": tuple(data.get("policies", ())),
             "borrowed": tuple(Borrowed(*each) for each in data.get("borrowed", ())),
             "errors": tuple(ErrorGroup(*group) for group in data["errors"]),
@@ -158,7 +180,8 @@ class Run:
                 for key in ("spent", "saved")
             },
         }
-        return cls(**data | typed)
+        fields = {_RENAMED.get(key, key): value for key, value in data.items()}
+        return cls(**fields | typed)
 
 
 def new_id(prefix: str) -> str:

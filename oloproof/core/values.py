@@ -5,6 +5,9 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, Final
 
+Location = tuple[str | int, ...]
+"""The keys and indexes that lead to a value inside JSON data."""
+
 MAX_DEPTH = 100
 ABSENT: Final = object()
 

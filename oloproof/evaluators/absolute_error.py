@@ -1,19 +1,23 @@
 """How far a predicted number is from the true one."""
 
 from oloproof.config.document import Section
+from oloproof.config.settings import AbsoluteErrorSettings, typed
 from oloproof.config.workspace import Workspace
 from oloproof.core.records import Case, Outcome
 from oloproof.core.values import ABSENT, brief
-from oloproof.evaluators.base import Answer, FieldCheck, Unjudgeable
+from oloproof.evaluators.base import FieldCheck, Unjudgeable
 from oloproof.expr.functions import call
+from oloproof.graph.actions import Answer
 
 
 class AbsoluteError(FieldCheck):
+    options = typed(AbsoluteErrorSettings)
+
     lower_is_better = True
 
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
-        self._low, self._high = self.span("target_range")
+        self._low, self._high = self.span("target_range", self.options.target_range)
         self.range = (0, self._high - self._low)
 
     def applies(self, case: Case) -> bool:

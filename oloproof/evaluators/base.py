@@ -1,11 +1,12 @@
-"""What every evaluator offers. A `Check` runs in place; a `Pooled` one is called like a system."""
+"""What every evaluator offers. A `Check` runs inline, and an `AsyncEvaluator` in a pool."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from oloproof.config.document import Section
+from oloproof.config.settings import EvaluatorSettings, FieldSettings, typed
 from oloproof.config.workspace import Workspace
 from oloproof.core.identity import parts_of
 from oloproof.core.posix import OutOfTime, within_cpu_time
@@ -13,35 +14,24 @@ from oloproof.core.records import Case, Failure, Outcome, Parts
 from oloproof.core.values import ABSENT, brief, is_number, kind_of, lookup, split_path
 from oloproof.expr import Expression, ExpressionError
 from oloproof.expr.expression import CPU_SECONDS
+from oloproof.graph.actions import Action, Answer
 from oloproof.worker.runtime import Runtime
 
 # These choose which cases are judged and how errors count, and change no single verdict.
-_NO_EFFECT = ("criterion", "where", "on_execution_error", "timeout_s", "api_key_env", "tolerance")
+_NO_EFFECT = (
+    *("criterion", "where", "on_execution_error", "requires"),
+    *("timeout_s", "api_key_env", "tolerance"),
+)
 _MOST_TIMEOUTS = 3
 _WITHOUT_EXPECTED = Case("", None, None, {}, None, "", "", "")
-
-
-CONCEALED = Outcome(
-    failure=Failure(
-        "the output held a secret that is not set here, so it cannot be checked",
-        hint="Set that variable, or stop the leak and rebuild the case with --force.",
-    )
-)
-
-
-class Answer(NamedTuple):
-    case: Case
-    output: Any
-    artifacts: dict[str, Any]
-
-    def scope(self) -> dict[str, Any]:
-        return self.case.scope() | {"output": self.output, "artifacts": self.artifacts}
 
 
 Judge = Callable[[Answer], Awaitable[Outcome]]
 
 
-class Evaluator:
+class Evaluator(Action):
+    options = typed(EvaluatorSettings)
+
     revision: ClassVar[int] = 1
     """Raise it when a change to the type could alter a verdict: stored ones then go stale."""
 
@@ -50,17 +40,16 @@ class Evaluator:
     rubric = ""
 
     def __init__(self, section: Section, workspace: Workspace) -> None:
-        self.section = section
-        self.workspace = workspace
-        self.criterion: str = section["criterion"] or section["type"]
-        self.where = Expression(section["where"]) if section["where"] else None
-        self.errors_fail = section["on_execution_error"] == "fail"
+        super().__init__(section, workspace)
+        self.criterion: str = self.options.criterion or self.options.type
+        self.where = Expression(self.options.where) if self.options.where else None
+        self.errors_fail = self.options.on_execution_error == "fail"
         self.reads: tuple[str, ...] = ("id", "input", "expected", "metadata", "output", "artifacts")
         self.range: tuple[float, float] | None = None
-        if section["range"]:
-            self.range = self.span("range")
-        if "tolerance" in section and not (
-            self.range and section["tolerance"] < self.range[1] - self.range[0]
+        if self.options.range:
+            self.range = self.span("range", self.options.range)
+        if self.options.tolerance is not None and not (
+            self.range and self.options.tolerance < self.range[1] - self.range[0]
         ):
             hint = "It is for a judge with a `range`, and must be smaller than that."
             raise section.error("tolerance", "this tolerance could not tell scores apart", hint)
@@ -71,6 +60,14 @@ class Evaluator:
     def settings(self) -> dict[str, Any]:
         """All that can change a verdict, with a file's content in place of its name."""
         return self.section.settings(leave_out=_NO_EFFECT)
+
+    def verdicts_read(self) -> tuple[str, ...]:
+        """The other criteria whose verdicts it reads. "*" stands for all of them."""
+        return ()
+
+    def selection_settings(self) -> list[Any]:
+        requires = self.options.requires
+        return [self.options.where, self.errors_fail, *(requires or ())]
 
     def notes(self) -> list[str]:
         """What a user should know about how this evaluator is set up."""
@@ -110,8 +107,8 @@ class Evaluator:
 
     @property
     def tolerance(self) -> float:
-        if "tolerance" in self.section:
-            return float(self.section["tolerance"])
+        if self.options.tolerance is not None:
+            return float(self.options.tolerance)
         return (self.range[1] - self.range[0]) / 10 if self.range else 0
 
     @property
@@ -119,8 +116,8 @@ class Evaluator:
         """What a case gets when the system fails on it, under `on_execution_error: fail`."""
         return False if self.range is None else self.range[self.lower_is_better]
 
-    def span(self, key: str) -> tuple[float, float]:
-        low, high = self.section[key]
+    def span(self, key: str, ends: list[float]) -> tuple[float, float]:
+        low, high = ends
         if low >= high:
             raise self.section.error(key, f"{key} must go from low to high", "Write [low, high].")
         return low, high
@@ -161,7 +158,7 @@ class Check(Evaluator, ABC):
     def check(self, answer: Answer) -> Outcome:
         """A verdict or a score, with a note on what differed."""
 
-    def judge(self, answer: Answer) -> Outcome:
+    def run_inline(self, answer: Answer) -> Outcome:
         hint = "Look for a pattern that backtracks, such as (a+)+."
         if self._timeouts >= _MOST_TIMEOUTS:
             return Outcome(failure=Failure("not tried, since it keeps timing out", hint=hint))
@@ -182,16 +179,19 @@ class Check(Evaluator, ABC):
 class FieldCheck(Check, ABC):
     """Reads one field of the output, and perhaps one of `expected`."""
 
+    options = typed(FieldSettings)
+    sees_key_order = False
+
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
-        self._field = split_path(section["field"])
-        written = "expected_field" in section or section["expected_field"]
-        self._expected_field = split_path(section["expected_field"]) if written else self._field
+        self._field = split_path(self.options.field)
+        written = "expected_field" in section or self.options.expected_field
+        self._expected_field = split_path(self.options.expected_field) if written else self._field
 
     def actual(self, answer: Answer) -> Any:
         value = lookup(answer.output, self._field)
         if value is ABSENT:
-            cause = f"the output has no '{self.section['field']}'"
+            cause = f"the output has no '{self.options.field}'"
             raise Unjudgeable(cause, "Check `field`, and what the system returns.")
         return value
 
@@ -211,10 +211,10 @@ class FieldCheck(Check, ABC):
 
     @property
     def subject(self) -> str:
-        return self.section["field"] or "the output"
+        return self.options.field or "the output"
 
 
-class Pooled(Evaluator, ABC):
+class AsyncEvaluator(Evaluator, ABC):
     """Runs in the judge pool."""
 
     @abstractmethod

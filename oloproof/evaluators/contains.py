@@ -3,18 +3,22 @@
 from typing import Any
 
 from oloproof.config.document import Section
+from oloproof.config.settings import ContainsSettings, typed
 from oloproof.config.workspace import Workspace
 from oloproof.core.records import Case, Outcome
 from oloproof.core.values import ABSENT, brief, equal, leaves
-from oloproof.evaluators.base import Answer, FieldCheck
+from oloproof.evaluators.base import FieldCheck
+from oloproof.graph.actions import Answer
 
 
 class Contains(FieldCheck):
+    options = typed(ContainsSettings)
+
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
         if "value" in section:
             section.one_of("value", "expected_field")
-            if not _needles(section["value"]):
+            if not _needles(self.options.value):
                 raise section.error("value", "every output contains nothing", "Give some text.")
 
     def applies(self, case: Case) -> bool:
@@ -22,15 +26,15 @@ class Contains(FieldCheck):
 
     def check(self, answer: Answer) -> Outcome:
         actual = self.actual(answer)
-        lacking = [item for item in self._wanted(answer.case) if not self._holds(actual, item)]
+        lacking = [item for item in self._wanted(answer.case) if not self._contains(actual, item)]
         if not lacking:
             return Outcome(True)
         return Outcome(False, note=f"{self.subject} lacks {', '.join(map(brief, lacking[:5]))}")
 
     def _wanted(self, case: Case) -> list[Any]:
-        return _needles(self.section["value"] if "value" in self.section else self.expected(case))
+        return _needles(self.options.value if "value" in self.section else self.expected(case))
 
-    def _holds(self, actual: Any, item: Any) -> bool:
+    def _contains(self, actual: Any, item: Any) -> bool:
         if isinstance(actual, list):
             return any(equal(self._fold(item), self._fold(each)) for each in actual)
         texts = [self._fold(text) for text in leaves(actual)]
@@ -38,7 +42,7 @@ class Contains(FieldCheck):
         return bool(phrases) and all(any(phrase in text for text in texts) for phrase in phrases)
 
     def _fold(self, value: Any) -> Any:
-        return value.casefold() if self.section["casefold"] and isinstance(value, str) else value
+        return value.casefold() if self.options.casefold and isinstance(value, str) else value
 
 
 def _needles(value: Any) -> list[Any]:

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from oloproof.config.document import Section
+from oloproof.config.settings import EveryTurnSettings, TurnsToGoalSettings, typed
 from oloproof.config.workspace import Workspace
 from oloproof.core.conversation import Conversation, Ending
 from oloproof.core.records import Case, Outcome
 from oloproof.core.values import brief, count
-from oloproof.evaluators.base import Answer, Check, Unjudgeable
+from oloproof.evaluators.base import Check, Unjudgeable
 from oloproof.evaluators.rubric_judge import RubricJudge
+from oloproof.graph.actions import Answer
 from oloproof.sdk import CONVERSATION
 
 
@@ -69,17 +71,21 @@ class GoalReached(ConversationCheck):
 
 
 class TurnsToGoal(GoalReached):
+    options = typed(TurnsToGoalSettings)
+
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
-        self.criterion = section["criterion"] or f"goal_within_{section['max_turns']}_turns"
+        self.criterion = self.options.criterion or f"goal_within_{self.options.max_turns}_turns"
 
     def fault(self, conversation: Conversation) -> str | None:
-        late = len(conversation.turns) > self.section["max_turns"]
+        late = len(conversation.turns) > self.options.max_turns
         took = f"the goal took {count(len(conversation.turns), 'turn')}"
         return super().fault(conversation) or (took if late else None)
 
 
 class EveryTurn(ConversationCheck):
+    options = typed(EveryTurnSettings)
+
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
         keys = ("contains", "not_contains", "regex", "not_regex", "max_chars")
@@ -87,7 +93,7 @@ class EveryTurn(ConversationCheck):
             raise section.error(
                 None, "every_turn checks nothing", f"Add one of: {', '.join(keys)}."
             )
-        if not all(phrase.strip() for phrase in section["contains"] or ()):
+        if not all(phrase.strip() for phrase in self.options.contains or ()):
             raise section.error("contains", "a blank phrase shows nothing", "Give some text.")
 
     def fault(self, conversation: Conversation) -> str | None:
@@ -99,19 +105,18 @@ class EveryTurn(ConversationCheck):
         return None
 
     def _faults(self, answer: str) -> Iterator[str]:
-        section = self.section
-        fold, flags = (str.casefold, re.IGNORECASE) if section["casefold"] else (str, 0)
+        fold, flags = (str.casefold, re.IGNORECASE) if self.options.casefold else (str, 0)
         yield from (
-            f"lacks {brief(p)}" for p in section["contains"] or () if fold(p) not in fold(answer)
+            f"lacks {brief(p)}" for p in self.options.contains or () if fold(p) not in fold(answer)
         )
         yield from (
-            f"holds {brief(p)}" for p in section["not_contains"] or () if fold(p) in fold(answer)
+            f"holds {brief(p)}" for p in self.options.not_contains or () if fold(p) in fold(answer)
         )
-        if section["regex"] and not re.search(section["regex"], answer, flags):
-            yield f"has no match for {section['regex']}"
-        if section["not_regex"] and (match := re.search(section["not_regex"], answer, flags)):
+        if self.options.regex and not re.search(self.options.regex, answer, flags):
+            yield f"has no match for {self.options.regex}"
+        if self.options.not_regex and (match := re.search(self.options.not_regex, answer, flags)):
             yield f"holds {brief(match[0])}"
-        if section["max_chars"] and len(answer) > section["max_chars"]:
+        if self.options.max_chars and len(answer) > self.options.max_chars:
             yield f"has {len(answer):,} characters"
 
 

@@ -7,9 +7,9 @@ from oloproof.config.workspace import Workspace
 from oloproof.core.conversation import Conversation
 from oloproof.core.experiments import JUDGED, SCORING_JUDGE
 from oloproof.core.records import Outcome
-from oloproof.evaluators.base import Answer
 from oloproof.evaluators.model_judge import ModelJudge
 from oloproof.evaluators.verdicts import read_verdict, verdict_schema
+from oloproof.graph.actions import Answer
 from oloproof.providers.replies import tagged
 
 _ROLE = """\

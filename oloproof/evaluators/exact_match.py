@@ -2,12 +2,16 @@
 
 from typing import Any
 
+from oloproof.config.settings import ExactMatchSettings, typed
 from oloproof.core.records import Case, Outcome
 from oloproof.core.values import ABSENT, brief, equal, kind_of
-from oloproof.evaluators.base import Answer, FieldCheck
+from oloproof.evaluators.base import FieldCheck
+from oloproof.graph.actions import Answer
 
 
 class ExactMatch(FieldCheck):
+    options = typed(ExactMatchSettings)
+
     may_hang = False
 
     def applies(self, case: Case) -> bool:
@@ -28,6 +32,6 @@ class ExactMatch(FieldCheck):
         if isinstance(value, dict):
             return {key: self._normal(item) for key, item in value.items()}
         if isinstance(value, str):
-            value = value.strip() if self.section["strip"] else value
-            return value.casefold() if self.section["casefold"] else value
+            value = value.strip() if self.options.strip else value
+            return value.casefold() if self.options.casefold else value
         return value

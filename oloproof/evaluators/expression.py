@@ -1,13 +1,19 @@
 """A check or a score, written as an expression."""
 
 from oloproof.config.document import Section
+from oloproof.config.settings import ExpressionSettings, typed
 from oloproof.config.workspace import Workspace
 from oloproof.core.records import Case, Outcome
-from oloproof.evaluators.base import Answer, Check
+from oloproof.evaluators.base import Check
+from oloproof.evaluators.verdict_reads import ALL_VERDICTS
 from oloproof.expr import Expression
+from oloproof.expr.expression import VERDICTS
+from oloproof.graph.actions import Answer
 
 
 class ExpressionCheck(Check):
+    options = typed(ExpressionSettings)
+
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
         key = section.one_of("check", "score")
@@ -15,10 +21,16 @@ class ExpressionCheck(Check):
             raise section.error(key, "a score needs its range", "Add `range: [low, high]`.")
         if key == "check" and self.range is not None:
             raise section.error("range", "a check has no range", "Remove it, or write `score`.")
-        self._expression = Expression(section[key])
+        self._expression = Expression(self.options.check or self.options.score)
 
     def case_paths(self) -> list[tuple[str, ...]]:
         return [*self._expression.paths]
+
+    def verdicts_read(self) -> tuple[str, ...]:
+        if VERDICTS not in self._expression.text:  # An unchanged run need not load the parser.
+            return ()
+        paths = (path for path in self._expression.paths if path[0] == VERDICTS)
+        return tuple(dict.fromkeys(path[1] if path[1:] else ALL_VERDICTS for path in paths))
 
     def applies(self, case: Case) -> bool:
         return not self._expression.lacks_expectation(case.scope())

@@ -6,10 +6,12 @@ from typing import Any
 from oloproof.config.document import Section
 from oloproof.config.json_schema import load_json_schema, validator_for
 from oloproof.config.schema_facts import formats_in, root_types, type_of
+from oloproof.config.settings import JsonSchemaSettings, typed
 from oloproof.config.workspace import Workspace
 from oloproof.core.records import Outcome
 from oloproof.core.values import ABSENT, brief, kind_of, parse_json
-from oloproof.evaluators.base import Answer, FieldCheck, Unjudgeable
+from oloproof.evaluators.base import FieldCheck, Unjudgeable
+from oloproof.graph.actions import Answer
 
 _INSTALL_FORMATS = (
     "If it is a standard format, install its checker beside oloproof: pip install "
@@ -18,12 +20,14 @@ _INSTALL_FORMATS = (
 
 
 class JsonSchema(FieldCheck):
+    options = typed(JsonSchemaSettings)
+
     revision = 2
 
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
         self._schema = load_json_schema(section, "schema", workspace)
-        key = ["json schema facts", self._schema, section["check_formats"]]
+        key = ["json schema facts", self._schema, self.options.check_formats]
         types, self._formats = workspace.cache.remember(key, self._facts)
         self._types = set(types)
 
@@ -31,7 +35,7 @@ class JsonSchema(FieldCheck):
         return super().settings() | {"schema": self._schema}
 
     def notes(self) -> list[str]:
-        if self.section["check_formats"] or not self._formats:
+        if self.options.check_formats or not self._formats:
             return []
         return [
             f"`{self.criterion}` does not check the schema's `format` ({', '.join(self._formats)})."
@@ -45,7 +49,7 @@ class JsonSchema(FieldCheck):
             if value is ABSENT:
                 return Outcome(False, note=f"{self.subject} is not JSON: {brief(text)}")
             # In a field, "5" is text where a number was due, and not a JSON document.
-            if self.section["field"] and not isinstance(value, dict | list):
+            if self.options.field and not isinstance(value, dict | list):
                 return Outcome(False, note=f"{self.subject} is text: {brief(text)}")
         try:
             error = next(self._validator.iter_errors(value), None)
@@ -64,7 +68,7 @@ class JsonSchema(FieldCheck):
         # The facts are memoised, and a library may have been removed since.
         if cause := self._unchecked(self._formats):
             raise Unjudgeable(cause, _INSTALL_FORMATS)
-        return validator_for(self._schema, self.section["check_formats"])
+        return validator_for(self._schema, self.options.check_formats)
 
     def _facts(self) -> tuple[list[str], list[str]]:
         formats = formats_in(self._schema)
@@ -74,7 +78,7 @@ class JsonSchema(FieldCheck):
 
     def _unchecked(self, formats: list[str]) -> str:
         """A message if `check_formats` is set and some format has no checker installed."""
-        if not self.section["check_formats"]:
+        if not self.options.check_formats:
             return ""
         from jsonschema import FormatChecker
 

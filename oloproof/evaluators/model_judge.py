@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
 from oloproof.core.records import Failure, Outcome
-from oloproof.evaluators.base import Answer, Judge, Pooled, Unjudgeable
+from oloproof.evaluators.base import AsyncEvaluator, Judge, Unjudgeable
+from oloproof.graph.actions import Answer
 from oloproof.providers.model import Ask, Model, incomplete
 from oloproof.providers.wire import Message, Prompt, Stop
 from oloproof.worker.runtime import Runtime
@@ -19,8 +20,9 @@ if TYPE_CHECKING:
 _AGAIN = "\n\nYour last reply held no verdict that could be read. Give only the JSON object."
 
 
-class ModelJudge(Pooled, ABC):
-    model_judged = True
+class ModelJudge(AsyncEvaluator, ABC):
+    model_judged = paid = True
+    sees_secrets = False
     role: str  # The system message.
     schema: dict[str, Any]
 

@@ -3,14 +3,16 @@
 from typing import Any, ClassVar
 
 from oloproof.config.document import Section
+from oloproof.config.settings import RubricSettings, typed
 from oloproof.config.workspace import Workspace
 from oloproof.core.records import Case, Outcome
 from oloproof.core.values import ABSENT, lookup, split_path
 from oloproof.errors import suggest
-from oloproof.evaluators.base import Answer, Unjudgeable
+from oloproof.evaluators.base import Unjudgeable
 from oloproof.evaluators.model_judge import ModelJudge
 from oloproof.evaluators.verdicts import read_verdict, verdict_schema
 from oloproof.expr.expression import ROOTS
+from oloproof.graph.actions import Answer
 from oloproof.providers.replies import tagged
 
 _ROLE = """\
@@ -27,6 +29,8 @@ _SCORE = '{{"rationale": "...", "score": a number from {0:g} to {1:g}}}.'
 
 
 class RubricJudge(ModelJudge):
+    options = typed(RubricSettings)
+
     shown_by_default: ClassVar[tuple[str, ...]] = ("input", "expected", "output")
     subject: ClassVar[str] = (
         "In the case, input is what the application was given, output is what it answered, and "
@@ -37,12 +41,10 @@ class RubricJudge(ModelJudge):
         super().__init__(section, workspace)
         workspace.refuse_file_name(section, "rubric_text", "Write `rubric_file`.")
         key = section.one_of("rubric_text", "rubric_file")
-        self.rubric = (
-            workspace.read(section, key) if key == "rubric_file" else section[key]
-        ).strip()
+        self.rubric = (self.options.rubric_text or workspace.read(section, key)).strip()
         if not self.rubric:
             raise section.error(key, "the rubric is empty", "Say what a good answer is.")
-        self._paths = [split_path(path) for path in section["show"] or self.shown_by_default]
+        self._paths = [split_path(path) for path in self.options.show or self.shown_by_default]
         for root, *_ in self._paths:
             if root not in (roots := {*ROOTS, *self.shown_by_default}):
                 raise section.error(

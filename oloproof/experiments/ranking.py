@@ -13,7 +13,7 @@ from oloproof.core.experiments import (
     Weighting,
 )
 from oloproof.core.records import Status
-from oloproof.core.runs import SYSTEM, MetricKind, Run, Spend
+from oloproof.core.runs import MetricKind, Run, Spend
 from oloproof.errors import Exit
 from oloproof.experiments.alerts import CONFIDENCE, face_to_face, paired_scores
 from oloproof.experiments.scores import Sheet, average, weighed
@@ -130,7 +130,7 @@ def _entry(
         run,
         scores,
         sum((scores[c] or 0) * w for c, w in quality.items()) / sum(quality.values()),
-        run.spent[SYSTEM] + run.saved[SYSTEM],
+        run.spent_on(run.tested, with_saved=True),
         times[(len(times) - 1) // 2] if times else None,
         sum(group.cases for group in run.errors),
         preset == "cost_optimized" and any((scores[each] or 0) < FLOOR for each in JUDGED),

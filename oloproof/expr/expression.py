@@ -12,6 +12,7 @@ from oloproof.expr.interpreter import Interpreter
 from oloproof.expr.nodes import ExpressionError, Node, Path
 
 ROOTS = ("input", "output", "expected", "metadata", "artifacts", "id")
+VERDICTS = "verdicts"
 CPU_SECONDS = 2
 
 
@@ -49,7 +50,7 @@ class Expression:
     def check(self, roots: Collection[str], refusal: str = "") -> None:
         """Raise unless it parses and reads only `roots`."""
         for root, *_ in self.paths:
-            if root in ROOTS and root not in roots:
+            if root in (*ROOTS, VERDICTS) and root not in roots:
                 raise ExpressionError(f"`{root}` cannot be read here. {refusal}")
             if root not in roots:
                 hint = suggest(root, [*roots, "true", "false", "null"])

@@ -83,8 +83,8 @@ class Interpreter:
             right = self.value(operands[1])
             if left is None and right is None and not any(o.kind in _DATA for o in operands):
                 return None  # Two things that could not be worked out are not thereby equal.
-            if not (holds := _compare(comparator, left, right)):
-                return holds
+            if not (result := _compare(comparator, left, right)):
+                return result
             left = right
         return True
 

@@ -12,7 +12,7 @@ from oloproof.labels.file import read_labels
 from oloproof.policy import validation
 from oloproof.policy.assessment import Assessment, Comparison
 from oloproof.policy.decision import UNFINISHED, Action, Ruling, decide, not_isolated, rule_on
-from oloproof.policy.leniency import validated_judges
+from oloproof.policy.leniency import guarding_judge, validated_judges
 from oloproof.policy.measurement import Query
 from oloproof.policy.metrics import Measured, measure
 from oloproof.policy.pairing import Paired, pair
@@ -71,8 +71,19 @@ def assess(
             found = _measured(project, run, rules, policy.confidence_level)
         judges = validated_judges(run, policy, labels)
         for rule in rules:
-            measurement, holds = found.queries[_query(rule)], _holds(labels, policy, rule, run)
-            rulings.append(rule_on(rule, policy, measurement, holds, judge=judges.get(rule.metric)))
+            measurement, hold_reasons = (
+                found.queries[_query(rule)],
+                _hold_reasons(labels, policy, rule, run),
+            )
+            rulings.append(
+                rule_on(
+                    rule,
+                    policy,
+                    measurement,
+                    hold_reasons,
+                    judge=guarding_judge(run, rule.metric, judges),
+                )
+            )
     comparison = None
     if baseline is not None and baseline.borrowed:
         comparison, compared = _hold(project, run, baseline, policies)
@@ -160,9 +171,11 @@ def _compare(
             judges = validated_judges(run, policy, labels)
             for rule in rules:
                 difference = shown.differences[_query(rule)]
-                holds = _holds(labels, policy, rule, run, baseline)
-                found, judge = difference.measurement, judges.get(rule.metric)
-                rulings.append(rule_on(rule, policy, found, holds, difference.unchanged, judge))
+                hold_reasons = _hold_reasons(labels, policy, rule, run, baseline)
+                found, judge = difference.measurement, guarding_judge(run, rule.metric, judges)
+                rulings.append(
+                    rule_on(rule, policy, found, hold_reasons, difference.unchanged, judge)
+                )
     shown = shown or paired((), confidence, DIRICHLET)
     reasons = {name: f"{reason}. {_REJUDGE}" for name, reason in refused.items()}
     changes = system_changes(project.evidence, run, baseline)
@@ -197,10 +210,14 @@ def _measured(project: Project, run: Run, rules: Sequence[Rule], confidence: flo
     )
 
 
-def _holds(labels: Labels, policy: Policy, rule: Rule, *runs: Run) -> list[str]:
+def _hold_reasons(labels: Labels, policy: Policy, rule: Rule, *runs: Run) -> list[str]:
     if not policy.require_validated_evaluators:
         return []
-    reasons = (each for run in runs for each in validation.holds(run, rule.metric, policy, labels))
+    reasons = (
+        each
+        for run in runs
+        for each in validation.unvalidated_reasons(run, rule.metric, policy, labels)
+    )
     return [*dict.fromkeys(reasons)]
 
 

@@ -3,12 +3,16 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from oloproof.compiler.inputs import declared_inputs
+from oloproof.config.settings import SystemSettings
+from oloproof.config.workspace import Workspace
 from oloproof.core import filenames
+from oloproof.core.prepared import Prepared
+from oloproof.graph.steps import DeclaredInputs
 from oloproof.jobs import git
 from oloproof.plan import installed
 from oloproof.plan.declared import Declared
@@ -48,6 +52,8 @@ class Branch:
         )
         unread = Repository(today, self._logs).unread(names + configs)
         unread -= {*self.declared[0].files, *self.declared[1].files}
+        for step in (*self._old.prepare, *self._new.prepare):
+            unread -= set(Declared(_without_outputs(step.workspace), declared_inputs(step)).files)
         if self._config_is_read_by_other_code():
             unread.discard(today.name_of(self._new.section.document.path))
         if git.is_untracked(today.repository, today.env_file):
@@ -67,21 +73,21 @@ class Branch:
     @cached_property
     def declared(self) -> tuple[Declared, Declared]:
         """The commit's files and today's, by the `inputs` of both sides."""
-        patterns = [*self._old.declared_inputs(), *self._new.declared_inputs()]
-        return Declared(self._copy, patterns), Declared(self._today, patterns)
+        both = DeclaredInputs(
+            declared_inputs(self._old).patterns + declared_inputs(self._new).patterns
+        )
+        return Declared(_without_outputs(self._copy), both), Declared(
+            _without_outputs(self._today), both
+        )
 
     def changes_under(self, folder: str) -> bool:
         inside = filenames.matcher([folder if set(folder) - set("./") else "*"])
         return any(map(inside, self.changed))
 
-    def dependency_changes(self) -> Iterator[str]:
+    @cached_property
+    def dependency_changes(self) -> list[str]:
         """The changed files that say which packages are installed."""
-        for name in self.changed:
-            if os.path.basename(name) == "pyproject.toml":
-                if not self._only_tools_changed(name):
-                    yield name
-            elif filenames.lists_dependencies(name) or self._pins_a_package(name):
-                yield name
+        return [*filter(self._changes_packages, self.changed)]
 
     @cached_property
     def assigned_variables(self) -> dict[str, str]:
@@ -101,10 +107,15 @@ class Branch:
     def _config_is_read_by_other_code(self) -> bool:
         """An ingest script may take its settings from the config's `system` block."""
         old, new = (each.section for each in (self._old, self._new))
-        if old["config"] == new["config"]:
+        if SystemSettings(old).config == SystemSettings(new).config:
             return False
         naming = git.files_holding(self._today.repository, new.document.path.name)
         return any(map(filenames.is_source, naming))
+
+    def _changes_packages(self, name: str) -> bool:
+        if os.path.basename(name) == "pyproject.toml":
+            return not self._only_tools_changed(name)
+        return filenames.lists_dependencies(name) or self._pins_a_package(name)
 
     def _only_tools_changed(self, name: str) -> bool:
         def without_tools(settings: dict[str, Any]) -> dict[str, Any]:
@@ -126,7 +137,7 @@ class Branch:
         today = self._today
         records = (record for site in probe(today).sites for record in Path(site).glob("*-info"))
         names = [record.name.partition("-")[0] for record in records]
-        for folder in installed.node_folders(today, self._new.named_files()):
+        for folder in installed.node_folders(today, [*declared_inputs(self._new).named]):
             names += installed.node_packages(today.path_of(folder))
         return set(map(_package_name, names)) - {"oloproof", "pip"}
 
@@ -150,6 +161,10 @@ class Branch:
             else ""
             for path in paths
         ]
+
+
+def _without_outputs(workspace: Workspace) -> Workspace:
+    return workspace.with_prepared([Prepared("", workspace.outputs)] if workspace.outputs else [])
 
 
 def _variables_set_in(text: str) -> set[str]:

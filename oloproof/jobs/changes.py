@@ -2,23 +2,25 @@
 
 from collections.abc import Sequence
 
+from oloproof.core.file_state import ABSENT
 from oloproof.core.records import Read
-from oloproof.core.runs import SYSTEM, MetricKind, Run
+from oloproof.core.runs import MetricKind, Run
 from oloproof.plan.assumptions import GUESSED, LISTINGS
 from oloproof.plan.causes import describe_change, differences, summarise
 from oloproof.plan.declared import FILE
 from oloproof.plan.snapshot import NOTES, OF_A_CRASH, PATHS
 from oloproof.store.evidence import Evidence
-from oloproof.worker.child.fingerprints import ABSENT
 
 
 def system_changes(evidence: Evidence, candidate: Run, baseline: Run) -> list[str]:
-    digests = [run.identities[SYSTEM] for run in (candidate, baseline)]
-    changes = _changed_reads(evidence, SYSTEM, candidate, baseline)
-    # `clean` drops the identity of a run that stored no result.
-    if set(digests) <= set(evidence.holds("identities", digests)):
-        now, before = map(evidence.identity, digests)
-        changes = differences(now, before, {}) + changes
+    changes = []
+    for step in (step for step in candidate.tested if step in baseline.identities):
+        digests = [run.identities[step] for run in (candidate, baseline)]
+        # `clean` drops the identity of a run that stored no result.
+        if set(digests) <= set(evidence.existing("identities", digests)):
+            now, before = map(evidence.identity, digests)
+            changes += differences(now, before, {})
+        changes += _changed_reads(evidence, step, candidate, baseline)
     return [*dict.fromkeys(changes)]
 
 
@@ -49,20 +51,24 @@ def incomparable(evidence: Evidence, candidate: Run, baseline: Run) -> dict[str,
             candidate.identities[metric.name],
         ):
             refused[metric.name] = "its evaluator differs between the runs"
-        elif candidate.user_manner != baseline.user_manner:
+        elif candidate.simulator_digest != baseline.simulator_digest:
             refused[metric.name] = "its simulated user differs between the runs"
         elif changed := _changed_reads(evidence, metric.name, candidate, baseline):
             refused[metric.name] = f"its evaluator differs between the runs ({summarise(changed)})"
+    for metric in candidate.metrics:
+        for name in filter(refused.get, metric.needs):
+            refused.setdefault(metric.name, f"it rests on '{name}', which cannot be compared")
     return refused
 
 
 def files_of_system(evidence: Evidence, run: Run) -> set[str]:
     """The files that the run's system is known to read."""
-    names = {name for kind, name in _reads(evidence, SYSTEM, run) if kind in PATHS}
-    if evidence.holds("identities", [identity := run.identities[SYSTEM]]):
-        names.update(
-            n.removeprefix(FILE) for n in evidence.identity(identity) if n.startswith(FILE)
-        )
+    names: set[str] = set()
+    for step in run.tested:
+        names.update(name for kind, name in _reads(evidence, step, run) if kind in PATHS)
+        if evidence.existing("identities", [identity := run.identities[step]]):
+            parts = evidence.identity(identity)
+            names.update(part.removeprefix(FILE) for part in parts if part.startswith(FILE))
     return names
 
 
@@ -84,7 +90,7 @@ def _changed_reads(evidence: Evidence, step: str, *runs: Run) -> list[str]:
         # A file that was seen to be read has been compared already. An opaque evaluator is not
         # taken to have changed with the system's own files, or no two runs could be compared.
         seen = {name for _, name in now.keys() & before.keys()}
-        for run in runs if step != SYSTEM else ():
+        for run in runs if step in runs[0].criteria else ():
             seen |= files_of_system(evidence, run)
         latest = evidence.logs.successors("", theirs)[-1]
         new, old = evidence.logs.listing(ours), evidence.logs.listing(latest)

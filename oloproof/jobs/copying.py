@@ -5,14 +5,15 @@ import os
 import shutil
 from pathlib import Path
 
+from oloproof.config.sharing import shared_matcher
 from oloproof.config.workspace import Workspace
-from oloproof.core.filenames import is_source, matcher
+from oloproof.core.file_state import UNLISTED
+from oloproof.core.filenames import is_source
 from oloproof.core.git import git, ignored_paths
 from oloproof.errors import UsageError
 from oloproof.jobs.git import untracked_files
 from oloproof.plan import installed
 from oloproof.plan.snapshot import Snapshot
-from oloproof.worker.child.fingerprints import UNLISTED
 
 
 def copy_commit(repository: Path, commit: str, copy: Path, scratch: Path) -> list[Path]:
@@ -36,6 +37,8 @@ def copy_commit(repository: Path, commit: str, copy: Path, scratch: Path) -> lis
         elif facts.startswith("120000") and (copy / name).is_symlink():
             _redirect(copy / name, repository, copy)
     for name in ignored_paths(repository) or ():
+        if name.endswith(".tsbuildinfo"):
+            continue  # It would tell the commit's compiler that its work is done.
         if not UNLISTED.intersection(Path(name).parts) and not _only_unlisted(repository / name):
             links += link(repository / name, copy / name)
     return links
@@ -54,9 +57,13 @@ def link(original: Path, copy: Path) -> list[Path]:
     return []
 
 
-def finish_copy(copy: Workspace, links: list[Path]) -> None:
-    """Keep the links from leading code back to the working tree, and add what is `shared`."""
+def finish_copy(copy: Workspace, links: list[Path]) -> list[Path]:
+    """Keep the links from leading code back to the working tree, and add what is `shared`.
+
+    Gives the links that are left. No output of a prepare step is among them.
+    """
     assert copy.original is not None
+    links = _without_outputs(copy, links)
     is_litter = Snapshot(copy).is_litter
     for each in links:
         if each.name == "node_modules" and installed.has_workspaces(copy.original, each):
@@ -65,21 +72,44 @@ def finish_copy(copy: Workspace, links: list[Path]) -> None:
             _mirror_packages(packages, each, copy)
         elif not is_litter(copy.name_of(each)):
             _copy_code_behind(each)
-    _link_shared(copy, copy.original)
+    _without_outputs(copy, _link_shared(copy, copy.original))
+    return links
 
 
-def _link_shared(copy: Workspace, repository: Path) -> None:
+def _without_outputs(copy: Workspace, links: list[Path]) -> list[Path]:
+    """Remove the links to outputs. A linked folder above one becomes a folder of links."""
+    outputs = [Path(copy.path_of(name)) for name in copy.outputs]
+    kept, pending = [], [*links]
+    while pending:
+        each = pending.pop(0)
+        if any(map(each.is_relative_to, outputs)):
+            each.unlink()
+        elif any(output.is_relative_to(each) for output in outputs):
+            original = each.readlink()
+            each.unlink()
+            each.mkdir()
+            pending += link(original, each)
+        else:
+            kept.append(each)
+    return kept
+
+
+def _link_shared(copy: Workspace, repository: Path) -> list[Path]:
     """What is shared may also be untracked, or lie beside the repository."""
     root = repository / copy.root.relative_to(copy.repository)
-    is_shared = matcher(copy.shared_paths)
+    is_shared = shared_matcher(copy.shared_paths)
     paths = [repository / name for name in untracked_files(repository)] if copy.shared_paths else []
     for pattern in copy.shared_paths:
         matches = glob.glob(pattern.removesuffix("/**"), root_dir=root)
         found = (Path(os.path.normpath(root / m)) for m in matches if not os.path.isabs(m))
         paths += [p for p in found if not (p.is_relative_to(repository) or root.is_relative_to(p))]
-    for path in paths:
-        if is_shared(name := os.path.relpath(path, root)):
-            link(path, Path(copy.path_of(name)))
+    names = {os.path.relpath(path, root): path for path in paths}
+    return [
+        made
+        for name, path in names.items()
+        if is_shared(name)
+        for made in link(path, Path(copy.path_of(name)))
+    ]
 
 
 def _mirror_packages(original: Path, mirror: Path, copy: Workspace) -> None:

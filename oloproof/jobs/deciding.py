@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oloproof.build.events import Listener
-from oloproof.build.meter import Meter
 from oloproof.build.stops import Stop
 from oloproof.core.records import Prefix
 from oloproof.core.rules import Policy
 from oloproof.core.runs import Run, RunStatus, timestamp
 from oloproof.jobs.assessing import assess, refuse_rules_on, require_rules
-from oloproof.jobs.building import Planned, Request, build, make_plan, new_run, without_policy
+from oloproof.jobs.building import build, new_run, without_policy
 from oloproof.jobs.changes import files_of_system, incomparable
+from oloproof.jobs.lanes import Lanes, LaneSpec, Planned, Request
 from oloproof.jobs.latest import resolve_baseline
-from oloproof.jobs.loading import Choice, Loaded, load, policies_for
+from oloproof.jobs.loading import Loaded, Overrides, load, policies_for
 from oloproof.jobs.notes import suite_notes
 from oloproof.jobs.project import Project
 from oloproof.plan.assumptions import GUESSED
@@ -37,7 +37,7 @@ class RunOptions(NamedTuple):
     policy: Path | None = None
     baseline: str | None = None
     force: bool = False
-    choice: Choice = Choice()
+    overrides: Overrides = Overrides()
 
 
 def run_suite(
@@ -47,27 +47,18 @@ def run_suite(
     if options.baseline is not None:
         paths.append(project.beside("compare.yaml"))
     with project.locked(listener.notice), ExitStack() as stack:
-        loaded = load(project, paths, options.choice)
+        loaded = load(project, paths, options.overrides)
         require_rules(loaded.policies, on_runs=True, on_pairs=options.baseline is not None)
-        meter, opened = Meter(loaded.suite.budget, loaded.suite.pricing), None
+        opened: Run | LaneSpec | None = None
         if options.baseline is not None:
             from oloproof.jobs.baseline import open_baseline
 
             name = resolve_baseline(
                 project, options.baseline, loaded.suite.dataset, baseline_listener.notice
             )
-            opened = stack.enter_context(
-                open_baseline(project, loaded, name, baseline_listener, meter)
-            )
-            if not (opened.run.complete or opened.run.borrowed):
-                return assess(project, opened.run, loaded.policies)
-        planned = make_plan(project, loaded, Request(force=options.force))
-        if opened is not None and opened.run.complete:
-            _check_comparable(project, planned, opened.run, loaded.policies)
-        if not planned.survey.idle:
-            preload()
-        run = build(project, planned, listener, meter)
-        baseline = opened.confirm(run) if opened else None
+            opened = stack.enter_context(open_baseline(project, loaded, name, baseline_listener))
+        candidate = LaneSpec(loaded, Request(force=options.force), listener)
+        run, baseline = _build(project, candidate, opened)
         try:
             run = _with_gate(project, run, loaded, baseline)
             if run.complete:
@@ -78,6 +69,25 @@ def run_suite(
         except KeyboardInterrupt:
             project.evidence.runs.save(run := Stop.interrupted().mark(run))
             return assess(project, run, loaded.policies)
+
+
+def _build(
+    project: Project, candidate: LaneSpec, baseline: Run | LaneSpec | None
+) -> tuple[Run, Run | None]:
+    """A git baseline is a second lane of the candidate's build."""
+    lanes = Lanes(project, [candidate, baseline] if isinstance(baseline, LaneSpec) else [candidate])
+    planned = lanes.prepare(lanes.plan())
+    if isinstance(baseline, Run):
+        _check_comparable(project, planned[0], baseline, candidate.loaded.policies)
+    if not planned[0].survey.idle:
+        preload()
+    run, *others = build(project, lanes, planned)
+    if not isinstance(baseline, LaneSpec):
+        return run, baseline
+    from oloproof.jobs.baseline import confirm
+
+    assert baseline.isolation is not None
+    return run, confirm(project, baseline.isolation, planned[1], others[0], run)
 
 
 def compare_runs(
@@ -144,19 +154,24 @@ def _check_comparable(
 ) -> None:
     """Before the candidate costs a call."""
     plan = planned.plan
-    draft = new_run(project, plan)
+    draft = new_run(project, planned.suite, plan)
     refused = incomparable(project.evidence, draft, baseline)
-    systems = files_of_system(project.evidence, baseline).union(plan.declared.files)
-    for step in plan.judges:
+    systems = files_of_system(project.evidence, baseline)
+    tested = [step for step in plan.every_step.values() if step.spec.under_test]
+    systems.update(name for step in tested for name in step.logs.declared.files)
+    for step in (step for step in plan.columns if step not in tested):
         changes = [
             describe_change(read, now)
             for prefix in baseline.traces.get(step.name, {}).items()
-            for read, now in plan.traces[step.name].changes(Prefix(*prefix))
+            for read, now in step.logs.changes(Prefix(*prefix))
             if read.kind != GUESSED or read.name not in systems
         ]
         if changes:
             reason = f"its evaluator's code has changed since the baseline ({summarise(changes)})"
             refused.setdefault(step.name, reason)
+    for metric in draft.metrics:
+        for name in filter(refused.get, metric.needs):
+            refused.setdefault(metric.name, f"it rests on '{name}', and {refused[name]}")
     refuse_rules_on(refused, policies)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from oloproof.compiler.suite import Suite
 from oloproof.config.dataset.index import Dataset
 from oloproof.config.dataset.near_misses import NearMiss, Need, find_near_misses
 from oloproof.core.rules import Rule
@@ -11,7 +12,6 @@ from oloproof.errors import ConfigError
 from oloproof.evaluators.base import Evaluator
 from oloproof.expr import Expression
 from oloproof.jobs.project import Project
-from oloproof.plan.suite import Suite
 from oloproof.policy.observations import ANY_CASE
 
 _SPEAKS_OF_A_REFERENCE = re.compile(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from oloproof.build.events import Listener
 from oloproof.config.scoring import load_weighting
+from oloproof.config.settings import AlertSettings
 from oloproof.core.experiments import COST, JUDGED, OVERALL, SCORING_JUDGE, Experiment, Weighting
 from oloproof.core.labels import REALISTIC
 from oloproof.core.records import Case
@@ -16,12 +17,13 @@ from oloproof.experiments.alerts import find_alerts, partners
 from oloproof.experiments.ranking import FACTS, Ranking, columns_of, rank, verdict_columns
 from oloproof.experiments.scores import Sheet, read_sheet
 from oloproof.jobs.baseline import finished_baseline
-from oloproof.jobs.building import Request, build_together, new_run, plan_variants
+from oloproof.jobs.building import build, new_run
 from oloproof.jobs.changes import incomparable
+from oloproof.jobs.lanes import LaneSpec, Request, variant_lanes
 from oloproof.jobs.latest import resolve_baseline
-from oloproof.jobs.loading import Choice, Loaded, load
+from oloproof.jobs.loading import Loaded, Overrides, load
 from oloproof.jobs.project import Project
-from oloproof.jobs.trust import bars
+from oloproof.jobs.trust import thresholds
 from oloproof.jobs.webhook import post
 from oloproof.labels.file import read_labels
 from oloproof.policy.alignment import align, is_pair, too_few_pairs
@@ -58,7 +60,7 @@ def run_experiment(
 ) -> Ranking:
     """`message` makes the webhook's body."""
     with project.locked(listener.notice):
-        choice = Choice(
+        overrides = Overrides(
             options.jobs,
             options.dataset,
             None,
@@ -67,7 +69,7 @@ def run_experiment(
             options.cluster_wait,
             options.retry_errors,
         )
-        loaded = load(project, [], choice)
+        loaded = load(project, [], overrides)
         suite, alerts = loaded.suite, loaded.suite.top.child("alerts")
         if not suite.variants:
             raise suite.top.error(
@@ -86,24 +88,25 @@ def run_experiment(
                 None, "there is nothing to rank by", "Add an evaluator, or a judge under `scoring`."
             )
         baseline = _baseline(project, loaded, options.baseline, listener)
-        planned = plan_variants(project, loaded, Request(force=options.force))
-        draft = new_run(project, next(iter(planned.values())).plan)
+        lanes = variant_lanes(project, LaneSpec(loaded, Request(force=options.force), listener))
+        planned = lanes.plan()
+        draft = new_run(project, planned[0].suite, planned[0].plan)
         _check_before_calls(project, draft, baseline, weighting, options.sort)
-        runs = build_together(project, [*planned.values()], listener)
+        runs = build(project, lanes, lanes.prepare(planned))
         usual = options.baseline is not None or "alerts" in suite.top
         wanted = usual if options.alerts is None else options.alerts
-        min_drop = alerts["min_drop"] if options.min_drop is None else options.min_drop
+        min_drop = AlertSettings(alerts).min_drop if options.min_drop is None else options.min_drop
         experiment = Experiment(
             new_id("exp"),
             timestamp(),
-            {name: run.id for name, run in zip(planned, runs, strict=True)},
+            {name: run.id for name, run in zip(loaded.suite.variants, runs, strict=True)},
             weighting,
             baseline.id if isinstance(baseline, Run) else baseline,
             min_drop if wanted else None,
         )
         ranking = ranking_of(project, experiment, with_alerts=True)
         project.evidence.experiments.save(experiment := ranking.experiment)
-    if experiment.alerts and (variable := alerts["webhook_env"]):
+    if experiment.alerts and (variable := AlertSettings(alerts).webhook_env):
         import trio
 
         outcome = trio.run(post, variable, suite.workspace, message(ranking))
@@ -162,7 +165,7 @@ def _sheet(project: Project, run: Run) -> Sheet:
 
 def _baseline(project: Project, loaded: Loaded, flag: str | None, listener: Listener) -> str | Run:
     variants, alerts = loaded.suite.variants, loaded.suite.top.child("alerts")
-    name: str = flag or alerts["baseline"] or next(iter(variants))
+    name: str = flag or AlertSettings(alerts).baseline or next(iter(variants))
     if name in variants:
         return name
     resolved = resolve_baseline(project, name, loaded.suite.dataset, listener.notice)
@@ -209,7 +212,7 @@ def _sources(run: Run, column: str, weights: Mapping[str, float]) -> set[str]:
         return {SCORING_JUDGE}
     if column in (COST, OVERALL):
         return {name for each in weights if each != column for name in _sources(run, each, weights)}
-    return {column}
+    return {column}.union(*(metric.needs for metric in run.metrics if metric.name == column))
 
 
 def _comparable(
@@ -223,7 +226,7 @@ def _in_doubt(
     project: Project, run: Run, weights: Mapping[str, float]
 ) -> tuple[list[str], list[str]]:
     """The columns in doubt, and the criteria that people would have to label."""
-    doubted = unvalidated(run, read_labels(project.root), bars(project))
+    doubted = unvalidated(run, read_labels(project.root), thresholds(project))
     columns = [OVERALL, *columns_of(run, weights)]
     if REALISTIC in doubted:
         return columns, doubted

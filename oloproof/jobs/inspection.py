@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from oloproof.core.details import CaseDetail, Stored, went_wrong
 from oloproof.core.records import Cell, Chunk, Payload
-from oloproof.core.runs import SYSTEM, Run
+from oloproof.core.runs import Run
 from oloproof.errors import UsageError, closest, suggest
 from oloproof.policy.alignment import aligned
 from oloproof.policy.assessment import Assessment
@@ -13,7 +13,7 @@ from oloproof.store.evidence import Evidence
 
 
 def require_criterion(runs: Sequence[Run], criterion: str | None) -> None:
-    known = [step for run in runs for step in run.identities if step != SYSTEM]
+    known = [step for run in runs for step in run.criteria]
     if criterion is not None and criterion not in known:
         hint = suggest(criterion, known) or "Leave out --criterion."
         raise UsageError(f"no case was judged on '{criterion}'. {hint}")

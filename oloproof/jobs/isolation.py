@@ -1,51 +1,65 @@
-"""Finds what a git baseline borrows: anything that it uses and that its commit does not hold.
+"""Decides whether a git baseline is isolated: whether it uses only what its commit holds.
 
-The branch may have changed such a thing, and the candidate would then be compared with itself.
+The branch may have changed anything else, and the candidate would then be compared with itself.
 """
 
 import os
-from collections.abc import Iterable, Iterator
-from fnmatch import fnmatchcase
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
+from oloproof.config.sharing import shared_matcher
 from oloproof.config.workspace import Workspace
-from oloproof.core import filenames
 from oloproof.core.borrowing import Borrowed, Loan
 from oloproof.core.canonical import digest
 from oloproof.core.records import Read
-from oloproof.jobs import git
+from oloproof.core.runs import Run
+from oloproof.graph.steps import Scope
 from oloproof.jobs.branch import Branch
-from oloproof.plan import installed, mentions
+from oloproof.jobs.loans import Loans
+from oloproof.jobs.provisions import Provisions, differing_stores, overwritten_stores
 from oloproof.plan.assumptions import OPAQUE
-from oloproof.plan.declared import file_part
-from oloproof.plan.repository import Repository, walk
-from oloproof.plan.snapshot import NO_VARIABLES, PATHS, Snapshot
+from oloproof.plan.declared import Declared, file_part
+from oloproof.plan.namespaces import reads_namespace
+from oloproof.plan.plan import Plan
+from oloproof.plan.snapshot import Snapshot
+from oloproof.plan.survey import Survey
+from oloproof.plan.targets import PlannedStep, Target
 from oloproof.store.logs import Logs
 from oloproof.systems.base import System
 from oloproof.systems.chat import ChatSystem
-from oloproof.worker.child.fingerprints import ABSENT, FOLDER, is_inside
-from oloproof.worker.interpreter import probe
+from oloproof.systems.function import FunctionSystem
 
 
 class Isolation:
     """Watches one baseline. `old` is the commit's system, in its copy, and `new` is today's."""
 
-    def __init__(self, old: System, new: System, links: list[Path], logs: Logs) -> None:
+    def __init__(
+        self, old: System, new: System, links: list[Path], logs: Logs, ref: tuple[str, str]
+    ) -> None:
         """`links` are the git-ignored paths that the copy takes from the working tree."""
+        self.ref = ref  # As the user wrote it, and its commit.
         self._old, self._new = old, new
         self._copy, self._today = old.workspace, new.workspace
         self._branch = Branch(old, new, logs)
-        self._logs = logs
-        self._links = [self._copy.name_of(link) for link in links]
-        self._snapshot = Snapshot(self._copy)
-        self._is_shared = filenames.matcher(self._today.shared_paths)
+        self._provisions = Provisions(old.prepare, self._today)
+        self._is_shared = shared_matcher(self._today.shared_paths)
+        self._loans = Loans(old, new, self._branch, links, logs)
         self._found: dict[Borrowed, None] = {}
-        self._is_opaque = False
+        self._stores: list[str] = []  # The variables of the external steps that differ.
+        self._check_settings()
 
     @property
     def borrowed(self) -> tuple[Borrowed, ...]:
         return tuple(self._found)
+
+    @property
+    def has_borrowed(self) -> bool:
+        return bool(self._found)
+
+    @property
+    def shares_files(self) -> bool:
+        return self._loans.shares_files
 
     @property
     def comparison(self) -> str:
@@ -61,77 +75,107 @@ class Isolation:
         """
         declared = {name for side in self._branch.declared for name in side.files}
         anything = self._new.fingerprint is not None and not declared
-        names = [n for n in self._branch.changed if anything or n in declared]
-        today = Snapshot(self._today)
+        prepared = set().union(*self._provisions.inputs.values())
+        names = [
+            n for n in self._branch.changed if (anything or n in declared) and n not in prepared
+        ]
+        copy, today = Snapshot(self._copy), Snapshot(self._today)
         return {
             name: part
             for name in names
-            if (part := file_part(today, name)) != file_part(self._snapshot, name)
+            if (part := file_part(today, name)) != file_part(copy, name)
             if not self._is_shared(name)
         }
 
-    def check_settings(self) -> None:
+    def starts_unconfirmed(self, declared: Declared) -> bool:
+        if any(each.is_own for each in declared.workspace.prepared):
+            return False
+        unread_inputs = isinstance(self._old, FunctionSystem) and bool(self.differing_inputs)
+        return unread_inputs or bool(self._stores)
+
+    def is_borrowed(self, read: Read, declared: Declared) -> bool:
+        """Take note of one entry of a step's log."""
+        return bool(self._branch.changed) and self._note(self._loans.of_read(read, declared))
+
+    def review(self, plan: Plan, survey: Survey) -> None:
+        """Find what is borrowed as far as a plan shows it, before any call is paid for."""
+        for step in _tested(plan):
+            for read in step.logs.reads(survey.traces[step.name]):
+                self.is_borrowed(read, step.logs.declared)
+        self._check_prepared(plan)
+        if all(target.result for target in plan.preparation.targets.values()):
+            for step in _tested(plan):
+                self._check_program(step)
+
+    def may_prepare(self, plan: Plan, target: Target) -> bool:
+        self._check_prepared(plan)
+        self._check_program(target.step)
+        return not self.has_borrowed
+
+    def conclude(self, plan: Plan, run: Run, candidate: Run) -> bool:
+        """Check a finished baseline. False if the answer needs a candidate that finished too."""
+        reads = {step: [*step.logs.reads(run.traces[step.name])] for step in _tested(plan)}
+        for step, own in reads.items():
+            for read in own:  # A result that the candidate made may have been reused.
+                self.is_borrowed(read, step.logs.declared)
+            self._check_namespaces(plan, step, own)
+        every = [read for own in reads.values() for read in own]
+        if self._branch.changed:
+            self._note(self._loans.of_absences(every))
+        in_cases = (own for step, own in reads.items() if step.spec.scope is Scope.CASE)
+        if any(read.kind in OPAQUE for own in in_cases for read in own):
+            return True
+        theirs = [r for s in _tested(plan.lead) for r in s.logs.reads(candidate.traces[s.name])]
+        return self._check_inputs(every, theirs if candidate.complete else None)
+
+    def _check_settings(self) -> None:
         """Find what is borrowed whatever the system turns out to read."""
         if not self._branch.changed:
             return
-        if not isinstance(self._old, ChatSystem):  # Both sides run on today's packages.
-            changes = self._branch.dependency_changes()
+        self._check_packages(None)
+        self._note(self._loans.of_settings())
+        if isinstance(self._old, ChatSystem) and not self._old.prepare:
+            self._check_inputs([], [])  # It runs no code, so all that it reads is known already.
+
+    def _check_packages(self, plan: Plan | None) -> None:
+        """Both sides run on today's packages, unless a prepare step installs them."""
+        if not isinstance(self._old, ChatSystem):
             self._note(
-                Borrowed(Loan.PACKAGES, name) for name in changes if not self._is_shared(name)
+                Borrowed(Loan.PACKAGES, name)
+                for name in self._branch.dependency_changes
+                if not (self._is_shared(name) or self._provisions.installs_from(name, plan))
             )
-        expanded = self._copy.named_in(self._old.section.document.text)
-        self._note(self._variables([*self._old.variables(), *expanded]))
-        today = self._branch.declared[1]
-        for name in today.files:
-            self._note(self._outside(name, by_absolute_path=name in today.absolute))
 
-    def is_borrowed(self, read: Read) -> bool:
-        """Take note of one entry of the baseline's log."""
-        if not self._branch.changed:
-            return False
-        if read.kind in OPAQUE:
-            self._is_opaque = True
-            return self._note([*self._anything_ignored(), *self._used_by_a_process(read)])
-        if read.kind == "import":
-            return self._note(self._imported_copies(read))
-        if read.kind in ("env", "setting"):
-            return self._note(self._variables([read.name]))
-        if read.kind == "copied":
-            return self._note(self._mentioned_variables())
-        if read.kind in PATHS and read.digest != ABSENT:
-            return self._note(self._ignored_file(read))
-        return False
+    def _check_prepared(self, plan: Plan) -> None:
+        self._check_packages(plan)
+        self._note(overwritten_stores(plan))
+        self._stores = [*differing_stores(plan)]
+        if all(target.result for target in plan.preparation.targets.values()):
+            for step in _tested(plan):
+                if step.action.command:
+                    self._check_namespaces(plan, step, [_program(step)])
 
-    def check_absences(self, reads: Iterable[Read]) -> None:
-        """A baseline that lacks its own build output does badly, and so hides what was lost."""
-        if not self._branch.changed:
+    def _check_program(self, step: PlannedStep) -> None:
+        if step.action.command:
+            self.is_borrowed(_program(step), step.logs.declared)
+
+    def _check_namespaces(self, plan: Plan, step: PlannedStep, reads: list[Read]) -> None:
+        """Cases that never ask for their side's namespace read some store that both sides share."""
+        if step.spec.scope is not Scope.CASE:
             return
-        reads = [*reads]
-        made = {read.name for read in reads if read.kind in ("made", "written", "writable")}
-        names = sorted(
-            {
-                read.name
-                for read in reads
-                if read.kind in PATHS and read.digest == ABSENT and read.name not in made
-                if not (self._snapshot.is_litter(read.name) or self._is_shared(read.name))
-            }
-        )
-        self._note(Borrowed(Loan.ABSENT_FILE, name) for name in git.would_ignore(self._copy, names))
-        present = [name for name in names if os.path.exists(self._today.path_of(name))]
-        self._note(each for name in present for each in self._outside(name))
-        # An untracked file may be part of the change, or made from the rest of the change.
-        untracked = [n for n in present if any(is_inside(u, [n]) for u in self._branch.untracked)]
-        if not all(is_inside(name, untracked) for name in self._branch.changed):
-            self._note(Borrowed(Loan.UNTRACKED_FILE, name) for name in untracked)
+        scripts = {n for t in plan.preparation.targets.values() for n in t.step.spec.inputs.named}
+        for each in step.action.workspace.prepared:
+            if each.variable and each.variable in self._stores:
+                others = scripts - {*step.spec.inputs.named}
+                if not reads_namespace(step, reads, each.variable, others):
+                    self._note([Borrowed(Loan.UNREAD_NAMESPACE, each.target, each.variable)])
 
-    def check_inputs(self, old_reads: Iterable[Read], new_reads: Iterable[Read] | None) -> bool:
+    def _check_inputs(self, old_reads: Iterable[Read], new_reads: Iterable[Read] | None) -> bool:
         """An input that the system never reads must reach it through something made from it.
 
         A file that the branch added can be read only by the candidate. Gives False if the answer
         must wait for the candidate's reads.
         """
-        if self._is_opaque:
-            return True
         old = _content_read(old_reads, self._copy)
         new = _content_read(new_reads or (), self._today)
         added = {n for n in self.differing_inputs if not os.path.lexists(self._copy.path_of(n))}
@@ -139,92 +183,20 @@ class Isolation:
         if new_reads is not None:
             unread += sorted(added - new)
         self._note(Borrowed(Loan.UNREAD_INPUT, name) for name in unread)
-        return bool(unread) or not added or new_reads is not None
+        return self.has_borrowed or not added or new_reads is not None
 
     def _note(self, borrowed: Iterable[Borrowed]) -> bool:
         found = dict.fromkeys(borrowed)
         self._found |= found
         return bool(found)
 
-    def _outside(self, name: str, by_absolute_path: bool = False) -> Iterator[Borrowed]:
-        path = self._today.path_of(name)
-        inside = is_inside(path, [str(self._today.repository)])
-        if not (inside or self._is_shared(name) or self._is_shared(path)):
-            yield Borrowed(Loan.OUTSIDE_FILE, path if by_absolute_path else name)
 
-    def _variables(self, patterns: list[str]) -> Iterator[Borrowed]:
-        """The baseline inherits today's environment, which one of the branch's files may set."""
-        for variable, file in self._branch.assigned_variables.items():
-            used = any(fnmatchcase(variable, pattern) for pattern in patterns)
-            if used and self._snapshot.is_setting(variable) and not self._is_shared(file):
-                yield Borrowed(Loan.VARIABLE, file, variable)
+def _tested(plan: Plan) -> list[PlannedStep]:
+    return [step for step in plan.every_step.values() if step.spec.under_test]
 
-    def _mentioned_variables(self) -> Iterator[Borrowed]:
-        if self._branch.assigned_variables:
-            names = mentions.variables(self._copy, Repository(self._copy, self._logs).listing)
-            yield from self._variables([*names.intersection(self._branch.assigned_variables)])
-            yield from self._variables([*self._copy.dotenv_variables()])
 
-    def _is_harmless(self, name: str) -> bool:
-        if self._is_shared(name) or self._today.is_env_file(name) or self._copy.is_env_file(name):
-            return True
-        return filenames.is_dotenv(name) and self._snapshot.digest("dotenv", name) == NO_VARIABLES
-
-    def _ignored_file(self, read: Read) -> Iterator[Borrowed]:
-        link = next((each for each in self._links if is_inside(read.name, [each])), None)
-        if link is None or self._is_harmless(read.name):
-            return
-        if read.kind == "probe" and FOLDER in self._snapshot.digest("probe", read.name):
-            return  # What is in the folder counts once it is read.
-        if os.path.exists(self._copy.path_of(read.name)):
-            yield Borrowed(Loan.IGNORED_FILE, link)
-
-    def _anything_ignored(self) -> Iterator[Borrowed]:
-        """An opaque system may read any ignored file. Neither `inputs` nor `!` says otherwise."""
-        repository = Repository(self._copy, self._logs)
-        for link in self._links:
-            path = self._copy.path_of(link)
-            if self._is_shared(link) or self._snapshot.is_litter(link):
-                continue
-            names = [name for name, _ in walk(self._copy, path)] if os.path.isdir(path) else [link]
-            if not all(map(self._is_harmless, set(names) - repository.unread(names))):
-                yield Borrowed(Loan.MAYBE_READ, link)
-        for name in (*self._old.named_files(), *self._branch.declared[0].files):
-            if filenames.is_built_among_packages(name) and not self._is_shared(name):
-                yield Borrowed(Loan.IGNORED_FILE, name)
-
-    def _imported_copies(self, read: Read) -> Iterator[Borrowed]:
-        for record, source, editable in self._installs:
-            if not editable and read.digest.startswith(record.stem.replace("-", " ", 1)):
-                yield from self._installed_copy(record.name.partition("-")[0], source)
-
-    def _used_by_a_process(self, read: Read) -> Iterator[Borrowed]:
-        """Another process imports what it likes, and no import of its can be led to the copy."""
-        if read.kind == "native":
-            return
-        yield from self._mentioned_variables()
-        today = self._today
-        sites = [*map(Path, probe(today).sites), *installed.python_sites(today, read.name)]
-        for record, source, editable in installed.installs_from(today.repository, sites):
-            if not (editable and installed.is_on_path(record, probe(today).search_path)):
-                yield from self._installed_copy(record.name.partition("-")[0], source)
-        files = [*self._new.named_files(), *self._branch.declared[1].files]
-        for folder in map(today.path_of, installed.node_folders(today, files)):
-            for name, source in installed.node_copies_from(today.repository, folder):
-                yield from self._installed_copy(name, source)
-
-    def _installed_copy(self, package: str, source: Path) -> Iterator[Borrowed]:
-        """`shared` cannot vouch for a source that git shows to differ."""
-        name = self._today.name_of(source)
-        if self._branch.changes_under(name):
-            yield Borrowed(Loan.CHANGED_COPY, name, package)
-        elif not self._is_shared(name):
-            yield Borrowed(Loan.INSTALLED_COPY, name, package)
-
-    @cached_property
-    def _installs(self) -> list[tuple[Path, Path, bool]]:
-        sites = [*map(Path, probe(self._today).sites)]
-        return [*installed.installs_from(self._today.repository, sites)]
+def _program(step: PlannedStep) -> Read:
+    return Read("program", step.action.command[0], "")
 
 
 def _content_read(reads: Iterable[Read], workspace: Workspace) -> set[str]:

@@ -9,7 +9,7 @@ from oloproof.core.canonical import digest
 from oloproof.core.conversation import Conversation
 from oloproof.core.details import CaseDetail
 from oloproof.core.labels import REALISTIC, Draw, Drawn, Label, Labels
-from oloproof.core.records import Status
+from oloproof.core.records import NOT_JUDGED, Status
 from oloproof.core.runs import MetricKind, Run, new_id, timestamp
 from oloproof.core.values import as_text, count
 from oloproof.errors import ConfigError, UsageError, suggest
@@ -76,7 +76,9 @@ def population(project: Project, run: Run, criterion: str) -> Iterator[Drawn]:
     """One replicate of each case, since a case's replicates are not independent."""
     last = None
     for detail in all_cases(project.evidence, run):
-        cell = (detail.execution if criterion == REALISTIC else detail.judgments[criterion]).cell
+        cell, payload = detail.execution if criterion == REALISTIC else detail.judgments[criterion]
+        if payload.group == NOT_JUDGED:
+            continue  # The judge never saw it, so people's agreement would show nothing.
         if cell.status == Status.OK and cell.result is not None and detail.case.id != last:
             last = detail.case.id
             yield Drawn(last, _content(detail), cell.value)

@@ -5,7 +5,7 @@ If it meant the newest run, a blocked change would pass on its second try, compa
 
 from collections.abc import Callable
 
-from oloproof.core.runs import SYSTEM, Run
+from oloproof.core.runs import Run
 from oloproof.core.values import count
 from oloproof.errors import UsageError
 from oloproof.jobs.project import Project
@@ -57,5 +57,8 @@ def _never_compared(run: Run) -> bool:
 
 def _repeats(run: Run, blocked: Run) -> bool:
     """Whether it only made a blocked run again, on the same system and without a comparison."""
-    system, theirs = ((r.identities[SYSTEM], r.traces.get(SYSTEM)) for r in (run, blocked))
+    system, theirs = (
+        [(each.identities[step], each.traces.get(step)) for step in each.tested]
+        for each in (run, blocked)
+    )
     return run.id > blocked.id and system == theirs

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from oloproof.compiler.suite import Compiled, Suite, compile_suite
 from oloproof.config.dataset.index import Dataset, index_dataset
 from oloproof.config.document import load_document
 from oloproof.config.policy import load_policy
@@ -16,11 +17,10 @@ from oloproof.expr import Expression
 from oloproof.jobs.expectations import check_expectations
 from oloproof.jobs.project import Project
 from oloproof.labels.file import read_labels
-from oloproof.plan.suite import Compiled, Suite, compile_suite
 from oloproof.policy.observations import selects
 
 
-class Choice(NamedTuple):
+class Overrides(NamedTuple):
     """What the command line changes about a suite."""
 
     jobs: int | None = None
@@ -32,7 +32,7 @@ class Choice(NamedTuple):
     retry_errors: bool = False
 
 
-ANY_SYSTEM = Choice(needs_system=False)
+ANY_SYSTEM = Overrides(needs_system=False)
 
 
 class Loaded(NamedTuple):
@@ -46,7 +46,7 @@ class Loaded(NamedTuple):
 
 
 def load(
-    project: Project, policy_paths: Sequence[Path | None], choice: Choice = ANY_SYSTEM
+    project: Project, policy_paths: Sequence[Path | None], overrides: Overrides = ANY_SYSTEM
 ) -> Loaded:
     problems, compiled, dataset = Problems(), Compiled(None, None, None), None
     refresh_copies(project.folder)
@@ -56,8 +56,8 @@ def load(
             document,
             project.cache,
             problems,
-            choice.dataset,
-            choice.needs_system and not choice.variant,
+            overrides.dataset,
+            overrides.needs_system and not overrides.variant,
         )
     if compiled.source is not None:
         with problems.collect():
@@ -69,14 +69,14 @@ def load(
     problems.raise_any()
     suite = compiled.suite
     assert suite is not None and dataset is not None
-    if choice.jobs is not None:
-        suite = replace(suite, system_concurrency=choice.jobs, judge_concurrency=choice.jobs)
-    if choice.cluster is not None:
-        suite = replace(suite, cluster=(choice.cluster, choice.cluster_wait))
-    if choice.retry_errors:
+    if overrides.jobs is not None:
+        suite = replace(suite, system_concurrency=overrides.jobs, judge_concurrency=overrides.jobs)
+    if overrides.cluster is not None:
+        suite = replace(suite, cluster=(overrides.cluster, overrides.cluster_wait))
+    if overrides.retry_errors:
         suite = replace(suite, retry_errors=True)
-    if choice.variant is not None:
-        suite = suite.as_variant(choice.variant)
+    if overrides.variant is not None:
+        suite = suite.as_variant(overrides.variant)
     loaded = Loaded(suite, dataset, [policy for policy in policies if policy])
     check_expectations(project, suite, dataset, loaded.rules)
     for rule in loaded.rules:

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+from oloproof.build.interrupts import Interrupts
 from oloproof.config.workspace import repository_of
 from oloproof.core.experiments import Experiment
 from oloproof.core.runs import Run, RunStatus
@@ -30,6 +31,7 @@ class Project(ExitStack):
         self.root = found.parent.resolve()
         self.config = self.root / found.name
         self.folder = Folder(self.root)
+        self.interrupts = Interrupts()  # Whoever handles signals fires these.
 
     @cached_property
     def cache(self) -> ActionCache:

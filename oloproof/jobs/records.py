@@ -15,15 +15,17 @@ from oloproof.jobs.redeciding import (
     reopen,
     with_first_decision,
 )
-from oloproof.jobs.sides import Sides
+from oloproof.jobs.side_by_side import SideBySideRuns
 from oloproof.policy.assessment import Assessment
 from oloproof.store.comparisons import StoredComparison
 
 
-def experiment_sides(project: Project, ranking: Ranking, criterion: str | None = None) -> Sides:
+def experiment_sides(
+    project: Project, ranking: Ranking, criterion: str | None = None
+) -> SideBySideRuns:
     runs = {entry.variant: entry.run for entry in ranking.entries}
     baseline = ranking.experiment.baseline
-    return Sides(
+    return SideBySideRuns(
         project.evidence,
         runs if baseline in runs else runs | {baseline: project.run(baseline)},
         baseline,
@@ -33,7 +35,7 @@ def experiment_sides(project: Project, ranking: Ranking, criterion: str | None =
 
 def reopen_any(
     project: Project, name: str, policy: Path | None
-) -> tuple[Assessment | Ranking, Sides]:
+) -> tuple[Assessment | Ranking, SideBySideRuns]:
     record = project.record(name)
     if isinstance(record, Experiment):
         ranking = ranking_of(project, record)
@@ -44,7 +46,7 @@ def reopen_any(
 
 def _decided_today(
     project: Project, record: Run | StoredComparison, policy: Path | None
-) -> tuple[Assessment, Sides]:
+) -> tuple[Assessment, SideBySideRuns]:
     """Decide a record again. After `run --baseline`, either id gives the whole of that gate."""
     run = record if isinstance(record, Run) else project.run(record.candidate)
     if isinstance(record, StoredComparison) and (policy or not is_joint(record, run)):
@@ -54,6 +56,6 @@ def _decided_today(
     else:
         assessment = decide_to_show(project, gate_of_run(project, run))
     if assessment.comparison is None:
-        return assessment, Sides(project.evidence, {run.system: run})
+        return assessment, SideBySideRuns(project.evidence, {run.system: run})
     runs = {"baseline": assessment.comparison.baseline, "candidate": run}
-    return assessment, Sides(project.evidence, runs, "baseline")
+    return assessment, SideBySideRuns(project.evidence, runs, "baseline")

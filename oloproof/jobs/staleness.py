@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from oloproof.core.records import Prefix
-from oloproof.core.runs import SYSTEM, Run
+from oloproof.core.runs import Run
 from oloproof.errors import OloproofError
-from oloproof.jobs.loading import Choice, load
+from oloproof.jobs.lanes import quiet_plan
+from oloproof.jobs.loading import Overrides, load
 from oloproof.jobs.project import Project
 from oloproof.plan.causes import describe_change, differences, summarise
-from oloproof.plan.plan import FINGERPRINT, Plan
-from oloproof.plan.selection import Selection
+from oloproof.plan.preparation import FINGERPRINT
 
 
 def staleness_notes(project: Project, run: Run) -> Iterator[str]:
@@ -34,27 +34,27 @@ def staleness_notes(project: Project, run: Run) -> Iterator[str]:
 
 
 def _changes_since(project: Project, run: Run) -> list[str]:
-    loaded = load(project, [], Choice(dataset=run.dataset, variant=run.variant, needs_system=False))
+    loaded = load(
+        project, [], Overrides(dataset=run.dataset, variant=run.variant, needs_system=False)
+    )
     suite, evidence = loaded.suite, project.evidence
-    # Asking for the remote state would run user code, so it is taken to be as it was.
-    stored = [*evidence.holds("identities", [run.identities[SYSTEM]])]
-    fingerprint = evidence.identity(stored[0]).get(FINGERPRINT) if stored else None
-    plan = Plan(suite, loaded.dataset, evidence, Selection(suite), fingerprint=fingerprint)
     changes = []
-    for name, step in plan.steps.items():
+    for name, step in quiet_plan(project, loaded).every_step.items():
+        subject = step.spec.title[0].lower() + step.spec.title[1:]
         if (identity := run.identities.get(name)) is None:
-            changes.append(f"the evaluator `{name}` was added")
-        elif identity != step.identity and name != SYSTEM:
-            changes.append(f"the evaluator `{name}` changed")
-        elif identity != step.identity and stored:
-            changes += differences(step.parts, evidence.identity(identity), suite.system.labels)
-        elif identity != step.identity:  # `clean` drops the identity of a run with no result.
-            changes.append("the system changed")
-        traces = plan.traces[name]
+            changes.append(f"{subject} was added")
+        elif identity == step.identity:
+            pass
+        elif step.spec.under_test and evidence.existing("identities", [identity]):
+            # Asking for the remote state would run user code, so it is taken to be as it was.
+            before = {n: p for n, p in evidence.identity(identity).items() if n != FINGERPRINT}
+            changes += differences(step.parts, before, step.action.labels)
+        else:  # `clean` drops the identity of a run with no result.
+            changes.append(f"{subject} changed")
         changes += [
             describe_change(*change)
             for trace, length in run.traces.get(name, {}).items()
-            for change in traces.changes(Prefix(trace, length))
+            for change in step.logs.changes(Prefix(trace, length))
         ]
     if loaded.dataset.digests != run.blocks:
         changes.append(f"{suite.source.path.name} changed")

@@ -12,34 +12,38 @@ from oloproof.errors import Problems, UsageError, suggest
 from oloproof.jobs.building import user_subject
 from oloproof.jobs.inspection import all_cases
 from oloproof.jobs.labelling import population
+from oloproof.jobs.lanes import quiet_plan
 from oloproof.jobs.loading import load
 from oloproof.jobs.project import Project
 from oloproof.labels.file import read_labels
-from oloproof.plan.plan import Plan
-from oloproof.plan.selection import Selection
 from oloproof.policy.shapes import Shape, shape_of
-from oloproof.policy.validation import Bars, Checked, Standing, Validation, check, validate
+from oloproof.policy.validation import Checked, Standing, Thresholds, Validation, check, validate
 from oloproof.sdk import CONVERSATION
 
 
-def bars(project: Project) -> Bars:
+def thresholds(project: Project) -> Thresholds:
     """release.yaml's, or the defaults."""
     problems, path = Problems(), project.beside("release.yaml")
     policy = load_policy(path, None, project.cache, problems) if path else None
     problems.raise_any()
     defaults = schema("release")["properties"]
-    return Bars.of(policy) if policy else Bars(*(defaults[n]["default"] for n in Bars._fields))
+    return (
+        Thresholds.of(policy)
+        if policy
+        else Thresholds(*(defaults[n]["default"] for n in Thresholds._fields))
+    )
 
 
 def standings(project: Project) -> list[Standing]:
     """For today's config, so it needs no stored run."""
     loaded, labels = load(project, []), read_labels(project.root)
-    level, agreement, realism = bars(project)
+    level, agreement, realism = thresholds(project)
     suite, found = loaded.suite.scored(), []
-    plan = Plan(suite, loaded.dataset, project.evidence, Selection(suite))
-    for evaluator, step in zip(suite.evaluators, plan.judges, strict=True):
+    plan = quiet_plan(project, loaded._replace(suite=suite))
+    for evaluator in suite.evaluators:
+        step = plan.steps[evaluator.criterion]
         validation = validate(labels, step.identity, evaluator.tolerance, level, agreement)
-        kind = evaluator.section["type"] or "scoring.judge"
+        kind = evaluator.options.type or "scoring.judge"
         found.append(
             Standing(
                 step.name,
@@ -50,7 +54,7 @@ def standings(project: Project) -> list[Standing]:
                 validation,
             )
         )
-    if subject := user_subject(project, plan):
+    if subject := user_subject(project, suite, loaded.dataset):
         found.append(
             Standing(
                 REALISTIC,
@@ -84,7 +88,7 @@ def standing_of(project: Project, criterion: str) -> tuple[Standing, list[Checke
 
 
 def validation_after(project: Project, draw: Draw) -> Validation:
-    level, agreement, realism = bars(project)
+    level, agreement, realism = thresholds(project)
     tolerances = (
         metric.tolerance
         for run in project.evidence.runs.newest_first()
@@ -104,7 +108,7 @@ def simulated_users(
             f"no simulated user played in {run.id}. Name a run in which one did; logged "
             "chats go after --real."
         )
-    level, _, realism = bars(project)
+    level, _, realism = thresholds(project)
     logged = shape_of(_conversations(project, real)) if real else None
     if real and logged and not logged.conversations:
         raise UsageError(

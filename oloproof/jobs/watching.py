@@ -1,20 +1,22 @@
-"""`build --watch`: waiting until something that the last build rested on is touched."""
+"""`build --watch`: waits until something that the last build rested on is touched."""
 
 import os
-import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from oloproof.config.workspace import is_virtualenv
-from oloproof.worker.child.fingerprints import signature
+from watchfiles import watch
 
-_POLL_SECONDS = 0.2
+from oloproof.config.interpreters import is_virtualenv
+from oloproof.core.file_state import signature
+
 _MOST_FILES = 20_000
+_QUIET_MS = 50  # An editor may save in several steps.
+_RECHECK_MS = 500  # Some file systems, such as network ones, send no events.
 
 
 class Watcher:
-    """File times only prompt a new plan. The plan reads content, as always."""
+    """Events and file times only prompt a new plan. The plan reads content, as always."""
 
     def __init__(self) -> None:
         self._seen: dict[str, object] = {}
@@ -30,13 +32,27 @@ class Watcher:
     def wait(self, paths: Iterable[str], announce: Callable[[], None]) -> None:
         self._seen = {p: self._seen[p] if p in self._seen else signature(p) for p in paths}
         announce()
-        while all(signature(path) == before for path, before in self._seen.items()):
-            time.sleep(_POLL_SECONDS)
-        time.sleep(_POLL_SECONDS / 2)  # An editor may save in several steps.
+        if self._has_changed():
+            return
+        folders = {*self._seen, *map(os.path.dirname, self._seen)}
+        for _ in watch(
+            *filter(os.path.isdir, folders),
+            watch_filter=None,
+            step=_QUIET_MS,
+            rust_timeout=_RECHECK_MS,
+            yield_on_timeout=True,
+            recursive=False,
+            ignore_permission_denied=True,
+        ):
+            if self._has_changed():
+                return
+
+    def _has_changed(self) -> bool:
+        return any(signature(path) != before for path, before in self._seen.items())
 
 
 def every_file(root: Path) -> Iterator[str]:
-    """After a mistake there is no trace to say which files matter."""
+    """After a mistake there is no read log to say which files matter."""
 
     def walk() -> Iterator[str]:
         for folder, inner, files in os.walk(root):

@@ -10,19 +10,20 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from oloproof.config.sharing import shared_matcher
 from oloproof.config.workspace import Workspace
 from oloproof.core import filenames
+from oloproof.core.file_state import ABSENT, is_inside
 from oloproof.core.git import ignored_paths
 from oloproof.core.records import Read
 from oloproof.plan import installed, mentions
 from oloproof.plan.declared import FILE, Declared
 from oloproof.plan.digests import status_text
 from oloproof.plan.repository import Repository
-from oloproof.plan.snapshot import Snapshot
+from oloproof.plan.snapshot import Snapshot, prepared_read
 from oloproof.store.logs import Listing, Logs
-from oloproof.worker.child.fingerprints import ABSENT, is_inside
 
-OPAQUE = ("program", "subprocess", "native")
+OPAQUE = ("program", "subprocess", "native", "incremental")
 """The kinds of entry by which a log says that its step has become opaque."""
 
 LISTINGS = ("repository", "file names", "variables", "mentions")
@@ -48,14 +49,17 @@ class Assumptions:
         self._logs = logs
         self._declared = declared
         self._began_ns = time.time_ns()
-        self._is_shared = filenames.matcher(workspace.shared_paths)
+        self._is_shared = shared_matcher(workspace.shared_paths)
         self.repository = Repository(workspace, logs)
 
     def implied_by(self, read: Read, earlier: Sequence[Read]) -> Iterator[Read]:
         """What must be assumed from this entry on. `earlier` is the log up to it."""
         kind, name, _ = read
-        if kind in OPAQUE or kind == "died":
-            yield from self._files(everything=kind == "died")
+        if kind in (*OPAQUE, "died", "installed"):
+            yield from self._files(everything=kind not in OPAQUE)
+            yield from self._outputs(everything=kind not in OPAQUE or not self._declared.narrows)
+        if kind == "python" and (maker := self._workspace.prepared_python):
+            yield prepared_read(maker)
         if kind in (*OPAQUE, "died", "copied"):
             yield self._read("secrets", "*")
         if kind in (*OPAQUE, "died", "copied", "env_file"):
@@ -150,6 +154,13 @@ class Assumptions:
         # The key has a declared module's syntax tree, and a program may read its comments too.
         yield from (self._read("source", n) for n in self._declared.files if n.endswith(".py"))
 
+    def _outputs(self, everything: bool) -> Iterator[Read]:
+        """The earlier prepare steps that it may use. Packages and stores always count."""
+        for each in self._workspace.prepared:
+            has_packages = each.virtualenv or "node_modules" in map(os.path.basename, each.outputs)
+            if each.identity and not each.is_own and (everything or has_packages or each.variable):
+                yield prepared_read(each)
+
     def _dotenv_variables(self) -> Iterator[Read]:
         """They count by their values, so it is all one whether the file or CI sets them."""
         yield from self._variable_reads([*self._workspace.dotenv_variables()])
@@ -163,9 +174,11 @@ class Assumptions:
         if not declared.narrows:
             files |= self.repository.listing
         yield self._mentioned_in(files)
-        yield self._read("python packages", program)
+        if not workspace.prepared_python:
+            yield self._read("python packages", program)
         for folder in installed.node_folders(workspace, declared.files):
-            yield self._read("node packages", folder)
+            if not workspace.maker_of(folder):
+                yield self._read("node packages", folder)
 
     def _mentioned_in(self, files: Listing) -> Read:
         names = mentions.variables(self._workspace, files)

@@ -4,21 +4,27 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from oloproof.core.records import Parts, Prefix, Read, Status
-from oloproof.core.runs import SYSTEM, Run
+from oloproof.core.file_state import ABSENT, UNTRACKED
+from oloproof.core.identity import KEY_ORDER
+from oloproof.core.records import NOT_JUDGED, Parts, Prefix, Read, Status
+from oloproof.core.runs import Run
 from oloproof.plan.assumptions import GUESSED, OPAQUE
 from oloproof.plan.declared import FILE
 from oloproof.plan.keys import own_parts, without_order
 from oloproof.plan.plan import Plan
-from oloproof.plan.targets import Target
+from oloproof.plan.preparation import FINGERPRINT
+from oloproof.plan.snapshot import PENDING
+from oloproof.plan.targets import PlannedStep, Target
 from oloproof.store.results import Previous
-from oloproof.systems.base import KEY_ORDER
-from oloproof.systems.command import CommandSystem
-from oloproof.worker.child.fingerprints import ABSENT, UNTRACKED
 
-WAITING = "its case is stale"
+WAITING = "what it needs is stale"
 _MOST_NAMED = 3
 _BEFORE_ASSUMPTIONS = "nothing records what it read where its reads cannot be seen"
+_OPAQUE_BECAUSE = {
+    "program": "is a program",
+    "subprocess": "started a subprocess,",
+    "incremental": "is an incremental step",
+}
 _SENTENCES = {
     "escaped": "the baseline read {name} from the working tree",
     "python": "Python changed ({before} → {now})",
@@ -26,6 +32,8 @@ _SENTENCES = {
     "entries": "the listing of {name}/ changed",
     "edited": "{name} changed during the last build",
     "unconfirmed": "built for a baseline that was not isolated",
+    "prepared": "{name} changed",
+    "namespace": "${name} changed",
     "secrets": "a secret was set or unset",
     "dotenv secrets": "a secret in {name} was set or unset",
     "python packages": "the installed Python packages changed",
@@ -54,25 +62,25 @@ class Causes:
         ]
 
     def previous(self, targets: Sequence[Target]) -> list[Previous | None]:
-        if self._plan.first_result == 1:
+        if self._plan.finder.first_result == 1:
             return [None] * len(targets)
         identities = self._last.identities.values() if self._last else ()
         traces = [t for reach in self._last.traces.values() for t in reach] if self._last else []
-        names = [target.step.target(target.case, target.replicate) for target in targets]
+        names = [target.step.stored_name(target.case, target.replicate) for target in targets]
         found = self._plan.evidence.results.previous(names, identities, traces)
         return [found.get(name) for name in names]
 
     def key_parts(self, target: Target) -> list[KeyPart]:
         """Each part of its key, and each read that changed, beside its last build's."""
-        now = target.step.parts | (own_parts(target.origin.parts) if target.origin else {})
+        now = target.step.parts | (own_parts(target.key.parts) if target.key else {})
         [previous] = self.previous([target])
         before = now
         if previous is not None and target.result is None:
-            own = own_parts(previous.parts) if target.origin else {}
+            own = own_parts(previous.parts) if target.key else {}
             before = self._plan.evidence.identity(previous.identity) | own
         parts = [KeyPart(name, now.get(name), before.get(name)) for name in now | before]
         if previous is not None and previous.prefix is not None and target.result is None:
-            traces = self._plan.traces[target.step.name]
+            traces = target.step.logs
             parts += [
                 KeyPart(f"{kind} {name}".strip(), now, was)
                 for (kind, name, was), now in traces.changes(previous.prefix)
@@ -85,15 +93,15 @@ class Causes:
         if target.replaces:
             return "crashed last time"
         if previous is None:
-            return "new" if target.origin else WAITING
-        step = target.step.name
-        if step == SYSTEM and self._is_program_without_log(previous):
+            return "new" if target.key else WAITING
+        step = target.step
+        if _is_program_without_log(step, previous):
             return _BEFORE_ASSUMPTIONS
         changes = [*self._identity_changes(step, previous.identity)]
-        if target.origin is None:
+        if target.key is None:
             return summarise(changes) or WAITING
-        if previous.key != target.origin.key:
-            changes += _own_changes(own_parts(target.origin.parts), own_parts(previous.parts))
+        if previous.key != target.key.key:
+            changes += _own_changes(own_parts(target.key.parts), own_parts(previous.parts))
         elif previous.status != Status.OK and not previous.reusable:
             return "failed last time"
         advice = ""
@@ -102,19 +110,18 @@ class Causes:
             changes += read
         return (summarise(changes) or "built while an input was changing") + advice
 
-    def _is_program_without_log(self, previous: Previous) -> bool:
-        """Whether a command with no `inputs` was last built in format 1."""
-        is_program = isinstance(self._plan.suite.system, CommandSystem)
-        unlogged = previous.prefix is None and previous.reusable
-        return is_program and unlogged and not self._plan.declared.narrows
+    def _compare_identities(self, step: PlannedStep, identity: str) -> list[str]:
+        before = self._plan.evidence.identity(identity)
+        if step.parts.get(FINGERPRINT) != PENDING:
+            return differences(step.parts, before, step.action.labels)
+        known = differences(step.parts, before | {FINGERPRINT: PENDING}, step.action.labels)
+        return known or ["the fingerprint is unknown until the prepare steps have run"]
 
-    def _compare_identities(self, step: str, identity: str) -> list[str]:
-        now, before = self._plan.steps[step].parts, self._plan.evidence.identity(identity)
-        return differences(now, before, self._plan.suite.system.labels)
-
-    def _compare_trace(self, step: str, prefix: Prefix, crashed: bool) -> tuple[list[str], str]:
+    def _compare_trace(
+        self, step: PlannedStep, prefix: Prefix, crashed: bool
+    ) -> tuple[list[str], str]:
         """The changes, and a sentence to follow them if they are only guessed to matter."""
-        traces = self._plan.traces[step]
+        traces = step.logs
         changes, advice = traces.changes(prefix, crashed), ""
         if changes and all(read.kind == GUESSED for read, _ in changes):
             reads = traces.reads({prefix.trace: prefix.length})
@@ -123,17 +130,17 @@ class Causes:
         return [describe_change(*change) for change in changes], advice
 
 
-def subject_of(step: str) -> str:
-    return "The system" if step == SYSTEM else f"The evaluator `{step}`"
+def _is_program_without_log(step: PlannedStep, previous: Previous) -> bool:
+    """Whether a command with no `inputs` was last built in format 1."""
+    unlogged = previous.prefix is None and previous.reusable
+    return unlogged and bool(step.action.command) and not step.logs.declared.narrows
 
 
-def opaque_advice(step: str, read: Read) -> str:
+def opaque_advice(step: PlannedStep, read: Read) -> str:
     """Says why a step depends on the whole repository, and how to narrow that."""
-    what = {"program": "is a program", "subprocess": "started a subprocess,"}.get(
-        read.kind, f"imported {read.name},"
-    )
+    what = _OPAQUE_BECAUSE.get(read.kind, f"imported {read.name},")
     return (
-        f"{subject_of(step)} {what} whose reads cannot be seen, so any file may matter. "
+        f"{step.spec.title} {what} whose reads cannot be seen, so any file may matter. "
         "List what it reads under `inputs`."
     )
 
@@ -175,6 +182,8 @@ def describe_change(read: Read, now: str) -> str:
 
 def _own_changes(now: Parts, before: Parts) -> list[str]:
     changes = []
+    if now.get(NOT_JUDGED) != before.get(NOT_JUDGED):
+        return ["a criterion that it requires changed its verdict"]
     for name in now | before:
         new, old = now.get(name, ""), before.get(name, "")
         if new == old:

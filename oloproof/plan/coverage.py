@@ -4,15 +4,14 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from oloproof.core.file_state import ABSENT, UNTRACKED
 from oloproof.core.records import Read
-from oloproof.core.runs import SYSTEM
 from oloproof.plan.assumptions import OPAQUE
-from oloproof.plan.causes import opaque_advice, subject_of
+from oloproof.plan.causes import opaque_advice
 from oloproof.plan.declared import FILE
 from oloproof.plan.plan import Plan
+from oloproof.plan.read_logs import ReadLogLengths
 from oloproof.plan.snapshot import PATHS
-from oloproof.plan.traces import Reach
-from oloproof.worker.child.fingerprints import ABSENT, UNTRACKED
 
 _GROUPS = {"module": "modules", "folder": "folders", "entries": "folders", "probe": "probes"}
 
@@ -27,12 +26,12 @@ class Tracked(NamedTuple):
     secrets_left_out: list[str]
 
 
-def tracked(plan: Plan, traces: Mapping[str, Reach]) -> Tracked:
+def tracked(plan: Plan, traces: Mapping[str, ReadLogLengths]) -> Tracked:
     found: dict[str, set[str]] = {name: set() for name in Tracked._fields}
-    declared = {part for each in plan.traces.values() for part in each.declared.parts}
+    declared = {part for step in plan.every_step.values() for part in step.logs.declared.parts}
     for part in declared:
         found["files" if part.startswith(FILE) else "variables"].add(part.removeprefix(FILE))
-    found["files"].update(map(plan.suite.workspace.name_of, plan.suite.workspace.texts))
+    found["files"].update(map(plan.workspace.name_of, plan.workspace.texts))
     for kind, name, digest in _reads(plan, traces):
         if digest == UNTRACKED:
             continue
@@ -52,18 +51,18 @@ def tracked(plan: Plan, traces: Mapping[str, Reach]) -> Tracked:
     return Tracked(**{name: sorted(values) for name, values in found.items()})
 
 
-def blind_spots(plan: Plan, traces: Mapping[str, Reach]) -> list[str]:
+def blind_spots(plan: Plan, traces: Mapping[str, ReadLogLengths]) -> list[str]:
     """Notes on what cannot be seen, and on what is assumed in its place."""
+    steps = plan.every_step
     warnings = [
         f"`inputs` names '{pattern}', which matches no file."
-        for each in plan.traces.values()
-        for pattern in each.declared.unmatched
+        for step in steps.values()
+        for pattern in step.logs.declared.unmatched
     ]
-    if "env_file" in plan.suite.top and not plan.suite.workspace.env_file.exists():
-        warnings.append(f"`env_file` names '{plan.suite.top['env_file']}', which is not there.")
-    warnings += plan.suite.system.cautions()
-    for step, reach in traces.items():
-        own = plan.traces[step]
+    warnings += [caution for step in steps.values() for caution in step.action.cautions()]
+    for step_name, reach in traces.items():
+        step = steps[step_name]
+        own = step.logs
         snapshot, declared = own.snapshot, own.declared
         reads = [*own.reads(reach)]
         if not declared.narrows:
@@ -74,29 +73,31 @@ def blind_spots(plan: Plan, traces: Mapping[str, Reach]) -> list[str]:
                 warnings.append(rewritten_warning(name))
             elif kind == "outside" and not declared.absolute:
                 warnings.append(
-                    f"{subject_of(step)} read {name}, which is outside the project and not "
+                    f"{step.spec.title} read {name}, which is outside the project and not "
                     "tracked. If it can change an answer, list it under `inputs`."
                 )
             elif kind == "copied" and not declared.variables:
                 warnings.append(
-                    f"{subject_of(step)} copied the environment, so only the variables that its "
+                    f"{step.spec.title} copied the environment, so only the variables that its "
                     "code or the dotenv file mentions are tracked. List any others under `env`."
                 )
     return list(dict.fromkeys(warnings))
 
 
-def paths_read(plan: Plan, traces: Mapping[str, Reach]) -> set[str]:
+def paths_read(plan: Plan, traces: Mapping[str, ReadLogLengths]) -> set[str]:
     """Every file and folder whose change could make a target stale, by its full path."""
     found = tracked(plan, traces)
     names = {*found.modules, *found.files, *found.folders, *found.probes}
-    names.update(plan.suite.workspace.python_path)
+    names.update(plan.workspace.python_path)
+    names.update(n for step in plan.every_step.values() for n in step.logs.declared.files)
     for step, reach in traces.items():
-        own = plan.traces[step]
+        own = plan.every_step[step].logs
         files = [*own.declared.files]
         if any(read.kind == "repository" for read in own.reads(reach, assumed=True)):
             files += own.assumptions.repository.statuses
         names.update(files, map(os.path.dirname, files))
-    return {plan.suite.workspace.path_of(name) for name in names - plan.traces[SYSTEM].rewritten}
+    written = {name for step in plan.columns for name in step.logs.rewritten}
+    return {plan.workspace.path_of(name) for name in names - written}
 
 
 def rewritten_warning(name: str) -> str:
@@ -106,9 +107,9 @@ def rewritten_warning(name: str) -> str:
     )
 
 
-def _reads(plan: Plan, traces: Mapping[str, Reach]) -> Iterator[Read]:
+def _reads(plan: Plan, traces: Mapping[str, ReadLogLengths]) -> Iterator[Read]:
     for step, reach in traces.items():
-        own = plan.traces[step]
+        own = plan.every_step[step].logs
         yield from own.reads(reach)
         for read in own.reads(reach, assumed=True):
             yield from (Read("env", name, "") for name in own.assumptions.variables_in(read))

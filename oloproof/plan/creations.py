@@ -9,10 +9,10 @@ from collections.abc import Iterable
 
 from oloproof.config.workspace import Workspace
 from oloproof.core.canonical import digest
+from oloproof.core.file_state import ABSENT
 from oloproof.plan.digests import file_digest
 from oloproof.plan.repository import walk
 from oloproof.store.logs import Logs
-from oloproof.worker.child.fingerprints import ABSENT
 
 
 class Creations:

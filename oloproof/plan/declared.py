@@ -6,34 +6,31 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
+from oloproof.core.file_state import UNLISTED, is_ignored, is_inside, signature
 from oloproof.core.identity import hidden
+from oloproof.core.prepared import NAMESPACE_PREFIX
 from oloproof.core.records import Parts
+from oloproof.graph.steps import DeclaredInputs
 from oloproof.plan.snapshot import Snapshot
-from oloproof.worker.child.fingerprints import UNLISTED, is_ignored, is_inside, signature
 
 FILE = "file:"
 
 
 class Declared:
-    """What one step declares. `named` are files that its own settings name, as a command's do."""
+    """The files and variables that one step declares, as they are now."""
 
-    def __init__(
-        self,
-        workspace: Workspace,
-        patterns: Sequence[str] = (),
-        variables: Sequence[str] = (),
-        named: Sequence[str] = (),
-    ) -> None:
+    def __init__(self, workspace: Workspace, inputs: DeclaredInputs) -> None:
         self.workspace = workspace
-        self.variables = variables
-        patterns = [workspace.relocated_text(pattern) for pattern in patterns]
-        self._patterns = [*patterns, *named]
+        self.variables = inputs.variables
+        self.named = inputs.named
+        written = [workspace.relocated_text(pattern) for pattern in inputs.patterns]
+        patterns = [each for each in written if not workspace.maker_of(os.path.normpath(each))]
+        self._patterns = [*patterns, *inputs.named]
         self.files = self._list()
         self.unmatched = [pattern for pattern in patterns if not any(self._match(pattern))]
         # A misspelt pattern must not leave an opaque step with no inputs at all.
-        self.narrows = any(
+        self.narrows = patterns != written or any(
             not is_ignored(name, workspace.ignored_paths)
             for pattern in patterns
             for name in self._match(pattern)
@@ -43,7 +40,7 @@ class Declared:
         self._folders = {folder: signature(folder) for folder in folders}
         snapshot = Snapshot(workspace)
         self.parts = {self.part_name(name): file_part(snapshot, name) for name in self.files}
-        self.parts |= variable_parts(workspace, variables)
+        self.parts |= variable_parts(workspace, inputs.variables)
 
     def part_name(self, name: str) -> str:
         """A file outside the repository has one name, from the working tree and from a copy."""
@@ -103,19 +100,10 @@ def variable_parts(workspace: Workspace, patterns: Sequence[str]) -> Parts:
         for name, value in workspace.environ.items()
         if name in patterns
         or (any(fnmatchcase(name, p) for p in patterns) and not workspace.secrets.covers(name))
-        if not workspace.ignores_variable(name)
+        if not (workspace.ignores_variable(name) or name.startswith(NAMESPACE_PREFIX))
     }
 
 
 def file_part(snapshot: Snapshot, name: str) -> str:
     kind = "dotenv" if snapshot.is_dotenv(name) else "module" if name.endswith(".py") else "file"
     return "#" + snapshot.digest(kind, name)
-
-
-def declared_by(section: Section) -> tuple[list[str], list[str]]:
-    """The globs of files and of variables in a block's `inputs` and `env`, without the `!` ones."""
-    files, variables = (
-        [pattern for pattern in section[key] or () if not pattern.startswith("!")]
-        for key in ("inputs", "env")
-    )
-    return files, variables

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from operator import attrgetter
 from typing import Any
 
+from oloproof.core import file_state
 from oloproof.core.canonical import digest_bytes
 from oloproof.store.cache import ActionCache
-from oloproof.worker.child import fingerprints
 
 _LARGE_BYTES = 1 << 18  # Below this, reading a file is as quick as looking it up.
 _SECOND_NS = 1_000_000_000
@@ -34,17 +34,21 @@ def file_digest(path: str, cache: ActionCache) -> str:
     try:
         status = os.stat(path)
     except OSError:
-        return fingerprints.ABSENT
+        return file_state.ABSENT
     if status.st_size < _LARGE_BYTES or not _has_settled(status, time.time_ns()):
-        return fingerprints.of_file(path)
-    return str(cache.remember(["file", status_text(status)], lambda: fingerprints.of_file(path)))
+        return file_state.of_file(path)
+    return str(cache.remember(["file", status_text(status)], lambda: file_state.of_file(path)))
 
 
 def file_digests(
-    root: str, statuses: Mapping[str, os.stat_result], cache: ActionCache, remember: bool
+    root: str,
+    statuses: Mapping[str, os.stat_result],
+    cache: ActionCache,
+    remember: bool,
+    subject: str = "",
 ) -> dict[str, str]:
-    """For many files at once, by their names from `root`. They share one entry of the cache."""
-    known, now = cache.get(["file digests"]) or {}, time.time_ns()
+    """For many files at once, by their names from `root`. Each `subject` has a cache entry."""
+    known, now = cache.get(["file digests", subject]) or {}, time.time_ns()
     digests, settled = {}, {}
     for name, status in statuses.items():
         text = status_text(status)
@@ -55,7 +59,7 @@ def file_digests(
             if _has_settled(status, now):
                 settled[text] = digests[name]
     if remember and not settled.keys() <= known.keys():
-        cache.put([(["file digests"], settled)])
+        cache.put([(["file digests", subject], settled)])
     return digests
 
 

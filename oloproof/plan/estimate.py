@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from oloproof.core.runs import SYSTEM, USER, Run, Spend
+from oloproof.core.runs import USER, Run, Spend
 
 
 class Estimate(NamedTuple):
@@ -21,18 +21,18 @@ def estimate(
     """`calls` is by step, and `runs` are newest first."""
     pools, tokens, cost = [0.0, 0.0], 0.0, 0.0
     known = priced = unpriced = False
-    played = next(
-        (run.spent for run in runs if USER in run.spent and run.spent[SYSTEM].targets), None
-    )
+    criteria = {name for run in runs for name in run.criteria}
+    played = next((run for run in runs if USER in run.spent and _answers(run).targets), None)
     if played and runs[0].user:
-        calls = {**calls, USER: calls[SYSTEM] * played[USER].targets / played[SYSTEM].targets}
+        answers = sum(number for step, number in calls.items() if step in played.tested)
+        calls = {**calls, USER: answers * played.spent[USER].targets / _answers(played).targets}
     for step, number in calls.items():
         spends = (run.spent.get(step, Spend()) + run.saved.get(step, Spend()) for run in runs)
         spend = next((spend for spend in spends if spend.targets), None)
         if not number or spend is None:
             continue
         known, scale = True, number / spend.targets
-        pools[step not in (SYSTEM, USER)] += spend.seconds * scale
+        pools[step in criteria] += spend.seconds * scale
         tokens += spend.tokens * scale
         cost += spend.cost_usd * scale
         priced, unpriced = priced or spend.priced > 0, unpriced or spend.unpriced > 0
@@ -40,3 +40,7 @@ def estimate(
     return Estimate(
         seconds if known else None, round(tokens) or None, cost if priced else None, unpriced
     )
+
+
+def _answers(run: Run) -> Spend:
+    return run.spent_on(run.tested)

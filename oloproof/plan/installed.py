@@ -8,9 +8,11 @@ from glob import glob
 from pathlib import Path
 from typing import Any
 
-from oloproof.config.workspace import Workspace, is_virtualenv
+from oloproof.config.interpreters import is_virtualenv
+from oloproof.config.workspace import Workspace
+from oloproof.core import file_state
 from oloproof.core.canonical import digest
-from oloproof.worker.child import fingerprints
+from oloproof.core.posix import VIRTUALENV_PYTHON
 
 _TOOLS = ("oloproof-", "pip-", "setuptools-", "wheel-")
 
@@ -33,7 +35,7 @@ def node_packages(folder: str) -> list[str]:
 def node_digest(folder: str) -> str:
     return digest(
         {
-            name: fingerprints.of_file(os.path.join(folder, name, "package.json"))
+            name: file_state.of_file(os.path.join(folder, name, "package.json"))
             for name in node_packages(folder)
             if os.path.isdir(os.path.join(folder, name))
         }
@@ -66,6 +68,8 @@ def python_sites(workspace: Workspace, program: str) -> list[Path]:
     found = shutil.which(wanted, path=workspace.environ.get("PATH")) if "\0" not in wanted else None
     if found is None:
         return []
+    if file_state.is_inside(workspace.name_of(found), workspace.outputs):
+        found = os.path.realpath(found)  # A prepare step makes that virtualenv from this Python.
     prefix = Path(found).parent.parent
     if not (Path(found).name.startswith("python") or is_virtualenv(prefix)):
         return []
@@ -76,6 +80,13 @@ def python_digest(sites: list[Path]) -> str:
     """New code that was installed from a folder or from git often keeps its version number."""
     records = [r for site in sites for r in site.glob("*-info") if not r.name.startswith(_TOOLS)]
     return digest({record.name: _code_hashes(record) for record in records})
+
+
+def virtualenv_digest(folder: str) -> str:
+    """Stands for its packages and its Python. It changes if the virtualenv is moved, too."""
+    sites = sorted(Path(folder).glob("lib/python*/site-packages"))
+    python = os.path.join(folder, VIRTUALENV_PYTHON)
+    return digest([python_digest(sites), folder, os.path.realpath(python), os.path.exists(python)])
 
 
 def installs_from(folder: Path, sites: list[Path]) -> Iterator[tuple[Path, Path, bool]]:

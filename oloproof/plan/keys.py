@@ -1,37 +1,48 @@
 """The named parts of each target's key. The key and its explanation both come from these."""
 
-from typing import NamedTuple
+from collections.abc import Callable
 
 from oloproof.core.canonical import digest_bytes, order_of, quoted
 from oloproof.core.records import Case, Parts, Result
-from oloproof.evaluators.base import Evaluator, FieldCheck
-from oloproof.store.results import Origin
-from oloproof.systems.base import System
+from oloproof.graph.steps import Step
+
+PartReader = Callable[[Case, int, Result], str]
+"""Gives one key part from a case, its replicate and its answer. An empty part is left out."""
+
+_IN_ANY_ORDER: dict[str, PartReader] = {
+    "id": lambda case, replicate, answer: quoted(case.id),
+    "replicate": lambda case, replicate, answer: str(replicate),
+    "input": lambda case, replicate, answer: case.input_digest,
+    "expected": lambda case, replicate, answer: case.expected_digest,
+    "metadata": lambda case, replicate, answer: case.metadata_digest,
+    "output": lambda case, replicate, answer: without_order(answer.output_digest),
+    "artifacts": lambda case, replicate, answer: without_order(answer.artifacts_digest),
+}
+_IN_ORDER: dict[str, PartReader] = _IN_ANY_ORDER | {
+    "input": lambda case, replicate, answer: case.input_digest + order_of(case.input),
+    "expected": lambda case, replicate, answer: _ordered(case.expected_digest, case.expected),
+    "metadata": lambda case, replicate, answer: _ordered(case.metadata_digest, case.metadata),
+    "output": lambda case, replicate, answer: answer.output_digest,
+    "artifacts": lambda case, replicate, answer: answer.artifacts_digest,
+}
 
 
-class Step(NamedTuple):
-    """The system or one evaluator, with the key parts that all its targets share."""
-
-    name: str
-    parts: Parts
-    identity: str
-    label: str  # Its name and its variant's, under which a target's last build is found.
-
-    def origin(self, case: Case, replicate: int, own: Parts) -> Origin:
-        parts = _as_text(own)
-        key = digest_bytes((self.identity + parts).encode())
-        return Origin(self.target(case, replicate), key, self.identity, parts)
-
-    def target(self, case: Case, replicate: int) -> str:
-        return f"{self.label}/{replicate}/{quoted(case.id)}"
+def part_readers(step: Step) -> list[tuple[str, PartReader]]:
+    """A key holds an answer's digest and never its key, so an equal answer reruns no dependant."""
+    readers = _IN_ORDER if step.action.sees_key_order else _IN_ANY_ORDER
+    return [(name, readers[name]) for name in step.reads]
 
 
-def key_of(identity: str, own: Parts) -> str:
-    return digest_bytes((identity + _as_text(own)).encode())
+def key_of(identity: str, own: str) -> str:
+    return digest_bytes((identity + own).encode())
+
+
+def as_text(own: Parts) -> str:
+    return "\n".join(map("=".join, own.items()))
 
 
 def own_parts(text: str) -> Parts:
-    """An Origin's `parts`, read back."""
+    """The inverse of `as_text`."""
     return {name: value for name, _, value in (line.partition("=") for line in text.splitlines())}
 
 
@@ -40,31 +51,5 @@ def without_order(part: str) -> str:
     return part.partition("/")[0]
 
 
-def case_parts(system: System, case: Case, replicate: int) -> Parts:
-    given = case.input_digest + order_of(case.input)
-    own = {"id": quoted(case.id), "input": given, "replicate": str(replicate)}
-    return own | system.case_parts(case) if system.templates or system.user else own
-
-
-def judge_parts(evaluator: Evaluator, case: Case, execution: Result) -> Parts:
-    """Never the case's key: a case that reruns to the same answer reruns no judge."""
-    readable = {
-        "id": quoted(case.id),
-        "input": case.input_digest,
-        "expected": case.expected_digest,
-        "metadata": case.metadata_digest,
-        "output": execution.output_digest,
-        "artifacts": execution.artifacts_digest,
-    }
-    if isinstance(evaluator, FieldCheck):  # Its verdict cannot depend on the order of keys.
-        readable["output"] = without_order(execution.output_digest)
-        readable["artifacts"] = without_order(execution.artifacts_digest)
-    else:
-        for name in ("input", "expected", "metadata"):
-            if readable[name] and name in evaluator.reads:
-                readable[name] += order_of(getattr(case, name))
-    return {name: part for name in evaluator.reads if (part := readable[name])}
-
-
-def _as_text(own: Parts) -> str:
-    return "\n".join(map("=".join, own.items()))
+def _ordered(digest: str, value: object) -> str:
+    return digest and digest + order_of(value)

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from oloproof.config.workspace import Workspace
+from oloproof.core.file_state import ABSENT, UNTRACKED
 from oloproof.core.records import Read
 from oloproof.core.secrets import Secrets, is_secret_name
 from oloproof.plan.snapshot import PATHS, Snapshot
-from oloproof.worker.child.fingerprints import ABSENT, UNTRACKED
 
 FORMAT_1 = "format 1"
 """The kind of assumed read with which the migration marks each log."""

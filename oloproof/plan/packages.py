@@ -10,7 +10,7 @@ from pathlib import Path
 
 from oloproof.config.workspace import Workspace
 from oloproof.core.canonical import digest
-from oloproof.worker.child.fingerprints import ABSENT, is_inside
+from oloproof.core.file_state import ABSENT, is_inside
 from oloproof.worker.interpreter import probe
 
 _STANDARD = "the standard library"
@@ -28,6 +28,8 @@ class Packages:
             folder, _, leaf = name.rpartition("/")
             entries = self._entries(os.path.join(self._workspace.root, folder), leaf)
             return " ".join(entry for entry in entries if not entry.endswith("/")) or ABSENT
+        if maker := self._workspace.prepared_python:
+            return f"made by {maker.target}"
         interpreter = probe(self._workspace)
         found = []
         for folder in interpreter.search_path:
@@ -51,7 +53,7 @@ class Packages:
         """One build of Python has such a module as a file, and another has it built in."""
         return (
             name in sys.stdlib_module_names
-            or name in probe(self._workspace).built_in
+            or (not self._workspace.prepared_python and name in probe(self._workspace).built_in)
             or name.startswith("_sysconfigdata")
         )
 
@@ -75,6 +77,8 @@ class Packages:
                     by_stem.setdefault(entry.partition(".")[0], []).append(entry)
         entries = []
         for entry in self._listings[folder].get(leaf, ()):
+            if self._workspace.maker_of(self._name(os.path.join(folder, entry))):
+                continue  # The identity of its prepare step stands for it.
             if entry in (f"{leaf}.py", f"{leaf}.pyc") or entry.endswith(".so"):
                 entries.append(entry)
             elif entry == leaf and os.path.isdir(path := os.path.join(folder, leaf)):

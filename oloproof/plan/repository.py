@@ -1,5 +1,6 @@
 """The files of the repository that a step might read, for when its reads cannot be seen."""
 
+import glob
 import os
 import re
 import stat
@@ -10,13 +11,13 @@ from functools import cached_property
 from oloproof.config.workspace import Workspace
 from oloproof.core import filenames
 from oloproof.core.canonical import digest
+from oloproof.core.file_state import is_inside
 from oloproof.core.git import git
 from oloproof.errors import UsageError
 from oloproof.plan.digests import file_digests, state_digest
 from oloproof.plan.snapshot import NO_VARIABLES, Snapshot
 from oloproof.plan.suite_files import suite_files
 from oloproof.store.logs import Listing, Logs
-from oloproof.worker.child.fingerprints import is_inside
 
 MOST_FILES = 500_000
 _MAYBE_UNREAD = re.compile(r"[Rr](?i:eadme)|log|nohup|\.ya?ml")  # A quick first sieve.
@@ -28,13 +29,15 @@ class Repository:
     def __init__(self, workspace: Workspace, logs: Logs) -> None:
         self._workspace = workspace
         self._logs = logs
-        self._is_excluded = filenames.matcher(workspace.ignored_paths)
+        self._is_excluded = filenames.matcher(
+            [*workspace.ignored_paths, *map(glob.escape, workspace.outputs)]
+        )
 
     @cached_property
     def statuses(self) -> dict[str, os.stat_result]:
-        """Each file that could matter: all but litter, READMEs and the suites' own files."""
+        """Each file that could matter: all but litter, READMEs, outputs and suites' files."""
         found = dict(walk(self._workspace, str(self._workspace.repository), self._is_excluded))
-        if self._workspace.ignored_paths:
+        if self._workspace.ignored_paths or self._workspace.outputs:
             found = {name: status for name, status in found.items() if not self._is_excluded(name)}
         self._note_redirections(found)
         for name in self.unread(found):
@@ -79,8 +82,10 @@ class Repository:
 
     def unread(self, names: Collection[str]) -> set[str]:
         """Those of `names`, and other files, that a step is assumed not to read."""
+        outputs = self._workspace.outputs
+        found = {name for name in names if is_inside(name, outputs)} if outputs else set()
         names = [*filter(_MAYBE_UNREAD.search, names)]
-        found = suite_files(self._workspace, names) | self._logs.outputs()
+        found |= suite_files(self._workspace, names) | self._logs.outputs()
         found.update(name for name in names if self._is_readme(name))
         # A log that has been committed is data.
         found.update(n for n in names if filenames.is_log(n) and not self.is_tracked(n))

@@ -6,12 +6,10 @@ from fnmatch import fnmatchcase, translate
 
 from oloproof.core.records import Case
 from oloproof.core.rules import Rule
-from oloproof.core.runs import SYSTEM
 from oloproof.core.values import brief
 from oloproof.errors import UsageError, closest
 from oloproof.expr import Expression, ExpressionError
-from oloproof.plan.suite import Suite
-from oloproof.plan.targets import target_name
+from oloproof.graph.steps import Graph, Scope, Step
 
 
 class Selection:
@@ -19,36 +17,45 @@ class Selection:
 
     def __init__(
         self,
-        suite: Suite,
+        graph: Graph,
         rules: Sequence[Rule] = (),
         patterns: Sequence[str] = (),
         where: str | None = None,
         force: bool = False,
+        retry_errors: bool = False,
     ) -> None:
         self.force = force
+        self.retry_errors = retry_errors  # Stored crashes are stale.
         self.patterns = tuple(patterns)
-        self._criteria = [evaluator.criterion for evaluator in suite.evaluators]
+        self._columns = graph.of_scope(Scope.CASE)
         self._where = _parse_where(where) if where else None
         self._unmatched = set(patterns)
-        self._steps: set[str] = set() if patterns else {SYSTEM, *self._criteria}
         self._literal: set[str] = set()
-        self._wholes = self._whole_targets(suite, rules)
+        self._wholes = _whole_targets(graph, rules)
+        self._steps = set() if patterns else set(graph.by_name)
         for name, steps in self._wholes.items():
             if self._matches(name):
                 self._steps.update(steps)
-        self.whole = not where and self._steps == {SYSTEM, *self._criteria}
+        self.whole = not where and self._steps.issuperset(self._wholes["gate"])
+
+    def names(self, step: Step) -> bool:
+        """Whether all of this step's targets are named, or no target is."""
+        return step.name in self._steps
+
+    def asks_for(self, step: Step) -> bool:
+        """Whether a step of the suite's scope is wanted even if no stale target needs it."""
+        return self.names(step) and bool(self.patterns)
 
     def resolve(self, blocks: Sequence[str], read: Callable[[str], list[Case]]) -> Container[str]:
         """Gives the blocks that have a wanted target, and refuses a pattern that names nothing.
 
         A pattern that is a target's own name is no glob.
         """
-        steps = (SYSTEM, *self._criteria)
         names: list[str] = []
         hits: dict[str, set[str]] = {pattern: set() for pattern in self.patterns}
         globs = {pattern: re.compile(translate(pattern)).match for pattern in self.patterns}
         for block in blocks:
-            own = [target_name(step, case.id) for case in read(block) for step in steps]
+            own = [step.target + case.id for case in read(block) for step in self._columns]
             names += own[: 5000 - len(names)]
             for pattern, matches in globs.items():
                 if pattern in own:
@@ -61,9 +68,11 @@ class Selection:
                 near = closest(pattern, [*self._wholes, *names])
                 raise UsageError(
                     f"no target matches '{pattern}'. {f'Did you mean {near!r}? ' if near else ''}"
-                    "Targets are case:ID, judge:CRITERION/ID, metric:NAME, rule:ID and gate."
+                    "Targets are prepare:NAME, case:ID, judge:CRITERION/ID, metric:NAME, rule:ID "
+                    "and gate."
                 )
-        return set(blocks) if self._steps else set().union(*hits.values())
+        everywhere = any(map(self.names, self._columns))
+        return set(blocks) if everywhere else set().union(*hits.values())
 
     def named(self, case: Case) -> Collection[str]:
         """The steps whose target for this case was asked for."""
@@ -71,8 +80,7 @@ class Selection:
             return ()
         if self.whole or not self.patterns:
             return self._steps
-        steps = (SYSTEM, *self._criteria)
-        return self._steps | {step for step in steps if self._matches(target_name(step, case.id))}
+        return self._steps | {s.name for s in self._columns if self._matches(s.target + case.id)}
 
     def _matches(self, name: str) -> bool:
         found = [
@@ -83,22 +91,24 @@ class Selection:
         self._unmatched.difference_update(found)
         return bool(found)
 
-    def _whole_targets(self, suite: Suite, rules: Sequence[Rule]) -> dict[str, list[str]]:
-        step = {m.name: m.name if m.name in self._criteria else SYSTEM for m in suite.metrics}
-        return {
-            "dataset": [],
-            **{f"judge:{criterion}": [criterion] for criterion in self._criteria},
-            **{f"metric:{name}": [step[name]] for name in step},
-            **{f"rule:{rule.id}": [step[rule.metric]] for rule in rules},
-            "gate": [SYSTEM, *self._criteria],
-        }
-
     @staticmethod
     def _selects(where: Expression, case: Case) -> bool:
         try:
             return where.selects(case.scope())
         except ExpressionError as error:
             raise UsageError(f"--where, on the case {brief(case.id)}: {error}") from None
+
+
+def _whole_targets(graph: Graph, rules: Sequence[Rule]) -> dict[str, list[str]]:
+    """The targets that stand for whole steps, with the names of those steps."""
+    named = {s.target.removesuffix("/"): [s.name] for s in graph.steps if s.target[-1] != ":"}
+    return {
+        "dataset": [],
+        **named,
+        **{f"metric:{name}": [step] for name, step in graph.metrics.items()},
+        **{f"rule:{rule.id}": [graph.metrics[rule.metric]] for rule in rules},
+        "gate": [step.name for step in graph.of_scope(Scope.CASE)],
+    }
 
 
 def _parse_where(text: str) -> Expression:

@@ -5,23 +5,26 @@ from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from oloproof.config.workspace import Workspace, is_virtualenv, read_dotenv
-from oloproof.core import filenames
+from oloproof.config.environment import read_dotenv
+from oloproof.config.interpreters import is_virtualenv
+from oloproof.config.workspace import Workspace
+from oloproof.core import file_state, filenames
 from oloproof.core.canonical import digest, digest_bytes
+from oloproof.core.file_state import ABSENT, UNREAD, UNTRACKED
+from oloproof.core.prepared import NAMESPACE_PREFIX, Prepared
 from oloproof.core.records import Read
 from oloproof.errors import ConfigError
 from oloproof.plan import installed
 from oloproof.plan.digests import file_digest
 from oloproof.plan.packages import Packages
 from oloproof.plan.syntax import syntax_digest
-from oloproof.worker.child import fingerprints
-from oloproof.worker.child.fingerprints import ABSENT, UNREAD, UNTRACKED
 from oloproof.worker.interpreter import probe
 
 NOTES = frozenset(
     (
         *("written", "writable", "made", "outside", "withheld"),
-        *("program", "subprocess", "native", "died", "copied", "env_file"),
+        *("program", "subprocess", "native", "incremental"),
+        *("died", "installed", "copied", "env_file"),
     )
 )
 """Kinds of entry that have no digest. They lead to a warning, or to reads being assumed."""
@@ -33,6 +36,9 @@ PATHS = frozenset(("module", "file", "source", "dotenv", "database", "folder", "
 
 NO_VARIABLES = digest({})
 
+PENDING = "#pending"
+"""Stands for what cannot be known until a prepare step has run. It matches nothing stored."""
+
 # These say where the code runs, not what it does. They differ between a laptop and CI.
 _MACHINE_NAMES = (
     *("PATH", "PATHEXT", "HOME", "LOGNAME", "LNAME", "SHELL", "SHLVL", "_", "PWD", "OLDPWD"),
@@ -41,6 +47,7 @@ _MACHINE_NAMES = (
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_*", "SSLKEYLOGFILE"),
     *("*_CA_BUNDLE", "PYTHON[!_]*", "PYTHON_COLORS", "_PYTHON*", "VIRTUAL_ENV", "CONDA_PREFIX"),
     *("LD_LIBRARY_PATH", "*_NUM_THREADS", "MALLOC_*", "CUDA_VISIBLE_DEVICES"),
+    f"{NAMESPACE_PREFIX}*",  # The identity of its step stands for each of these.
 )
 
 
@@ -59,8 +66,8 @@ class Snapshot:
             "file": lambda name: file_digest(path_of(name), workspace.cache),
             "source": lambda name: file_digest(path_of(name), workspace.cache),
             "database": self._database,
-            "folder": lambda name: fingerprints.of_folder(path_of(name), name, ignored),
-            "entries": lambda name: fingerprints.of_folder(path_of(name), name, ignored, True),
+            "folder": lambda name: file_state.of_folder(path_of(name), name, ignored),
+            "entries": lambda name: file_state.of_folder(path_of(name), name, ignored, True),
             "probe": self._probe,
             "dotenv": self._dotenv,
             "overrides": self._overrides,
@@ -70,12 +77,13 @@ class Snapshot:
             "secrets": lambda pattern: self._secret_names(workspace.environ, pattern),
             "dotenv secrets": lambda name: self._secret_names(self._variables_in(name) or {}, "*"),
             "import": self._packages.resolve,
-            "python": lambda _: probe(workspace).version,
+            "python": self._python_version,
             "python packages": lambda program: installed.python_digest(
                 installed.python_sites(workspace, program)
             ),
+            "prepared": self._prepared,
+            "namespace": lambda name: workspace.environ.get(name, ""),
             "node packages": lambda name: installed.node_digest(path_of(name)),
-            "unconfirmed": lambda _: workspace.comparison,
             "escaped": lambda _: "never fresh",
             "edited": lambda _: "never fresh",
         }
@@ -87,6 +95,8 @@ class Snapshot:
 
     def is_current(self, read: Read, crashed: bool = False) -> bool:
         """Whether the read would give today what it gave then."""
+        if read.kind in PATHS and self._workspace.maker_of(read.name):
+            return False  # It was read before a prepare step made it.
         if read.kind in NOTES or self.leaves_out(read):
             return True
         if read.kind == "secret" and self.is_setting(read.name):
@@ -98,6 +108,10 @@ class Snapshot:
     def normalize(self, read: Read) -> Read | None:
         """A child's entry in the form that is stored, or None if it is no input."""
         kind, name, seen = read
+        if kind in ("env", "setting") and name.startswith(NAMESPACE_PREFIX):
+            return Read("namespace", name, self.digest("namespace", name))
+        if self._workspace.prepared and self._concerns_outputs(read):
+            return self._as_prepared(read)
         if kind in NOTES or kind in ("python", "escaped"):
             return read
         if kind == "env" and self._workspace.secrets.covers(name):
@@ -117,13 +131,13 @@ class Snapshot:
         if kind in ("module", "dotenv"):
             # The child saw bytes. If they have changed since, its digest stays and never matches.
             settled = self._lookers[kind](name)
-            same = fingerprints.of_file(self._workspace.path_of(name)) == seen
+            same = file_state.of_file(self._workspace.path_of(name)) == seen
             return Read(kind, name, settled if same else f"raw {seen}")
         return read if kind in PATHS else Read(kind, name, self.digest(kind, name))
 
     def leaves_out(self, read: Read) -> bool:
         if read.kind in PATHS:
-            return fingerprints.is_ignored(read.name, self._workspace.ignored_paths)
+            return file_state.is_ignored(read.name, self._workspace.ignored_paths)
         is_variable = read.kind in ("env", "setting", "secret")
         return is_variable and self._workspace.ignores_variable(read.name)
 
@@ -152,6 +166,34 @@ class Snapshot:
             or workspace.ignores_variable(variable)
         )
 
+    def _concerns_outputs(self, read: Read) -> bool:
+        workspace = self._workspace
+        if read.kind == "import":
+            return "/" not in read.name and workspace.prepared_python is not None
+        if read.kind == "probe" and read.name != ".":  # A step may make its outputs' parents.
+            outputs = (output for each in workspace.prepared for output in each.outputs)
+            if any(file_state.is_inside(output, [read.name]) for output in outputs):
+                return True
+        named = read.kind in PATHS or read.kind in ("written", "writable", "made", "withheld")
+        return named and workspace.maker_of(read.name) is not None
+
+    def _as_prepared(self, read: Read) -> Read | None:
+        """A read of a step's outputs counts as a read of that step's identity."""
+        maker = self._workspace.maker_of(read.name) if read.kind in PATHS else None
+        if maker is None or maker.is_own:
+            return None
+        only_looked = read.kind in ("probe", "folder", "entries")
+        return None if maker.identity is None and only_looked else prepared_read(maker)
+
+    def _prepared(self, target: str) -> str:
+        found = (each.identity for each in self._workspace.prepared if each.target == target)
+        return next(found, None) or PENDING
+
+    def _python_version(self, _: str) -> str:
+        if maker := self._workspace.prepared_python:
+            return maker.python or ABSENT
+        return probe(self._workspace).version
+
     def _module(self, name: str) -> str:
         try:
             source = Path(self._workspace.path_of(name)).read_bytes()
@@ -163,17 +205,17 @@ class Snapshot:
     def _database(self, name: str) -> str:
         cache = self._workspace.cache
         path = self._workspace.path_of(name)
-        return fingerprints.of_database(path, lambda each: file_digest(each, cache))
+        return file_state.of_database(path, lambda each: file_digest(each, cache))
 
     def _probe(self, name: str) -> str:
         workspace = self._workspace
         original = str(workspace.original) if workspace.original else None
-        return fingerprints.of_probe(workspace.path_of(name), str(workspace.repository), original)
+        return file_state.of_probe(workspace.path_of(name), str(workspace.repository), original)
 
     def _dotenv(self, name: str) -> str:
         """A file of nothing but secrets is the same as none, which is what CI has."""
         if (values := self._variables_in(name)) is None:
-            return fingerprints.of_file(self._workspace.path_of(name))
+            return file_state.of_file(self._workspace.path_of(name))
         self._workspace.secrets.learn(values)  # The application may load this file itself.
         return digest(self._settings_among(values))
 
@@ -209,6 +251,10 @@ class Snapshot:
         covers = self._workspace.secrets.covers
         names = (n for n, value in values.items() if _is_named(n, pattern) and value)
         return digest(sorted(name for name in names if covers(name, values[name])))
+
+
+def prepared_read(maker: Prepared) -> Read:
+    return Read("prepared", maker.target, maker.identity or ABSENT)
 
 
 def _is_named(variable: str, pattern: str) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from oloproof.config.document import Document, load_document
+from oloproof.config.settings import SuiteSettings
 from oloproof.config.workspace import Workspace
 from oloproof.errors import ConfigError, Problems
 from oloproof.plan.digests import by_content, file_digest
@@ -41,7 +42,7 @@ def _datasets(workspace: Workspace, name: str) -> list[str] | None:
         return None
     words = content.replace(b"\0", b"")  # In UTF-16, every other byte of a word is zero.
     if b"dataset" in words and (config := _valid(workspace, path, "oloproof")):
-        blocks = [config.top["dataset"], *config.top.child("datasets").written.values()]
+        blocks = [SuiteSettings(config.top).dataset, *config.top.child("datasets").written.values()]
         return [each["path"] if isinstance(each, dict) else each for each in blocks if each]
     if b"rules" in words and b"metric" in words:
         return [] if any(_valid(workspace, path, n) for n in ("release", "compare")) else None

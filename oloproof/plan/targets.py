@@ -1,38 +1,71 @@
-"""Case and judge targets. They exist only while their block is being looked at."""
+"""Steps that have been given their identities, and their targets."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from __future__ import annotations
 
-from oloproof.core.records import Case, Result
-from oloproof.core.runs import SYSTEM
-from oloproof.plan.keys import Step
-from oloproof.store.results import Origin
+from dataclasses import dataclass, field
+
+from oloproof.core.canonical import quoted
+from oloproof.core.records import Case, Cell, Outcome, Parts, Result
+from oloproof.graph.actions import Action
+from oloproof.graph.steps import Need, Step
+from oloproof.plan.keys import as_text, key_of, part_readers
+from oloproof.plan.read_logs import ReadLogs
+from oloproof.plan.snapshot import PENDING
+from oloproof.store.results import TargetKey
+
+NO_CASE = Case("", None, None, {}, None, "", "", "")
+"""The case of a target that runs once for the whole suite."""
 
 
-@dataclass(slots=True)
+class PlannedStep:
+    """A step as one lane runs it, with the key parts that all its targets share."""
+
+    def __init__(
+        self, spec: Step, action: Action, logs: ReadLogs, parts: Parts, variant: str | None
+    ) -> None:
+        """`action` is the step's, in the workspace that its prepare steps give it."""
+        self.spec = spec
+        self.name = spec.name
+        self.action = action
+        self.logs = logs
+        self.parts = parts
+        self.identity = logs.evidence.add_identity(parts)
+        self.is_pending = PENDING in parts.values()  # Its real keys wait for a prepare step.
+        self.readers = part_readers(spec)
+        # A target's last build is found under this.
+        self._label = spec.name if variant is None else f"{spec.name}@{quoted(variant)}"
+        self.column = 0  # Its place in a row. A plan sets this and the next two.
+        self.needs: list[tuple[int, Need]] = []  # The steps of the same row, by their columns.
+        self.dependants: list[PlannedStep] = []
+
+    def key(self, case: Case, replicate: int, own: Parts) -> TargetKey:
+        text = as_text(own)
+        key = key_of(self.identity, text)
+        return TargetKey(self.stored_name(case, replicate), key, self.identity, text)
+
+    def stored_name(self, case: Case, replicate: int) -> str:
+        return f"{self._label}/{replicate}/{quoted(case.id)}"
+
+
+@dataclass(slots=True, eq=False)
 class Target:
-    step: Step
-    case: Case
-    replicate: int
-    wanted: bool
-    forced: bool
-    origin: Origin | None = None  # A judge has no key until its case has an answer.
+    step: PlannedStep
+    case: Case = field(default=NO_CASE)
+    replicate: int = 1
+    wanted: bool = True
+    forced: bool = False
+    key: TargetKey | None = None  # None until all that it needs is known.
     result: Result | None = None
+    implied: Cell | None = None  # Its place in the run, if something that it needs is an error.
+    shortcut: Outcome | None = None  # Its outcome, if that is known without a call.
     built: bool = False  # By this build, rather than found.
     replaces: tuple[int, ...] = ()  # The fresh results that it is being built in place of.
 
     @property
     def name(self) -> str:
-        name = target_name(self.step.name, self.case.id)
+        name = self.step.spec.target + self.case.id
         return name if self.replicate == 1 else f"{name}#{self.replicate}"
 
 
-class Row(NamedTuple):
-    """One replicate of one case. A judgment is None where its evaluator excludes the case."""
-
-    execution: Target
-    judgments: list[Target | None]
-
-
-def target_name(step: str, case_id: str) -> str:
-    return f"case:{case_id}" if step == SYSTEM else f"judge:{step}/{case_id}"
+Row = list[Target | None]
+"""One replicate of one case, with a column for each step. None is a step that excludes it."""

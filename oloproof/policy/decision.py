@@ -31,7 +31,7 @@ class Ruling(NamedTuple):
     reasons: tuple[str, ...]
     measurement: Measurement
     confidence: float
-    unheld: State  # Its state, were there no hold and no review.
+    statistical_state: State  # Its state, were there no hold and no review.
     action: Action
     exit_code: Exit
     judge: Confusion | None = None  # Set if the metric rests on a validated pass/fail judge.
@@ -50,45 +50,51 @@ def rule_on(
     rule: Rule,
     policy: Policy,
     measurement: Measurement,
-    holds: Sequence[str] = (),
+    hold_reasons: Sequence[str] = (),
     unchanged: bool = False,
     judge: Confusion | None = None,
 ) -> Ruling:
     """Decide one rule.
 
-    `holds` has a reason for each model that the metric rests on and people have not validated.
+    `hold_reasons` has one for each model that the metric rests on and people have not validated.
     `unchanged` says that both sides of a comparison are the same stored answers. `judge` has the
     label counts of the metric's judge, if it is validated.
     """
-    unheld, reason = find(rule, measurement)
+    statistical_state, reason = find(rule, measurement)
     # An outage must not pass `block_on: [FAIL]`, so what could not be measured blocks as FAIL does.
-    unmeasured = unheld != State.PASS and could_have_failed(rule, measurement)
+    unmeasured = statistical_state != State.PASS and could_have_failed(rule, measurement)
     if unchanged and rule.kind in (RuleKind.NON_INFERIORITY, RuleKind.EQUIVALENCE):
-        unheld, reason, unmeasured = State.PASS, "system_unchanged", False
+        statistical_state, reason, unmeasured = State.PASS, "system_unchanged", False
     allowed = rule.max_missing_fraction
-    if unheld != State.FAIL and too_few_pairs(measurement.pairs, measurement.possible_pairs):
-        unheld, reason, unmeasured = _UNSURE, "too_few_pairs", True
+    if statistical_state != State.FAIL and too_few_pairs(
+        measurement.pairs, measurement.possible_pairs
+    ):
+        statistical_state, reason, unmeasured = _UNSURE, "too_few_pairs", True
     elif measurement.interval.estimate is None:
-        unheld, reason, unmeasured = _UNSURE, "no_observations", True
-    elif unheld != State.FAIL and allowed is not None and measurement.missing_fraction > allowed:
-        unheld, reason, unmeasured = _UNSURE, "missingness_exceeds_policy", True
+        statistical_state, reason, unmeasured = _UNSURE, "no_observations", True
+    elif (
+        statistical_state != State.FAIL
+        and allowed is not None
+        and measurement.missing_fraction > allowed
+    ):
+        statistical_state, reason, unmeasured = _UNSURE, "missingness_exceeds_policy", True
 
-    guarded = unheld == State.PASS and not unchanged
+    guarded = statistical_state == State.PASS and not unchanged
     if guarded and judge is not None and not clears_guard(rule, measurement, judge):
-        holds = [*holds, "judge_too_lenient"]
-    state = unheld
+        hold_reasons = [*hold_reasons, "judge_too_lenient"]
+    state = statistical_state
     standing: tuple[str, ...] = (reason,)
-    needs_review = rule.requires_manual_review and unheld != State.FAIL
-    if holds and policy.require_validated_evaluators:
+    needs_review = rule.requires_manual_review and statistical_state != State.FAIL
+    if hold_reasons and policy.require_validated_evaluators:
         kept = standing if reason in ("no_observations", "too_few_pairs") else ()
-        state, standing = _UNSURE, (*kept, *holds)
+        state, standing = _UNSURE, (*kept, *hold_reasons)
     elif needs_review:
-        kept = standing if unheld != State.PASS else ()
+        kept = standing if statistical_state != State.PASS else ()
         state, standing = State.MANUAL_REVIEW, ("policy_requires_review", *kept)
 
     # Each way in which the rule can count, and the exit code that it gives if that one blocks.
     counts_as: dict[State, Exit] = {state: _EXITS[state]} if state != State.PASS else {}
-    if unheld == _UNSURE:
+    if statistical_state == _UNSURE:
         counts_as.setdefault(_UNSURE, Exit.INSUFFICIENT_EVIDENCE)
     if needs_review:
         counts_as.setdefault(State.MANUAL_REVIEW, Exit.MANUAL_REVIEW)
@@ -101,7 +107,9 @@ def rule_on(
     elif (rule.advisory and counts_as) or policy.warn_on.intersection(counts_as):
         action = Action.WARN
     confidence = policy.confidence_level
-    return Ruling(rule, state, standing, measurement, confidence, unheld, action, code, judge)
+    return Ruling(
+        rule, state, standing, measurement, confidence, statistical_state, action, code, judge
+    )
 
 
 def not_isolated(rule: Rule, policy: Policy) -> Ruling:

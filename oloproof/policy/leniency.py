@@ -69,6 +69,13 @@ def validated_judges(run: Run, policy: Policy, labels: Labels) -> dict[str, Conf
     return {name: Confusion.of(v.labelled) for name, v in validations.items() if v.validated}
 
 
+def guarding_judge(run: Run, name: str, judges: dict[str, Confusion]) -> Confusion | None:
+    """Of the judges that a pass rate rests on, the one that tells good from bad least well."""
+    rates = [m for m in run.metrics if m.name == name and m.kind == MetricKind.RATE]
+    resting = [judges[each] for m in rates for each in (name, *m.needs) if each in judges]
+    return min(resting, key=lambda judge: judge.separation, default=None)
+
+
 def tightened(rule: Rule, judge: Confusion) -> Rule:
     """The rule with its limits on the judge's scale. No limit is ever loosened."""
     return rule._replace(

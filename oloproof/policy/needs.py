@@ -76,6 +76,6 @@ def _best_case(
     return interval
 
 
-def _fewest(holds: Callable[[int], bool], most: int) -> int | None:
-    found = bisect_left(range(most + 1), True, key=holds)
+def _fewest(is_met: Callable[[int], bool], most: int) -> int | None:
+    found = bisect_left(range(most + 1), True, key=is_met)
     return found if found <= most else None

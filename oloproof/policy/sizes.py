@@ -57,7 +57,7 @@ def _obstacle(ruling: Ruling) -> str:
         return "it is held for its judge's errors, so label a run that has more failures"
     if any(reason.endswith("_not_validated") for reason in ruling.reasons):
         return "it is held until people have validated a model, so more cases will not help"
-    if ruling.unheld == State.PASS:
+    if ruling.statistical_state == State.PASS:
         return "it waits for a person's review, so more cases will not help"
     if found.interval.estimate is None and not found.missing:
         return "every case is excluded from it; `oloproof check` says why"

@@ -10,13 +10,13 @@ from oloproof.stats.interval import Interval
 from oloproof.stats.rates import rate_interval
 
 
-class Bars(NamedTuple):
+class Thresholds(NamedTuple):
     confidence_level: float
     minimum_evaluator_agreement: float
     minimum_simulated_user_realism: float
 
     @classmethod
-    def of(cls, policy: Policy) -> "Bars":
+    def of(cls, policy: Policy) -> "Thresholds":
         return cls(*(getattr(policy, name) for name in cls._fields))
 
 
@@ -87,9 +87,9 @@ def check(
     return checked
 
 
-def unvalidated(run: Run, labels: Labels, bars: Bars) -> list[str]:
+def unvalidated(run: Run, labels: Labels, thresholds: Thresholds) -> list[str]:
     """The criteria that people would have to label: its judges', then its simulated user's."""
-    level, agreement, realism = bars
+    level, agreement, realism = thresholds
     subjects = {
         metric.name: (run.identities[metric.name], metric.tolerance, level, agreement)
         for metric in run.metrics
@@ -100,8 +100,10 @@ def unvalidated(run: Run, labels: Labels, bars: Bars) -> list[str]:
     return [name for name, subject in subjects.items() if not validate(labels, *subject).validated]
 
 
-def holds(run: Run, metric: str, policy: Policy, labels: Labels) -> list[str]:
+def unvalidated_reasons(run: Run, metric: str, policy: Policy, labels: Labels) -> list[str]:
     """The reasons for which a rule on this metric is held."""
-    doubted = unvalidated(run, labels, Bars.of(policy))
-    reasons = {metric: "evaluator_not_validated", REALISTIC: "simulated_user_not_validated"}
-    return [reason for criterion, reason in reasons.items() if criterion in doubted]
+    doubted = unvalidated(run, labels, Thresholds.of(policy))
+    needs = (name for each in run.metrics if each.name == metric for name in each.needs)
+    reasons = dict.fromkeys([metric, *needs], "evaluator_not_validated")
+    reasons[REALISTIC] = "simulated_user_not_validated"
+    return [*dict.fromkeys(reason for name, reason in reasons.items() if name in doubted)]

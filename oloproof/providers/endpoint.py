@@ -1,6 +1,7 @@
 """Where a model's API is, and the key for it."""
 
 from oloproof.config.document import Section
+from oloproof.config.settings import EndpointSettings, typed
 from oloproof.config.workspace import Workspace
 from oloproof.providers.addresses import check_address
 from oloproof.providers.anthropic import Anthropic
@@ -17,10 +18,12 @@ PROVIDERS: dict[str, Adapter] = {
 class Endpoint:
     """`base_url` holds no secret. `url` and `key` do, and are asked for only before a call."""
 
+    options = typed(EndpointSettings)
+
     def __init__(self, section: Section, workspace: Workspace) -> None:
         self.section = section
         self._workspace = workspace
-        self.adapter = PROVIDERS[section["provider"]]
+        self.adapter = PROVIDERS[self.options.provider]
         self.base_url = self.adapter.base_url or ""
         if "base_url" in section:
             self.base_url = workspace.expand(section, "base_url").rstrip("/")
@@ -37,7 +40,7 @@ class Endpoint:
         return self.adapter.url(base.rstrip("/")) + mark + query
 
     def key(self) -> str | None:
-        variable = self.section["api_key_env"] or self.adapter.key_variable
+        variable = self.options.api_key_env or self.adapter.key_variable
         if variable is None:
             return None
         at = "api_key_env" if "api_key_env" in self.section else "provider"

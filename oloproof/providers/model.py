@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
 from oloproof.config.document import Section
+from oloproof.config.settings import ModelSettings
 from oloproof.config.workspace import Workspace
 from oloproof.core.records import Failure, Outcome, Usage
 from oloproof.providers.addresses import host_of
@@ -25,12 +26,13 @@ class Model:
     def __init__(self, section: Section, workspace: Workspace) -> None:
         self._section = section
         self._endpoint = Endpoint(section, workspace)
-        self._sampling = Sampling(section["model"], section["temperature"], section["max_tokens"])
+        self._options = options = ModelSettings(section)
+        self._sampling = Sampling(options.model, options.temperature, options.max_tokens)
 
     @property
     def chosen_key_variable(self) -> str:
         """The variable that `api_key_env` names, unless that is the provider's usual one."""
-        chosen = self._section["api_key_env"] or ""
+        chosen = self._options.api_key_env or ""
         return "" if chosen == self._endpoint.adapter.key_variable else chosen
 
     def settings(self) -> dict[str, Any]:
@@ -42,7 +44,7 @@ class Model:
     async def connect(self, retrier: Retrier) -> AsyncIterator[Ask]:
         from oloproof.providers.transport import Request, open_transport
 
-        section, adapter, url = self._section, self._endpoint.adapter, self._endpoint.url()
+        options, adapter, url = self._options, self._endpoint.adapter, self._endpoint.url()
         headers = adapter.headers(self._endpoint.key(), self._sampling)
 
         async def attempt(request: Request) -> Outcome:
@@ -51,7 +53,7 @@ class Model:
 
         async def ask(prompt: Prompt) -> Outcome:
             body = adapter.body(self._sampling, prompt)
-            request = Request("POST", url, headers, body, section["timeout_s"])
+            request = Request("POST", url, headers, body, options.timeout_s)
             return await retrier.call(lambda: attempt(request))
 
         async with open_transport("provider") as transport:

@@ -1,7 +1,8 @@
 """Says what a git baseline borrowed from the working tree, and what to do about it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from oloproof.core.borrowing import Borrowed, Loan
 
@@ -27,11 +28,32 @@ _FINDINGS = {
         "{path} differs and the system never read it, so it may use something made from it, such "
         "as a remote index. If not, list only the real inputs under `inputs`."
     ),
+    Loan.SHARED_STORE: (
+        "{path} differs and never reads ${name}, so both sides would fill one store. Have the "
+        "step and the system use that variable as the name of their table or collection."
+    ),
+    Loan.UNREAD_NAMESPACE: (
+        "{path} differs and the system never reads ${name}, so both sides would read one store. "
+        "Have it use that variable as the name of its table or collection. If it does, in a way "
+        "that cannot be seen, list the variable under its `env`."
+    ),
 }
+_FILES = (Loan.IGNORED_FILE, Loan.MAYBE_READ, Loan.ABSENT_FILE, Loan.UNTRACKED_FILE)
+_NEVER_SHARED = (Loan.CHANGED_COPY, Loan.SHARED_STORE, Loan.UNREAD_NAMESPACE)
+_PREPARE = (
+    "To gate this branch, have each side make its own with a prepare step. If a step does so "
+    "already, add what is missing to its `inputs` or `outputs`:"
+)
 _STORED_RUN = (
     "To gate this branch, check the base commit out, build it and run its suite there, and then "
     "compare with that run by `--baseline RUN`."
 )
+_SHARE = "Or, if no branch changes what the system gets from these, add them to the config:"
+
+
+class Remedy(NamedTuple):
+    advice: str
+    yaml: tuple[str, ...] = ()  # The lines that go with it, if there are any.
 
 
 def findings(borrowed: Sequence[Borrowed]) -> str:
@@ -48,20 +70,42 @@ def findings(borrowed: Sequence[Borrowed]) -> str:
     )
 
 
-def remedy(borrowed: Sequence[Borrowed]) -> tuple[str, list[str]]:
-    """What to do, and the lines of YAML that go with it, if there are any."""
-    paths = [*dict.fromkeys(each.path for each in borrowed if each.kind != Loan.CHANGED_COPY)]
-    if not paths:
-        return _STORED_RUN, []
-    advice = (
-        f"{_STORED_RUN} Or, if no branch changes what the system gets from these, "
-        "add them to the config:"
-    )
-    return advice, ["system:", f"  shared: {json.dumps(paths, ensure_ascii=False)}"]
+def remedies(borrowed: Sequence[Borrowed]) -> list[Remedy]:
+    """What to do, the best way first."""
+    found = [Remedy(_STORED_RUN)]
+    if steps := [f"    - {step}" for step in _prepare_steps(borrowed)]:
+        found = [Remedy(_PREPARE, ("system:", "  prepare:", *steps))]
+    if paths := [each.path for each in borrowed if each.kind not in _NEVER_SHARED]:
+        found.append(Remedy(_SHARE, ("system:", f"  shared: {_listed(paths)}")))
+    return found
 
 
 def in_one_line(borrowed: Sequence[Borrowed]) -> str:
-    """The findings and the remedy, for a view that has no place for a block of YAML."""
-    advice, lines = remedy(borrowed)
-    setting = f" system: {{{lines[1].strip()}}}" if lines else ""
-    return f"{findings(borrowed)} {advice}{setting}"
+    """The findings and the remedies, for a view that has no place for a block of YAML."""
+    sentences = [findings(borrowed)]
+    for advice, lines in remedies(borrowed):
+        sentences.append(advice)
+        key, *items = [line.strip().removeprefix("- ") for line in lines[1:]] or [""]
+        if key:
+            sentences.append(
+                f"system: {{{key} [{', '.join(items)}]}}" if items else f"system: {{{key}}}"
+            )
+    return " ".join(sentences)
+
+
+def _prepare_steps(borrowed: Sequence[Borrowed]) -> Iterator[str]:
+    def paths(*kinds: Loan) -> list[str]:
+        return [each.path for each in borrowed if each.kind in kinds]
+
+    if manifests := paths(Loan.PACKAGES):
+        for_node = any(name.endswith("package.json") or "-lock." in name for name in manifests)
+        inputs, output = _listed(manifests), "node_modules" if for_node else ".venv"
+        yield f"{{name: packages, command: [...], inputs: {inputs}, outputs: [{output}]}}"
+    if files := paths(*_FILES):
+        yield f"{{name: build, command: [...], inputs: [...], outputs: {_listed(files)}}}"
+    if sources := paths(Loan.UNREAD_INPUT):
+        yield f"{{name: index, command: [...], inputs: {_listed(sources)}, external: true}}"
+
+
+def _listed(paths: Sequence[str]) -> str:
+    return json.dumps([*dict.fromkeys(paths)], ensure_ascii=False)

@@ -2,6 +2,7 @@
 
 from oloproof.core.runs import SYSTEM
 from oloproof.core.values import count
+from oloproof.plan.plan import Plan
 from oloproof.plan.survey import Survey
 from oloproof.report.screen import one_line
 
@@ -17,3 +18,9 @@ def cause_lines(survey: Survey) -> list[str]:
         )
         for (step, text), n in ordered
     ]
+
+
+def due_lines(plan: Plan, survey: Survey) -> list[str]:
+    """The prepare steps that must run."""
+    steps = plan.graph.by_name
+    return [one_line(f"{steps[name].target}: {cause}") for name, cause in survey.due.items()]

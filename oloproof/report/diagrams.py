@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from oloproof.plan.graph import Freshness, Node
+from oloproof.plan.nodes import Freshness, Node
 from oloproof.report.screen import one_line
 
 _FILLS = {Freshness.FRESH: "#d9f2d9", Freshness.STALE: "#ffe0b3", Freshness.WAITING: "#dbe9f7"}

@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 from rich.text import Text
 from rich.tree import Tree
 
+from oloproof.compiler.suite import Suite
 from oloproof.core.runs import SYSTEM, Run
 from oloproof.core.values import count
 from oloproof.plan.causes import Causes
 from oloproof.plan.coverage import blind_spots, tracked
 from oloproof.plan.estimate import Estimate, estimate
-from oloproof.plan.graph import Freshness, Node
+from oloproof.plan.nodes import Freshness, Node
 from oloproof.plan.plan import Plan
 from oloproof.plan.survey import Survey
 from oloproof.report import figures
-from oloproof.report.causes import cause_lines
+from oloproof.report.causes import cause_lines, due_lines
 from oloproof.report.screen import Screen, one_line
 from oloproof.report.sentences import listed
 
@@ -34,12 +35,13 @@ class Explanation(NamedTuple):
     survey: Survey
     causes: Causes
     history: Sequence[Run]
+    suite: Suite
 
     def calls(self) -> dict[str, int]:
         return {step: self.survey.at_most(step) for step in self.plan.steps}
 
     def estimate(self) -> Estimate:
-        suite = self.plan.suite
+        suite = self.suite
         return estimate(
             self.calls(), self.history, suite.system_concurrency, suite.judge_concurrency
         )
@@ -51,7 +53,8 @@ class Explanation(NamedTuple):
 
 
 def show_work(screen: Screen, explanation: Explanation, indent: int = 0) -> None:
-    survey, lines = explanation.survey, cause_lines(explanation.survey)
+    survey = explanation.survey
+    lines = [*due_lines(explanation.plan, survey), *cause_lines(survey)]
     screen.line("Stale:" if lines else "Everything is fresh.", "" if indent else "bold", indent)
     for line in lines[:_MOST_CAUSES]:
         screen.line(line, indent=indent + 2)
@@ -60,9 +63,10 @@ def show_work(screen: Screen, explanation: Explanation, indent: int = 0) -> None
             f"and {len(lines) - _MOST_CAUSES} more causes; --format json has all", indent=indent + 2
         )
     calls = explanation.calls()
-    system, limit = calls.pop(SYSTEM), "at most " * bool(survey.waiting)
+    system, limit = calls.pop(SYSTEM), "at most " if survey.waiting else ""
+    steps = f"{count(len(survey.due), 'prepare step')}, " if survey.due else ""
     screen.line(
-        f"To come: {count(system, 'system call')}, "
+        f"To come: {steps}{count(system, 'system call')}, "
         f"{limit}{count(sum(calls.values()), 'judge call')}",
         indent=indent,
     )
@@ -128,6 +132,10 @@ def explanation_document(
             {"criterion": None if step == SYSTEM else step, "cause": text, "targets": number}
             for (step, text), number in survey.causes.most_common()
         ],
+        "prepare": [
+            {"target": plan.graph.by_name[step].target, "cause": cause}
+            for step, cause in survey.due.items()
+        ],
         "estimate": explanation.estimate()._asdict(),
         "tracked": tracked(plan, explanation.traces())._asdict(),
         "warnings": blind_spots(plan, explanation.traces()),
@@ -177,7 +185,7 @@ def _tree(nodes: Sequence[Node]) -> Tree:
 def _show_key(screen: Screen, causes: Causes, node: Node) -> None:
     assert node.target is not None
     screen.line(
-        f"{one_line(node.name)}  {node.state}  key {node.key or 'unknown until its case is built'}",
+        f"{one_line(node.name)}  {node.state}  key {node.key or 'not known yet'}",
         "bold",
     )
     screen.table(

@@ -20,14 +20,16 @@ _RATE = Metric("")
 
 
 class LiveView(Counts):
-    def __init__(self, screen: Screen) -> None:
+    def __init__(self, screen: Screen, main: "LiveView | None" = None) -> None:
+        """Two views cannot share a terminal, so it gives way to a `main` one that has work."""
         super().__init__(screen)
+        self._main = main
         self._live: Live | None = None
         self._began = 0.0
         self._stale = 0
 
     def wants_cases(self) -> bool:
-        return not self.idle
+        return not self.idle and (self._main is None or self._main.idle)
 
     def planned(self, plan: Plan, survey: Survey) -> None:
         super().planned(plan, survey)
@@ -35,7 +37,7 @@ class LiveView(Counts):
 
     def started(self, run: Run) -> None:
         super().started(run)
-        if not self.idle and self._live is None:
+        if self.wants_cases() and self._live is None:
             self._began = time.monotonic()
             self._live = Live(
                 console=self.screen.console,

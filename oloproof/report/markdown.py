@@ -61,10 +61,11 @@ def _blocks(assessment: Assessment) -> Iterator[str]:
             if ruling.state != State.PASS:
                 yield f"**{escaped(ruling.rule.id)}**: {_prose(sentences.why(assessment, ruling))}"
     if assessment.borrowed:
-        advice, lines = borrowing.remedy(assessment.borrowed)
-        yield from map(_prose, (borrowing.findings(assessment.borrowed), advice))
-        if lines:
-            yield "\n".join(f"    {line}" for line in lines)
+        yield _prose(borrowing.findings(assessment.borrowed))
+        for advice, lines in borrowing.remedies(assessment.borrowed):
+            yield _prose(advice)
+            if lines:
+                yield "\n".join(f"    {line}" for line in lines)
     if comparison is not None:
         yield f"### Against {escaped(rows.baseline_name(comparison))}"
         yield from map(escaped, rows.changes_lines(comparison))

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from oloproof.build.events import Listener
 from oloproof.core.records import Cell, Status
 from oloproof.core.runs import SYSTEM, MetricKind, Run, Spend
+from oloproof.evaluators.base import Evaluator
 from oloproof.plan.plan import Plan
 from oloproof.plan.survey import Survey
+from oloproof.plan.targets import Target
 from oloproof.report.causes import cause_lines
 from oloproof.report.screen import Screen, one_line
 from oloproof.stats.interval import Interval
@@ -25,16 +27,23 @@ class Narrator(Listener):
     def notice(self, text: str) -> None:
         self.screen.line(text)
 
+    def preparing(self, plan: Plan, target: Target, cause: str) -> None:
+        side = f" for {one_line(plan.graph.variant)}" if plan.graph.variant else ""
+        if target.step.action.workspace.commit:
+            side = " for the baseline"
+        self.screen.line(f"Running {target.name}{side}: {one_line(cause)}")
+
     def planned(self, plan: Plan, survey: Survey) -> None:
         if plan.selection.whole and survey.stale[SYSTEM]:
-            for step, evaluator in zip(plan.judges, plan.suite.evaluators, strict=True):
-                if not survey.fresh[step.name] + survey.at_most(step.name):
+            for name, step in plan.steps.items():
+                unused = not survey.fresh[name] + survey.at_most(name)
+                if unused and isinstance(evaluator := step.action, Evaluator):
                     first = next(plan.evidence.cases(plan.dataset.digests))
                     self.screen.line(f"Note: {evaluator.idle_warning(first)}", "yellow")
         if lines := cause_lines(survey):
             rest = len(lines) - _MOST_CAUSES
             more = f"; and {rest} more (`oloproof explain` lists them)" * (rest > 0)
-            which = f"{one_line(plan.suite.variant)}, " if plan.suite.variant else ""
+            which = f"{one_line(plan.graph.variant)}, " if plan.graph.variant else ""
             causes = "; ".join(lines[:_MOST_CAUSES]) + more
             self.screen.line(f"Building {which}{causes.replace('`inputs`.;', '`inputs`;')}")
 

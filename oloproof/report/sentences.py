@@ -44,7 +44,7 @@ def why(assessment: Assessment, ruling: Ruling) -> str:
     if ruling.judge is not None and "judge_too_lenient" in ruling.reasons:
         words.append(_on_leniency(assessment, ruling, ruling.judge))
     if words:
-        words.append(f"On the evidence alone it would be {ruling.unheld}.")
+        words.append(f"On the evidence alone it would be {ruling.statistical_state}.")
     elif "baseline_not_isolated" in ruling.reasons:
         words.append("It was not compared, since the baseline is not isolated from the branch.")
     elif "too_few_pairs" in ruling.reasons:
@@ -131,8 +131,8 @@ def _on_interval(assessment: Assessment, ruling: Ruling) -> str:
         aim = " and ".join(
             f"{word} {figures.threshold(metric, n)}" for word, n in limits if n is not None
         )
-    if ruling.unheld != State.INSUFFICIENT_EVIDENCE:
-        return f"{subject}, so it is {'not ' * (ruling.unheld == State.FAIL)}{aim}."
+    if ruling.statistical_state != State.INSUFFICIENT_EVIDENCE:
+        return f"{subject}, so it is {'not ' * (ruling.statistical_state == State.FAIL)}{aim}."
     missing = f", with {found.missing} missing" * bool(found.missing)
     return (
         f"{subject}. From {count(found.observed, 'case')}{missing}, that cannot show whether "
@@ -149,12 +149,12 @@ def next_step(assessment: Assessment) -> str:
     for compares in (True, False):
         name = comparison.id if compares and comparison else run.id
         own = [ruling for ruling in open_rulings if ruling.rule.kind.compares == compares]
-        if any(r.unheld == State.FAIL or r.measurement.missing for r in own) or (
+        if any(r.statistical_state == State.FAIL or r.measurement.missing for r in own) or (
             run.errors and not compares
         ):
             steps.append(f"`oloproof inspect {name} --failures` shows what went wrong.")
         if any(
-            r.state == r.unheld == State.INSUFFICIENT_EVIDENCE
+            r.state == r.statistical_state == State.INSUFFICIENT_EVIDENCE
             and not r.measurement.missing
             and not _NO_MATTER_OF_SIZE.intersection(r.reasons)
             for r in own
@@ -181,7 +181,7 @@ def cache_line(run: Run) -> str:
         return sum(
             s.targets
             for step, s in spends.items()
-            if step in run.identities and (step == SYSTEM) == system
+            if (step == SYSTEM if system else step in run.criteria)
         )
 
     return "Cache: " + "; ".join(

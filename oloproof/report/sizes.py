@@ -16,7 +16,7 @@ from oloproof.stats.sizing import MOST_CASES
 
 Priced = Sequence[tuple[Sizing, Estimate | None]]
 
-_HOLDS = {MetricKind.RATE: "rate", MetricKind.MEAN: "mean", MetricKind.QUANTILE: "spread"}
+_FIGURES = {MetricKind.RATE: "rate", MetricKind.MEAN: "mean", MetricKind.QUANTILE: "spread"}
 
 
 def show_sizes(screen: Screen, assessment: Assessment, sizings: Priced) -> None:
@@ -28,15 +28,15 @@ def show_sizes(screen: Screen, assessment: Assessment, sizings: Priced) -> None:
             screen.line(f"{rule.id}: no size to give, since {sizing.why_not}.")
             continue
         total, unit = sizing.size.headline, _unit(sizing)
-        holds = (
+        figure = (
             "difference"
             if rule.kind.compares
-            else _HOLDS[MetricKind(assessment.metric(rule.metric).kind)]
+            else _FIGURES[MetricKind(assessment.metric(rule.metric).kind)]
         )
         failing = " as FAIL" if sizing.outcome == State.FAIL else ""
         screen.line(
             f"{rule.id}: about {total - found.units} more {unit} would decide it{failing}, "
-            f"if the observed {holds} holds ({total} in total)"
+            f"if the observed {figure} holds ({total} in total)"
         )
         for name, text in _rows(assessment, sizing, cost):
             screen.line(f"{name:<10} {text}", indent=2)

@@ -125,11 +125,11 @@ def _show_decision(screen: Screen, assessment: Assessment, every_rule: bool) -> 
         if ruling.state != State.PASS:
             screen.line(sentences.why(assessment, ruling), indent=2)
     if borrowed := assessment.borrowed:
-        advice, lines = borrowing.remedy(borrowed)
         screen.line(one_line(borrowing.findings(borrowed)), "yellow")
-        screen.line(advice)
-        for line in lines:
-            screen.raw(f"  {line}")
+        for advice, lines in borrowing.remedies(borrowed):
+            screen.line(advice)
+            for line in lines:
+                screen.raw(f"  {line}")
     if not assessment.run.complete:
         screen.line(sentences.unfinished(assessment.run))
     if step := sentences.next_step(assessment):

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from starlette.requests import Request
 
+from oloproof.config.settings import GatewayKeySettings
 from oloproof.core.live import Actor
 from oloproof.core.values import brief
 from oloproof.providers.endpoint import read_key
@@ -28,15 +29,14 @@ class Access:
 
     def __init__(self, settings: Settings, host: str, port: int) -> None:
         self.cookie_name = f"oloproof_{port}"  # Browsers share a host's cookies between its ports.
-        self._hosts = {name.lower() for name in (*_LOOPBACK, host, *settings.gateway["hosts"])}
+        self._hosts = {name.lower() for name in (*_LOOPBACK, host, *settings.gateway.hosts)}
         self._salt = secrets.token_bytes(32)
         self._users: dict[str, User] = {}
         self.made_key: str | None = None
-        for section in settings.gateway.children("keys"):
-            user = User(section["user"], section["role"] == "write")
-            key = read_key(
-                section["key_env"], section, "key_env", settings.suite.workspace, "serve"
-            )
+        for section in settings.suite.top.child("gateway").children("keys"):
+            written = GatewayKeySettings(section)
+            user = User(written.user, written.role == "write")
+            key = read_key(written.key_env, section, "key_env", settings.suite.workspace, "serve")
             if self._users.setdefault(self._digest(key), user) is not user:
                 hint = "Give each its own, or the audit log could not tell them apart."
                 raise section.error("key_env", "two users have the same key", hint)

@@ -6,10 +6,11 @@ from typing import Any
 
 import trio
 
+from oloproof.compiler.suite import Suite
+from oloproof.config.settings import AlertSettings
 from oloproof.core.experiments import Experiment
 from oloproof.jobs.project import Project
 from oloproof.jobs.webhook import post
-from oloproof.plan.suite import Suite
 from oloproof.report.ranking import alert_line, for_slack
 from oloproof.serve.background import Background
 from oloproof.store.live import LiveStore
@@ -26,7 +27,7 @@ class Alerts:
 
     def announce(self, alert: dict[str, Any]) -> None:
         self._say(f"Alert: {alert['text']}")
-        if variable := self._suite.top.child("alerts")["webhook_env"]:
+        if variable := AlertSettings(self._suite.top.child("alerts")).webhook_env:
             self._background.start(self._post, variable, alert)
 
     async def unread(self, user: str) -> int:
@@ -49,7 +50,7 @@ class Alerts:
         self._store.commit()
 
     async def _post(self, variable: str, alert: dict[str, Any]) -> None:
-        text = for_slack(f"{self._suite.top['project']}: {alert['text']}")
+        text = for_slack(f"{self._suite.options.project}: {alert['text']}")
         outcome = await post(variable, self._suite.workspace, alert | {"text": text})
         self._say(f"Webhook: {outcome}.")
 

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from oloproof.config.scoring import load_weighting
+from oloproof.config.settings import AlertSettings
 from oloproof.core.canonical import compact
 from oloproof.core.experiments import COST, DIMENSIONS
-from oloproof.core.posix import give_way
+from oloproof.core.posix import give_way, on_stop_signals
 from oloproof.core.runs import Run
 from oloproof.errors import OloproofError
 from oloproof.experiments.ranking import Ranking
@@ -54,7 +55,8 @@ class _Progress(Counts):
 
 def _experiment(project: Project, options: dict[str, Any]) -> dict[str, Any]:
     listener = _Progress(Screen(sys.stderr))
-    ranking = run_experiment(project, ExperimentOptions(**options), listener, webhook_body)
+    with on_stop_signals(project.interrupts.fire):
+        ranking = run_experiment(project, ExperimentOptions(**options), listener, webhook_body)
     return {
         "status": "finished" if ranking.finished else "stopped",
         "experiment_id": ranking.experiment.id,
@@ -65,7 +67,10 @@ def _experiment(project: Project, options: dict[str, Any]) -> dict[str, Any]:
 def _choices(project: Project, _: None) -> dict[str, Any]:
     suite = compiled(project)
     criteria = [evaluator.criterion for evaluator in suite.evaluators]
-    weighting, alerts = load_weighting(suite.top, criteria), suite.top.child("alerts")
+    weighting, alerts = (
+        load_weighting(suite.top, criteria),
+        AlertSettings(suite.top.child("alerts")),
+    )
     names = [*DIMENSIONS, *criteria] if suite.scorer else [*criteria, COST]
     return {
         "dataset": suite.source.path.name,
@@ -75,8 +80,8 @@ def _choices(project: Project, _: None) -> dict[str, Any]:
         "preset": weighting.preset,
         "weights": {name: weighting.weights.get(name, 0) for name in names},
         "alerts": "alerts" in suite.top,
-        "baseline": alerts["baseline"],
-        "min_drop": alerts["min_drop"],
+        "baseline": alerts.baseline,
+        "min_drop": alerts.min_drop,
     }
 
 

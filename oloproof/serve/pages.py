@@ -51,11 +51,11 @@ class Pages:
             "style": style,
             "script": script,
             "scripts": scripts,
-            "project": settings.suite.top["project"],
+            "project": settings.suite.options.project,
             "providers": [*settings.providers],
             "models": [*settings.suite.pricing.per_million],
             "judged": settings.judge is not None,
-            "auto_rollback": settings.gateway["auto_rollback"],
+            "auto_rollback": settings.gateway.auto_rollback,
         }
 
     def routes(self) -> dict[str, dict[str, Handler]]:

@@ -122,7 +122,7 @@ class Registry:
     def counted(self, live: Live) -> None:
         """Its tally has grown, so look again."""
         self._changed.add(live)
-        record, automatic = live.record, self._settings.gateway["auto_rollback"]
+        record, automatic = live.record, self._settings.gateway.auto_rollback
         rolls_back = automatic and record.type == Kind.CANARY
         if record.status != Phase.ACTIVE or (record.regression and not rolls_back):
             return

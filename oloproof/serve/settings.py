@@ -2,21 +2,22 @@
 
 from typing import NamedTuple
 
-from oloproof.config.document import Section, load_document
+from oloproof.compiler.suite import Suite, compile_suite
+from oloproof.config.document import load_document
 from oloproof.config.scoring import load_weighting
+from oloproof.config.settings import GatewaySettings
 from oloproof.core.canonical import digest
 from oloproof.core.experiments import JUDGED
 from oloproof.core.live import Route
 from oloproof.errors import Problems
 from oloproof.evaluators.dimensions import Dimensions
 from oloproof.jobs.project import Project
-from oloproof.plan.suite import Suite, compile_suite
 from oloproof.providers.endpoint import Endpoint
 
 
 class Settings(NamedTuple):
     suite: Suite
-    gateway: Section
+    gateway: GatewaySettings
     providers: dict[str, Endpoint]
     judge: Dimensions | None
     weights: dict[str, float]  # Of the judged dimensions, and they add up to 1.
@@ -31,7 +32,7 @@ class Settings(NamedTuple):
     def setup(self, *routes: Route) -> str:
         """All that gives an experiment's scores their meaning."""
         found = [self.providers.get(route.provider) for route in routes]
-        services = [each and (each.section["provider"], each.base_url) for each in found]
+        services = [each and (each.options.provider, each.base_url) for each in found]
         return digest([services, self.judge and self.judge.identity(), self.weights])
 
 
@@ -46,12 +47,13 @@ def compiled(project: Project) -> Suite:
 
 
 def load_settings(suite: Suite) -> Settings:
-    gateway, problems, providers = suite.top.child("gateway"), Problems(), {}
-    for name in (declared := gateway.child("providers")).written:
+    section, problems, providers = suite.top.child("gateway"), Problems(), {}
+    gateway = GatewaySettings(section)
+    for name in (declared := section.child("providers")).written:
         with problems.collect():
             providers[name] = Endpoint(declared.child(name), suite.workspace)
     problems.raise_any()
-    judge = suite.scorer if providers and gateway["quality_sample"] else None
+    judge = suite.scorer if providers and gateway.quality_sample else None
     weights = load_weighting(suite.top, [e.criterion for e in suite.evaluators]).weights
     judged = {name: weights[name] for name in JUDGED if name in weights} or dict.fromkeys(JUDGED, 1)
     shares = {name: weight / sum(judged.values()) for name, weight in judged.items()}

@@ -111,27 +111,27 @@ def mean_size(
     )
 
 
-def _crossing(holds: Callable[[int], bool], have: int) -> int | None:
+def _crossing(is_met: Callable[[int], bool], have: int) -> int | None:
     low, high = have, have + 1
-    while not holds(high):
+    while not is_met(high):
         if high >= MOST_CASES:
             return None
         low, high = high, min(high * 2, MOST_CASES)
-    return low + 1 + bisect_left(range(low + 1, high), True, key=holds)
+    return low + 1 + bisect_left(range(low + 1, high), True, key=is_met)
 
 
-def _first(holds: Callable[[int], bool], have: int, teeth: int) -> int | None:
-    found = _crossing(holds, have)
+def _first(is_met: Callable[[int], bool], have: int, teeth: int) -> int | None:
+    found = _crossing(is_met, have)
     if found is None:
         return None
-    return next(n for n in range(max(have + 1, found - teeth), found + 1) if holds(n))
+    return next(n for n in range(max(have + 1, found - teeth), found + 1) if is_met(n))
 
 
-def _from(holds: Callable[[int], bool], have: int, teeth: int) -> int | None:
+def _from(is_met: Callable[[int], bool], have: int, teeth: int) -> int | None:
     """One past the last total at which it does not hold."""
-    found = total = _crossing(holds, have)
+    found = total = _crossing(is_met, have)
     while found is not None and total is not None and total < found + teeth:
         total += 1
-        if not holds(total):
+        if not is_met(total):
             found = total + 1
     return found

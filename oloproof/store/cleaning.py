@@ -37,12 +37,16 @@ def clean(
     blocks = {digest for run in kept for digest in run.blocks}
     with database.transaction() as connection:
         connection.execute("CREATE TEMP TABLE needed (id INTEGER PRIMARY KEY)")
+        connection.executemany(
+            "INSERT OR IGNORE INTO needed VALUES (?)",
+            [(result,) for run in kept for result in run.prepared.values()],
+        )
         for chunk in map(evidence.chunk, chunks):
             connection.executemany(
                 "INSERT OR IGNORE INTO needed VALUES (?)",
                 [
                     (cell.result,)
-                    for cells in (chunk.executions, *chunk.judgments.values())
+                    for cells in chunk.columns
                     for cell in cells
                     if cell.result is not None
                 ],

@@ -54,8 +54,8 @@ CREATE TABLE experiments (
 CREATE TABLE comparisons (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, body TEXT NOT NULL)
 """
 
-# Format 2 adds what is assumed of opaque steps. Older results and logs are marked, and each is
-# brought up to date when it is first reused.
+# Format 2 adds what is assumed of opaque steps, and the state of prepare steps' outputs. Older
+# results and logs are marked, and each is brought up to date when it is first reused.
 _TO_FORMAT_2 = """
 ALTER TABLE results ADD COLUMN format INTEGER NOT NULL DEFAULT 1;
 CREATE INDEX of_format_1 ON results (id) WHERE format = 1 AND reusable;
@@ -70,7 +70,8 @@ CREATE INDEX assumed_by_trace ON assumed (trace);
 INSERT INTO assumed SELECT DISTINCT trace, 0, 'format 1', '""', '' FROM reads;
 CREATE TABLE listings (digest TEXT PRIMARY KEY, body BLOB NOT NULL);
 CREATE TABLE rewrites (name TEXT, before TEXT, after TEXT NOT NULL, PRIMARY KEY (name, before));
-CREATE TABLE outputs (name TEXT PRIMARY KEY)
+CREATE TABLE outputs (name TEXT PRIMARY KEY);
+CREATE TABLE prepared (place TEXT PRIMARY KEY, identity TEXT NOT NULL, state TEXT NOT NULL)
 """
 
 

@@ -10,6 +10,7 @@ from oloproof.store.comparisons import Comparisons
 from oloproof.store.database import Database, token
 from oloproof.store.experiments import Experiments
 from oloproof.store.logs import Logs
+from oloproof.store.outputs import OutputRecords
 from oloproof.store.results import Results
 from oloproof.store.runs import Runs
 
@@ -19,6 +20,7 @@ class Evidence:
         self.database = Database(path)
         self.results = Results(self.database)
         self.logs = Logs(self.database)
+        self.outputs = OutputRecords(self.database)
         self.runs = Runs(self.database)
         self.experiments = Experiments(self.database)
         self.comparisons = Comparisons(self.database)
@@ -62,13 +64,13 @@ class Evidence:
     def identity(self, digest: str) -> Parts:
         return dict(self._get("identities", digest))
 
-    def holds(self, table: str, digests: Sequence[str]) -> Collection[str]:
+    def existing(self, table: str, digests: Sequence[str]) -> Collection[str]:
         sql = f"SELECT digest FROM {table} WHERE digest IN ({{}})"
         return {digest for (digest,) in self.database.query_among(sql, digests)}
 
     def _add(self, table: str, body: str) -> str:
         digest = digest_bytes(body.encode())
-        if not self.holds(table, [digest]):
+        if not self.existing(table, [digest]):
             with self.database.transaction() as connection:
                 connection.execute(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", [digest, body])
         return digest

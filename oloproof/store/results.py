@@ -37,7 +37,7 @@ _STORED = {True: "pass", False: "fail", None: ""}
 _LOADED = {"pass": True, "fail": False}
 
 
-class Origin(NamedTuple):
+class TargetKey(NamedTuple):
     """Which target a result was built for, and from what."""
 
     target: str  # As JSON text: an id may hold what SQLite's text cannot.
@@ -49,7 +49,7 @@ class Origin(NamedTuple):
 class Stamp(NamedTuple):
     """A result of format 1, as it is to be stored from now on."""
 
-    origin: Origin
+    origin: TargetKey
     result: Result
     payload: Payload | None  # None if it stays as it is.
 
@@ -86,7 +86,7 @@ class Results:
         return self._next_id + 1
 
     def add(
-        self, origin: Origin, result: Result, payload: Payload, shared: bool, reusable: bool
+        self, origin: TargetKey, result: Result, payload: Payload, shared: bool, reusable: bool
     ) -> None:
         """`result.id` must be `next_id()`. If `shared`, this build may meet the same key again."""
         result_id, status, prefix, value, output, artifacts, latency_ms, usage, _ = result

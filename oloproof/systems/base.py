@@ -7,12 +7,15 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from oloproof.config.document import Section
+from oloproof.config.settings import SuiteSettings, SystemSettings, typed
 from oloproof.config.workspace import Workspace
 from oloproof.core.canonical import digest, order_of
-from oloproof.core.identity import hidden, parts_of
+from oloproof.core.identity import KEY_ORDER, hidden, parts_of
 from oloproof.core.records import Case, Outcome, Parts
 from oloproof.core.values import ABSENT, lookup
 from oloproof.expr import Template
+from oloproof.graph.actions import Action, Fingerprint
+from oloproof.systems.prepare import Prepare
 from oloproof.systems.simulated_user import SimulatedUser
 from oloproof.worker.runtime import Runtime
 
@@ -21,32 +24,32 @@ Call = Callable[[Case], Awaitable[Outcome]]
 # Left out by name, so that a new setting counts unless someone decides otherwise. What `inputs`,
 # `env` and `fingerprint` name enters the key by its content.
 _NO_EFFECT = (
-    *("name", "timeout_s", "records", "simulated_user", "shared"),
+    *("name", "timeout_s", "records", "simulated_user", "shared", "prepare"),
     *("inputs", "code_paths", "env", "fingerprint"),
 )
 
-KEY_ORDER = "the order of keys"
 CREDENTIALS = "the choice of credentials"
 
 
-class System(ABC):
+class System(Action, ABC):
+    options = typed(SystemSettings)
+    paid = True
+
     remote: ClassVar[bool] = False
     """Its answers come from a service whose code oloproof cannot see."""
 
     def __init__(self, section: Section, workspace: Workspace) -> None:
-        self.section = section
-        self.workspace = workspace
-        self.name: str = section["name"]
+        super().__init__(section, workspace)
+        self.name = self.options.name
         self.version = workspace.expand(section, "version") if "version" in section else None
+        self.prepare: tuple[Prepare, ...] = ()  # The compiler sets these.
         self.user: SimulatedUser | None = None
-        self.fingerprint: tuple[Section, Workspace] | None = None  # The block, and where it runs.
         if "fingerprint" in section:
             section.child("fingerprint").one_of("command", "callable")
-            self.fingerprint = (section.child("fingerprint"), workspace)
+            self.fingerprint = Fingerprint(section.child("fingerprint"))
         if "simulated_user" in section:
             self.user = SimulatedUser(section.child("simulated_user"), workspace)
         self.templates: tuple[Template, ...] = ()
-        self.labels: dict[str, str] = {}  # What explanations call a key part, such as its file.
 
     def identity(self) -> Parts:
         """A block's settings are parts of their own, so that an explanation can name the one."""
@@ -63,7 +66,7 @@ class System(ABC):
 
     def data_sent(self) -> list[Any]:
         """The settings that code or a model gets as data, and whose order of keys it can see."""
-        return [self.section["config"] or None]
+        return [self.options.config or None]
 
     def credentials(self) -> str:
         """Which secret it calls a service with. Another account may get other answers."""
@@ -75,27 +78,25 @@ class System(ABC):
         user = {"simulated_user": self.user.settings()} if self.user else {}
         return self.section.settings(leave_out=_NO_EFFECT) | version | user
 
-    def variables(self) -> list[str]:
-        """Names and globs of the environment variables that it is known to read."""
-        return [name for name in self.section["env"] if not name.startswith("!")]
-
-    def named_files(self) -> list[str]:
-        """The files that its settings name, other than under `inputs`."""
-        return []
-
-    def declared_inputs(self) -> list[str]:
-        patterns = [*self.section["inputs"], *self.section["code_paths"]]
-        return [pattern for pattern in patterns if not pattern.startswith("!")]
-
     def cautions(self) -> list[str]:
-        """What a user should know about when its answers go stale."""
+        top = self.section.document.top
+        if "env_file" in top and not self.workspace.env_file.exists():
+            return [f"`env_file` names '{SuiteSettings(top).env_file}', which is not there."]
         return []
+
+    def extra_state(self) -> tuple[str | None, Section | None]:
+        """A baseline's version may differ from its section's, and so may its simulated user."""
+        return self.version, self.user.section if self.user else None
+
+    def restore(self, extra_state: tuple[str | None, Section | None]) -> None:
+        self.version, user = extra_state
+        self.user = SimulatedUser(user, self.workspace) if user else None
 
     def case_parts(self, case: Case) -> Parts:
         """What it reads of a case, beyond the id and the input."""
         if self.user is not None:
             self.user.persona(case)  # A case without one is refused now, before any call.
-        if not self._metadata_paths:
+        if not self.templates or not self._metadata_paths:
             return {}
         values = [lookup(case.metadata, path) for path in self._metadata_paths]
         read = [[] if value is ABSENT else [value] for value in values]

@@ -6,6 +6,7 @@ from typing import Any
 
 from oloproof.config.document import Section
 from oloproof.config.json_schema import load_json_schema
+from oloproof.config.settings import ChatSettings
 from oloproof.config.templates import load_prompt
 from oloproof.config.workspace import Workspace
 from oloproof.core.records import Case, Failure, Outcome
@@ -22,15 +23,16 @@ class ChatSystem(DrivenSystem):
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
         chat = section.child("chat")
+        written = ChatSettings(chat)
         self._model = Model(chat, workspace)
         workspace.refuse_file_name(chat, "prompt", "Write `prompt_file`.")
         workspace.refuse_file_name(chat, "system_prompt", "Put the file's text here.")
-        self._prompt = Template(chat["prompt"] or ("{{ message }}" if self.user else "{{ input }}"))
+        self._prompt = Template(written.prompt or ("{{ message }}" if self.user else "{{ input }}"))
         if "prompt_file" in chat:
             chat.one_of("prompt", "prompt_file")
             self._prompt = load_prompt(chat, "prompt_file", workspace)
-            self.labels = {"chat.prompt": chat["prompt_file"]}
-        self._system_prompt = Template(chat["system_prompt"] or "")
+            self.labels = {"chat.prompt": written.prompt_file}
+        self._system_prompt = Template(written.system_prompt or "")
         self._schema = None
         if "response_schema" in chat:
             self._schema = load_json_schema(chat, "response_schema", workspace)
@@ -52,7 +54,8 @@ class ChatSystem(DrivenSystem):
 
     def cautions(self) -> list[str]:
         blind = not any("{{" in template.source for template in self.templates)
-        return ["The prompt has no {{ … }}, so every case sends the same message."] if blind else []
+        own = ["The prompt has no {{ … }}, so every case sends the same message."] if blind else []
+        return [*super().cautions(), *own]
 
     @asynccontextmanager
     async def open(self, runtime: Runtime) -> AsyncIterator[Ask]:

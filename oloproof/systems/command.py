@@ -1,14 +1,11 @@
 """A program in any language: the input on stdin, the output on stdout."""
 
-import os
 import re
 import shutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
 from typing import Any
 
-from oloproof.config.workspace import is_virtualenv
 from oloproof.core.canonical import compact
 from oloproof.core.posix import describe_exit
 from oloproof.core.records import Case, Failure, Outcome, Prefix, Read
@@ -23,23 +20,13 @@ _ERROR_LINE = re.compile(r"[\w.]*(Error|Exception|panic)\b.*: ")
 
 class CommandSystem(DrivenSystem):
     @property
-    def program(self) -> str:
-        return str(self.section["command"][0])
-
-    def named_files(self) -> list[str]:
-        workspace = self.workspace
-        words = [word.rpartition("=")[2] for word in self._command() if "\0" not in word]
-        return [
-            workspace.name_of(path)
-            for path in map(Path, map(workspace.path_of, words))
-            if os.path.isfile(path)
-            and path.is_relative_to(workspace.repository)
-            and not is_virtualenv(path.parent.parent)
-        ]
+    def command(self) -> list[str]:
+        """In a baseline, each path into the working tree leads to the copy instead."""
+        return [self.workspace.relocated_text(word) for word in self.options.command]
 
     @asynccontextmanager
     async def open(self, runtime: Runtime) -> AsyncIterator[Ask]:
-        program, command = self.program, self._command()
+        program, command = self.options.command[0], self.command
         wanted = self.workspace.root / program if "/" in program else program
         if "\0" in "".join(command) or not shutil.which(
             wanted, path=self.workspace.environ.get("PATH")
@@ -56,14 +43,10 @@ class CommandSystem(DrivenSystem):
 
         yield call
 
-    def _command(self) -> list[str]:
-        """In a baseline, each path into the working tree leads to the copy instead."""
-        return [self.workspace.relocated_text(word) for word in self.section["command"]]
-
     async def _run(self, command: list[str], argument: Any, runtime: Runtime) -> Outcome:
         from oloproof.worker.program import MAX_OUTPUT_BYTES, run_program
 
-        seconds = self.section["timeout_s"]
+        seconds = self.options.timeout_s
         given = f"{compact(argument)}\n".encode()
         try:
             ran = await run_program(command, given, seconds, self.workspace, runtime)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from oloproof.config.document import Section
+from oloproof.config.settings import HttpSettings
 from oloproof.config.workspace import Workspace
 from oloproof.core.identity import hidden
 from oloproof.core.records import Case, Failure, Outcome, Usage
@@ -28,14 +29,15 @@ class HttpSystem(DrivenSystem):
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
         self._http = http = section.child("http")
+        self._service = HttpSettings(http)
         self._headers = http.child("headers")
-        self._url = Template(http["url"])
+        self._url = Template(self._service.url)
         usual = (
             {name: f"{{{{ {name} }}}}" for name in (*TURN_NAMES, "input")}
             if self.user
             else "{{ input }}"
         )
-        self._body = Template(http["body"] if "body" in http else usual)
+        self._body = Template(self._service.body if "body" in http else usual)
         self._header_templates = {name: Template(v) for name, v in self._headers.written.items()}
         self.templates = (self._url, self._body, *self._header_templates.values())
         self.check_turn_names()
@@ -65,7 +67,7 @@ class HttpSystem(DrivenSystem):
         return super().settings() | {"http": http, "version": self.version}
 
     def data_sent(self) -> list[Any]:
-        return [self._http["body"]]
+        return [self._service.body]
 
     def credentials(self) -> str:
         written = self._headers.written.items()
@@ -73,8 +75,9 @@ class HttpSystem(DrivenSystem):
 
     def cautions(self) -> list[str]:
         return [
+            *super().cautions(),
             f"Cached answers rest on version {self.version!r} alone, since a service's code "
-            "cannot be seen. Change it with every deployment."
+            "cannot be seen. Change it with every deployment.",
         ]
 
     @asynccontextmanager
@@ -98,7 +101,7 @@ class HttpSystem(DrivenSystem):
                 request = self._request(case.scope() | turn | {"call_id": new_id("call")})
             except ExpressionError as error:
                 return unrendered(error)
-            return await runtime.retrier.call(lambda: attempt(request), self._http["max_attempts"])
+            return await runtime.retrier.call(lambda: attempt(request), self._service.max_attempts)
 
         async with open_transport("system") as transport:
             yield call
@@ -111,10 +114,10 @@ class HttpSystem(DrivenSystem):
             name.lower(): self._fill(template, scope, str).strip()
             for name, template in self._header_templates.items()
         }
-        bare = http["method"] == "GET" and "body" not in http and self._url.paths
+        bare = self._service.method == "GET" and "body" not in http and self._url.paths
         body = ABSENT if bare else self._body.render(scope)
         url = self._fill(self._url, scope, _percent_encoded)
-        return Request(http["method"], url, headers, body, http["timeout_s"])
+        return Request(self._service.method, url, headers, body, self._service.timeout_s)
 
     def _fill(
         self, template: Template, scope: Mapping[str, Any], escape: Callable[[str], str]
@@ -128,7 +131,7 @@ class HttpSystem(DrivenSystem):
     def _read(self, reply: Reply) -> Outcome:
         from oloproof.providers.refusals import error_in_success
 
-        path, data = split_path(self._http["output_path"]), reply.data
+        path, data = split_path(self._service.output_path), reply.data
         if data is ABSENT:
             if not path and reply.text and reply.content_type.startswith("text/plain"):
                 return Outcome(reply.text)
@@ -138,13 +141,13 @@ class HttpSystem(DrivenSystem):
         if path[:1] != ("error",) and (failure := error_in_success("system", data)):
             return Outcome(failure=failure, usage=usage)
         if (output := lookup(data, path)) is ABSENT:
-            cause = f"the reply has no '{self._http['output_path']}'"
+            cause = f"the reply has no '{self._service.output_path}'"
             return Outcome(failure=Failure(cause, reply.text, "Check `output_path`."), usage=usage)
         return Outcome(output, usage=usage)
 
     def _usage(self, data: Any) -> tuple[Usage, ...]:
         found = {
-            key: lookup(data, split_path(path)) for key, path in (self._http["usage"] or {}).items()
+            key: lookup(data, split_path(path)) for key, path in (self._service.usage or {}).items()
         }
         model = found.pop("model", None)
         amounts = {

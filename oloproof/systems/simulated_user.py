@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from oloproof.config.document import Section
+from oloproof.config.settings import SimulatedUserSettings
 from oloproof.config.workspace import Workspace
 from oloproof.core.conversation import Conversation, Ending, Turn
 from oloproof.core.records import Case, Failure, Outcome
@@ -45,9 +46,10 @@ class SimulatedUser:
     def __init__(self, section: Section, workspace: Workspace) -> None:
         self.section = section
         self.model = Model(section, workspace)
-        self.max_turns: int = section["max_turns"]
-        self.instructions: str | None = section["instructions"]
-        self.persona_field: str = section["persona_field"]
+        options = SimulatedUserSettings(section)
+        self.max_turns = options.max_turns
+        self.instructions = options.instructions
+        self.persona_field = options.persona_field
 
     def settings(self) -> dict[str, Any]:
         return self.model.settings() | {"prompts": [_ROLE, _START, _GOAL_CHECK]}

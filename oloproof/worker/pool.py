@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import trio
 
 from oloproof.config.document import Section
+from oloproof.config.settings import SystemSettings
 from oloproof.config.workspace import Workspace
 from oloproof.core.canonical import compact
 from oloproof.core.posix import describe_exit
@@ -47,14 +48,17 @@ class Workers:
         runtime: Runtime,
         as_object: bool = False,
         bare: bool = False,
+        discards_value: bool = False,
     ) -> None:
         """The function gets its argument `as_object`, or as it is, or if `bare` not at all."""
         self._bare = bare
+        self._discards_value = discards_value
         self._section = section
+        self._options = SystemSettings(section)
         self._workspace = workspace
         self._runtime = runtime
         self._as_object = as_object
-        self._timeout: float = section["timeout_s"]
+        self._timeout: float = self._options.timeout_s
         self._processes: dict[str, Process] = {}
         self._starting = trio.Lock()
         self._alone = trio.Lock()
@@ -79,7 +83,7 @@ class Workers:
             if isinstance(outcome, Process):
                 outcome = await self._again_alone(outcome, request, user)
         except ConfigError as error:
-            cause = f"{self._section['callable']} no longer imports"
+            cause = f"{self._options.callable} no longer imports"
             return Outcome(failure=Failure(cause, str(error), "Mend it and run again.", fatal=True))
         return outcome
 
@@ -153,10 +157,12 @@ class Workers:
         workspace, section = self._workspace, self._section
         interpreter = probe(workspace)
         settings = {
-            "entry": section["callable"],
-            "config": section["config"] or {},
+            "entry": self._options.callable,
+            "config": self._options.config or {},
             "as_object": self._as_object,
             "bare": self._bare,
+            "discards_value": self._discards_value,
+            "prepared_python": workspace.prepared_python is not None,
             "env_file": os.path.normpath(workspace.env_file),
             "root": str(workspace.root),
             "repository": str(workspace.repository),
@@ -191,7 +197,7 @@ class Workers:
                 f"{workspace.python}. Set `python_path` or `python` if either is wrong."
             )
         lines = [*(detail.rstrip().split("\n") if "\n" in detail.rstrip() else ()), advice]
-        message = f"cannot import {self._section['callable']}: {cause}"
+        message = f"cannot import {self._options.callable}: {cause}"
         mask = workspace.secrets.mask
         return self._section.error("callable", mask(message), mask("\n    ".join(lines)))
 

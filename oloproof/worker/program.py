@@ -26,8 +26,14 @@ class Ran(NamedTuple):
 
 
 async def run_program(
-    command: list[str], given: bytes, seconds: float, workspace: Workspace, runtime: Runtime
+    command: list[str],
+    given: bytes,
+    seconds: float,
+    workspace: Workspace,
+    runtime: Runtime,
+    wants_stdout: bool = True,
 ) -> Ran:
+    """Unless it `wants_stdout`, all that the program prints counts as its stderr."""
     stdout, stderr, closed = bytearray(), bytearray(), trio.Event()
     started, pipe = perf_counter(), subprocess.PIPE
     environ = child_environ(workspace)
@@ -55,7 +61,7 @@ async def run_program(
     async with trio.open_nursery() as nursery:
         try:
             nursery.start_soon(feed, process.stdin)
-            nursery.start_soon(gather, process.stdout, stdout)
+            nursery.start_soon(gather, process.stdout, stdout if wants_stdout else stderr)
             nursery.start_soon(gather, process.stderr, stderr)
             with trio.move_on_after(seconds) as limit:
                 pause = 0.001

@@ -2,7 +2,7 @@ import pytest
 
 from oloproof.core.records import Case
 from oloproof.core.values import ABSENT
-from oloproof.evaluators.base import Answer
+from oloproof.graph.actions import Answer
 
 EXCLUDED, MISSING = "excluded", "missing"
 LABEL = {"field": "label"}
@@ -54,7 +54,7 @@ def test_verdict(project, compile_project, kind, settings, output, expected, ver
     case = Case("c", 0, expected if given else None, {}, None, "digest", "digest" * given, "digest")
     found = EXCLUDED
     if evaluator.covers(case):
-        outcome = evaluator.judge(Answer(case, output, {}))
+        outcome = evaluator.run_inline(Answer(case, output, {}))
         found = MISSING if outcome.failure else outcome.value
     assert (found, type(found)) == (verdict, type(verdict))
 

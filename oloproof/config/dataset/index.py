@@ -41,7 +41,7 @@ def index_dataset(source: Source, evidence: Evidence, cache: ActionCache) -> Dat
     key = _key(source)
     if stored := cache.get(key):
         dataset = Dataset(tuple(Block(*block) for block in stored[0]), *stored[1:])
-        if len(evidence.holds("blocks", dataset.digests)) == len(dataset.blocks):
+        if len(evidence.existing("blocks", dataset.digests)) == len(dataset.blocks):
             return dataset
     dataset = read_dataset(source, evidence.add_block)
     if _key(source) == key:  # It may have been edited while it was read.

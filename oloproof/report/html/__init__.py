@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from oloproof.core.canonical import compact
-from oloproof.core.details import Sides
+from oloproof.core.details import SideBySideRuns
 from oloproof.experiments.ranking import Ranking
 from oloproof.policy.assessment import Assessment
 from oloproof.report.html.answers import cases_data
@@ -20,7 +20,7 @@ from oloproof.report.screen import one_line
 FOLDER = Path(__file__).parent
 
 
-def page_data(result: Assessment | Ranking, sides: Sides) -> dict[str, Any]:
+def page_data(result: Assessment | Ranking, sides: SideBySideRuns) -> dict[str, Any]:
     summary = of_ranking(result) if isinstance(result, Ranking) else of_assessment(result)
     return summary | cases_data([*sides.runs], sides.worst_first(), sides.total, sides.baseline)
 

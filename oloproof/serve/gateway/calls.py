@@ -31,8 +31,8 @@ _LONGEST_QUOTE = 1000
 
 class Provider:
     def __init__(self, endpoint: Endpoint, transport: Transport) -> None:
-        self.translated = endpoint.section["provider"] == "anthropic"
-        self.timeout_s: float = endpoint.section["timeout_s"]
+        self.translated = endpoint.options.provider == "anthropic"
+        self.timeout_s: float = endpoint.options.timeout_s
         self.gives_usage = not self.translated  # In a stream, when `stream_options` asks for it.
         self._endpoint = endpoint
         self._transport = transport

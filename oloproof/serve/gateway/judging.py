@@ -8,7 +8,8 @@ import trio
 from oloproof.core.live import Phase
 from oloproof.core.records import Case
 from oloproof.core.values import equal
-from oloproof.evaluators.base import Answer, Judge
+from oloproof.evaluators.base import Judge
+from oloproof.graph.actions import Answer
 from oloproof.providers.retry import Retrier
 from oloproof.serve.gateway.answers import question
 from oloproof.serve.gateway.backlog import Backlog
@@ -32,7 +33,7 @@ class Judging:
 
     def admit(self, live: Live, chat: Chat) -> bool:
         """Whether this request will be scored. If so, call `release` or `scores` for it."""
-        if self._judge is None or random.random() >= self._settings.gateway["quality_sample"]:
+        if self._judge is None or random.random() >= self._settings.gateway.quality_sample:
             return False
         # Each score that a judge fails to give widens the interval, so one that is down gets few.
         if (self._retrier.failing and self._backlog.requests) or not self._backlog.take(chat.size):

@@ -42,7 +42,7 @@ class Gateway:
         self._settings = settings
         self._shadows = Shadows(registry, judging, background, self._call)
         self._patience: defaultdict[tuple[Route, bool], Patience] = defaultdict(
-            partial(Patience, settings.gateway["fallback_after_s"])
+            partial(Patience, settings.gateway.fallback_after_s)
         )
 
     async def chat(self, request: Request) -> ASGIApp:

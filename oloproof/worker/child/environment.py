@@ -1,4 +1,4 @@
-"""Tells the trace which environment variables were looked up. The parent knows their values."""
+"""Tells the log which environment variables were looked up. The parent knows their values."""
 
 from __future__ import annotations
 
@@ -7,15 +7,15 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from oloproof.worker.child.trace import Trace
+from oloproof.worker.child.read_log import ReadLog
 
 # To a library these describe the machine. To an application they may well be settings.
 _EITHER = ("TEMP", "LANG", "LANGUAGE", "USER", "USERNAME", "HOSTNAME", "COLUMNS", "LINES")
 
 
 class EnvironmentWatcher:
-    def __init__(self, trace: Trace) -> None:
-        self._trace = trace
+    def __init__(self, log: ReadLog) -> None:
+        self._log = log
         self._settings_classes: set[Any] = set()
 
     def install(self) -> None:
@@ -25,22 +25,22 @@ class EnvironmentWatcher:
         fetches use the very string objects that iteration gave out, and look-ups do not.
         """
         environ: Any = type(os.environ)
-        fetch, iterate, trace = environ.__getitem__, environ.__iter__, self._trace
+        fetch, iterate, log = environ.__getitem__, environ.__iter__, self._log
         listed: dict[Any, Any] = {}
-        by_user = trace.is_users
+        by_user = log.is_users
 
         def look_up(self: Any, name: Any) -> Any:
             # Python keeps one object for each single character, so those cannot be told apart.
             named = isinstance(name, (str, bytes)) and (
                 len(name) < 2 or listed.get(name) is not name
             )
-            if named and trace.listening and (name not in _EITHER or by_user(sys._getframe(1))):
-                trace.add("env", os.fsdecode(name))
+            if named and log.listening and (name not in _EITHER or by_user(sys._getframe(1))):
+                log.add("env", os.fsdecode(name))
             return fetch(self, name)
 
         def names(self: Any) -> Iterator[Any]:
-            if trace.listening and by_user(sys._getframe(1)):
-                trace.add("copied", "")
+            if log.listening and by_user(sys._getframe(1)):
+                log.add("copied", "")
             for name in iterate(self):
                 yield listed.setdefault(name, name)
 
@@ -57,7 +57,7 @@ class EnvironmentWatcher:
             if (settings, len(fields)) not in self._settings_classes:
                 self._settings_classes.add((settings, len(fields)))
                 for name in _variables(fields, settings.model_config):
-                    self._trace.add("setting", name.upper())
+                    self._log.add("setting", name.upper())
 
 
 def _variables(fields: dict[str, Any], config: dict[str, Any]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""An audit hook that tells the trace about files, folders, databases and subprocesses."""
+"""An audit hook that tells the log about files, folders, databases and subprocesses."""
 
 from __future__ import annotations
 
@@ -9,23 +9,23 @@ from functools import partial
 from types import FrameType
 from typing import Any
 
+from oloproof.core.file_state import UNLISTED, is_inside
 from oloproof.core.posix import ACCESS_MODE
 from oloproof.worker.child import callers
-from oloproof.worker.child.fingerprints import UNLISTED, is_inside
-from oloproof.worker.child.trace import Trace
+from oloproof.worker.child.read_log import ReadLog
 
 INTO_THE_ENVIRONMENT = "loaded"
 _MACHINE_FOLDERS = ("/dev", "/proc", "/sys", "/etc", "/run", "/usr")
 
 
 class FileWatcher:
-    def __init__(self, trace: Trace, env_file: str, withheld: list[str]) -> None:
+    def __init__(self, log: ReadLog, env_file: str, withheld: list[str]) -> None:
         """On a cluster, `withheld` are the paths that stayed on the coordinator."""
-        self._trace = trace
+        self._log = log
         self._env_file = env_file
         self._withheld = withheld
         self._links_out: dict[str, str] = {}  # The project's links that leave it, by their targets.
-        self.folders = [trace.repository]
+        self.folders = [log.repository]
         self._handlers: dict[str, Callable[[tuple[Any, ...], FrameType | None], None]] = {
             "open": self._opened,
             "os.listdir": partial(self._listed, "folder"),
@@ -45,34 +45,34 @@ class FileWatcher:
         }
 
     def install(self) -> None:
-        handlers, trace = self._handlers, self._trace
+        handlers, log = self._handlers, self._log
 
         def hook(event: str, arguments: tuple[Any, ...]) -> None:
-            if event in handlers and trace.listening:
-                with trace.quiet():
+            if event in handlers and log.listening:
+                with log.quiet():
                     handlers[event](arguments, sys._getframe().f_back)
 
         sys.addaudithook(hook)
 
     def probed(self, raw: Any, frame: FrameType | None) -> None:
         """Code is about to ask whether a path exists, or what it is."""
-        trace, written = self._trace, _text(raw)
+        log, written = self._log, _text(raw)
         path = _absolute(written)
-        if not path or is_inside(path, trace.libraries):
+        if not path or is_inside(path, log.libraries):
             return
         if is_inside(path, self._withheld):
             # It would quietly be absent here, and the code would not do what it does locally.
             purpose = INTO_THE_ENVIRONMENT if callers.is_loading_variables(frame) else ""
-            trace.add("withheld", trace.name(path), purpose)
+            log.add("withheld", log.name(path), purpose)
         path = self._through_link(path)
-        copied = trace.in_copy(path) or path
+        copied = log.in_copy(path) or path
         name = self._name(written, copied)
         if name is None or callers.is_idle_probe(frame):
             return
         if copied == self._env_file:
             self._read_env_file(name)
         else:
-            trace.probe(copied, name, path)
+            log.probe(copied, name, path)
             self._note_link(copied)
 
     def _opened(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
@@ -99,7 +99,7 @@ class FileWatcher:
             # SQLite's own writes raise no event, so an open that could write is told apart.
             name = self._read("database", location, frame)
             if name and "mode=ro" not in options:
-                self._trace.add("writable", name)
+                self._log.add("writable", name)
 
     def _loaded_extension(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         if arguments[1]:
@@ -115,62 +115,62 @@ class FileWatcher:
 
     def _spawned(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         if not callers.is_machine_query(frame):
-            self._trace.add("subprocess", "")
+            self._log.add("subprocess", "")
 
     def _read(self, kind: str, raw: Any, frame: FrameType | None) -> str | None:
-        trace, written = self._trace, _text(raw)
+        log, written = self._log, _text(raw)
         path = _absolute(written)
-        if not path or is_inside(path, trace.libraries):
+        if not path or is_inside(path, log.libraries):
             return None
-        path = trace.redirect(self._through_link(path))
+        path = log.redirect(self._through_link(path))
         name = self._name(written, path)
         if name is None:
             elsewhere = not is_inside(path, [*self.folders, *_MACHINE_FOLDERS])
-            if elsewhere and trace.is_users(frame):
-                trace.outside(path)
+            if elsewhere and log.is_users(frame):
+                log.outside(path)
         elif path == self._env_file and callers.is_loading_variables(frame):
             self._read_env_file(name)
         else:
-            trace.read(kind, path, name)
+            log.read(kind, path, name)
         return name
 
     def _note_link(self, path: str) -> None:
         """Code that resolves a link goes on to read by the target's path, which may lie outside."""
         if os.path.islink(path):
-            target, trace = os.path.realpath(path), self._trace
-            homes = [trace.repository, trace.original or trace.repository]
+            target, log = os.path.realpath(path), self._log
+            homes = [log.repository, log.original or log.repository]
             if not (is_inside(target, homes) or any(is_inside(home, [target]) for home in homes)):
                 self._links_out = {**self._links_out, target: path}
 
     def _through_link(self, path: str) -> str:
         for target, link in self._links_out.items():
-            if is_inside(path, [target]) and not is_inside(path, [self._trace.repository]):
+            if is_inside(path, [target]) and not is_inside(path, [self._log.repository]):
                 return link + path[len(target) :]
         return path
 
     def _read_env_file(self, name: str) -> None:
         """It counts by its variables, which CI may set in the environment instead."""
-        self._trace.add("env_file", name)
+        self._log.add("env_file", name)
 
     def _name(self, written: str, path: str) -> str | None:
-        """What the trace calls a path, or None if it is no input."""
-        trace = self._trace
+        """What the log calls a path, or None if it is no input."""
+        log = self._log
         if is_inside(path, self.folders):
-            name = trace.name(path)
-        elif not os.path.isabs(written) or is_inside(written, [trace.root]):
-            name = os.path.relpath(path, trace.root)  # Reached from the project, by `..`.
+            name = log.name(path)
+        elif not os.path.isabs(written) or is_inside(written, [log.root]):
+            name = os.path.relpath(path, log.root)  # Reached from the project, by `..`.
         else:
             return None
         return None if UNLISTED.intersection(name.split("/")) else name
 
     def _wrote(self, raw: Any) -> None:
         if path := _absolute(_text(raw)):
-            self._trace.wrote(path)
+            self._log.wrote(path)
 
     def _removed(self, raw: Any) -> None:
         if path := _absolute(_text(raw)):
-            self._trace.wrote(path)
-            self._trace.wrote(os.path.dirname(path))
+            self._log.wrote(path)
+            self._log.wrote(os.path.dirname(path))
 
 
 def _located(path: Any, folder_descriptor: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Tells the trace which names were imported, and which of the user's modules were loaded."""
+"""Tells the log which names were imported, and which of the user's modules were loaded."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from importlib.util import spec_from_file_location
 from types import CodeType
 from typing import Any
 
-from oloproof.worker.child import fingerprints
+from oloproof.core import file_state
 from oloproof.worker.child.files import FileWatcher
-from oloproof.worker.child.trace import Trace
+from oloproof.worker.child.read_log import ReadLog
 
 # These read files in C or Rust, where no audit event is raised.
 _NATIVE_READERS = frozenset(
@@ -30,10 +30,11 @@ _NATIVE_READERS = frozenset(
 class ImportWatcher:
     """A finder that is asked first, and so it hears of failed imports too."""
 
-    def __init__(self, trace: Trace, files: FileWatcher) -> None:
-        self._trace = trace
+    def __init__(self, log: ReadLog, files: FileWatcher, prepared_python: bool) -> None:
+        """A prepared virtualenv may be absent later, so imports are then noted for each folder."""
+        self._log = log
         self._files = files
-        self._search_path = frozenset(sys.path)
+        self._search_path = frozenset(() if prepared_python else sys.path)
         self._sought: set[str] = set()  # Native readers that may yet fail to import.
 
     def install(self) -> None:
@@ -42,9 +43,9 @@ class ImportWatcher:
 
         def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
             path = os.path.abspath(loader.path)
-            if fingerprints.is_inside(path, self._trace.libraries):
+            if file_state.is_inside(path, self._log.libraries):
                 return cached(loader, name)
-            return self._compile(loader, self._trace.redirect(path))
+            return self._compile(loader, self._log.redirect(path))
 
         # On the class, so that modules loaded by their location are covered too.
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
@@ -54,47 +55,47 @@ class ImportWatcher:
         for name in [*self._sought]:
             if sys.modules.get(name) is not None:
                 self._sought.discard(name)
-                self._trace.add("native", name)
+                self._log.add("native", name)
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: Any = None) -> Any:
-        if self._trace.listening:
+        if self._log.listening:
             self._note(name, path)
-        return self._find_in_copy(name, path, target) if self._trace.original else None
+        return self._find_in_copy(name, path, target) if self._log.original else None
 
     def _find_in_copy(self, name: str, path: Sequence[str] | None, target: Any) -> Any:
         """An editable install may have a finder of its own, which points at the working tree."""
         others = (f for f in sys.meta_path if f is not self and hasattr(f, "find_spec"))
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
-        origin = self._trace.in_copy(spec.origin) if spec and spec.origin else None
+        origin = self._log.in_copy(spec.origin) if spec and spec.origin else None
         if origin is None:
             return spec
-        with self._trace.quiet():
+        with self._log.quiet():
             found = os.path.exists(origin)
         if not found:
             raise ModuleNotFoundError(f"No module named {name!r} in the baseline", name=name)
         return spec_from_file_location(name, origin)
 
     def _note(self, name: str, path: Sequence[str] | None) -> None:
-        trace = self._trace
+        log = self._log
         if name.startswith("multiprocessing.popen_"):  # Its children start with no audit event.
-            trace.add("subprocess", "")
+            log.add("subprocess", "")
         if path is None:
-            trace.add("import", name)
+            log.add("import", name)
             if name in _NATIVE_READERS:
                 self._sought.add(name)
             path = [folder for folder in sys.path if folder not in self._search_path]
         for folder in path:
             folder = os.path.abspath(folder)
-            folder = trace.in_copy(folder) or folder
-            if not fingerprints.is_inside(folder, trace.libraries):
-                trace.add("import", f"{trace.name(folder)}/{name.rpartition('.')[2]}")
+            folder = log.in_copy(folder) or folder
+            if not file_state.is_inside(folder, log.libraries):
+                log.add("import", f"{log.name(folder)}/{name.rpartition('.')[2]}")
 
     def _compile(self, loader: SourceFileLoader, path: str) -> CodeType:
         """From source: a .pyc can hide an edit of the same size within the same second."""
-        with self._trace.quiet():
+        with self._log.quiet():
             source = loader.get_data(path)
-        self._trace.add("module", self._trace.name(path), fingerprints.of_bytes(source))
+        self._log.add("module", self._log.name(path), file_state.of_bytes(source))
         folders = self._files.folders
-        if path.endswith("/__init__.py") and not fingerprints.is_inside(path, folders):
+        if path.endswith("/__init__.py") and not file_state.is_inside(path, folders):
             folders.append(os.path.dirname(path))  # An editable package's data files count too.
         return loader.source_to_code(source, path)

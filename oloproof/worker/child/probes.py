@@ -1,4 +1,4 @@
-"""Tells the trace about probes: questions about whether a path exists, and what it is.
+"""Tells the log about probes: questions about whether a path exists, and what it is.
 
 `os.path.exists`, `Path.is_dir`, `glob` and the rest all end in one of four functions of `os`.
 Those raise no audit event, so they are wrapped.
@@ -13,23 +13,23 @@ from types import FrameType
 from typing import Any
 
 from oloproof.worker.child.files import FileWatcher
-from oloproof.worker.child.trace import Trace
+from oloproof.worker.child.read_log import ReadLog
 
 
 class _Wrapper:
     """An object and not a function, since older pathlibs keep os.stat as a class attribute."""
 
     def __init__(
-        self, real: Callable[..., Any], trace: Trace, tell: Callable[[Any, FrameType | None], None]
+        self, real: Callable[..., Any], log: ReadLog, tell: Callable[[Any, FrameType | None], None]
     ) -> None:
         self._real = real
-        self._trace = trace
+        self._log = log
         self._tell = tell
         self.__name__ = self.__qualname__ = real.__name__
 
     def __call__(self, path: Any, *arguments: Any, **options: Any) -> Any:
-        if self._trace.listening and options.get("dir_fd") is None:
-            with self._trace.quiet():
+        if self._log.listening and options.get("dir_fd") is None:
+            with self._log.quiet():
                 self._tell(path, sys._getframe().f_back)
         return self._real(path, *arguments, **options)
 
@@ -44,10 +44,10 @@ class _Os:
         return __import__, ("os",)
 
 
-def watch_probes(trace: Trace, files: FileWatcher) -> None:
+def watch_probes(log: ReadLog, files: FileWatcher) -> None:
     for name in ("stat", "lstat", "access", "readlink"):
         real = getattr(os, name)
-        setattr(os, name, wrapper := _Wrapper(real, trace, files.probed))
+        setattr(os, name, wrapper := _Wrapper(real, log, files.probed))
         _replace_captured(real, wrapper)
         for able in (
             os.supports_dir_fd,

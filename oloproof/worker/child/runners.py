@@ -5,21 +5,41 @@ from __future__ import annotations
 import json
 import queue
 import threading
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from io import BufferedReader
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from oloproof.core.posix import is_readable
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-    from oloproof.worker.child.server import Server
+    from oloproof.sdk import CurrentCase
 
 Request = dict[str, Any]
 
 decode = json.JSONDecoder().raw_decode
+
+
+class Server(Protocol):
+    """What a runner needs of the server whose calls it runs."""
+
+    function: Callable[[Any], Any]
+    answered: int
+
+    def respond(self, request: Request) -> None: ...
+
+    def begin(self, request: Request) -> tuple[CurrentCase, Any]: ...
+
+    def finish(
+        self,
+        request: Request,
+        case: CurrentCase,
+        started: float,
+        value: Any,
+        error: BaseException | None,
+    ) -> None: ...
 
 
 class Runner:

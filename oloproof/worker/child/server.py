@@ -10,19 +10,19 @@ import sys
 import threading
 from collections.abc import Callable
 from time import perf_counter
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from oloproof.core.posix import after_fork
 from oloproof.sdk import ACTIVE_CASE, DECLARED, CurrentCase
+from oloproof.worker.child.arguments import as_object
 from oloproof.worker.child.convert import to_json
 from oloproof.worker.child.environment import EnvironmentWatcher
 from oloproof.worker.child.failures import describe
 from oloproof.worker.child.files import FileWatcher
 from oloproof.worker.child.imports import ImportWatcher
 from oloproof.worker.child.probes import watch_probes
+from oloproof.worker.child.read_log import ReadLog
 from oloproof.worker.child.runners import LoopRunner, Request, Runner, ThreadRunner, decode
-from oloproof.worker.child.trace import Trace
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -61,13 +61,13 @@ class Server:
         self._config = "{}"
         self.answered = 0
         sys.path[:] = settings["search_path"]
-        self._trace = Trace(settings)
-        files = FileWatcher(self._trace, settings["env_file"], settings["withheld"])
-        self._imports = ImportWatcher(self._trace, files)
-        self._environment = EnvironmentWatcher(self._trace)
+        self._log = ReadLog(settings)
+        files = FileWatcher(self._log, settings["env_file"], settings["withheld"])
+        self._imports = ImportWatcher(self._log, files, settings["prepared_python"])
+        self._environment = EnvironmentWatcher(self._log)
         for watcher in (files, self._imports, self._environment):
             watcher.install()
-        watch_probes(self._trace, files)
+        watch_probes(self._log, files)
 
     def load(self) -> bool:
         module, _, attributes = self._settings["entry"].partition(":")
@@ -100,7 +100,7 @@ class Server:
             case._user = self._user_for(request["id"])
         ACTIVE_CASE.set(case)
         argument = request["argument"]
-        return case, SimpleNamespace(**argument) if self._settings["as_object"] else argument
+        return case, as_object(argument) if self._settings["as_object"] else argument
 
     def finish(
         self,
@@ -117,7 +117,7 @@ class Server:
         try:
             if case._artifacts:
                 fields += f',"artifacts":{to_json(case._artifacts, "artifacts")}'
-            if error is None:
+            if error is None and not self._settings["discards_value"]:
                 fields += f',"value":{to_json(value, "the returned value")}'
         except BaseException as unusable:
             error = error or unusable
@@ -140,7 +140,7 @@ class Server:
         return RemoteUser(send, self.runner.keep_reading)
 
     def _failure(self, error: BaseException) -> str:
-        with self._trace.quiet():
+        with self._log.quiet():
             return f'"failure":{json.dumps(describe(error))}'
 
     def _send(self, request_id: int, fields: str, answers_call: bool = False) -> None:
@@ -150,7 +150,7 @@ class Server:
             if "pydantic_settings" in sys.modules:
                 self._environment.note_settings()
             self._imports.note_native_readers()
-            if reads := self._trace.drain():
+            if reads := self._log.drain():
                 fields += f',"reads":{json.dumps(reads)}'
             try:
                 self._replies.write(f'{{"id":{request_id},{fields}}}\n'.encode())

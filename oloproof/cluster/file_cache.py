@@ -8,14 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from oloproof.cluster.orders import Tree
-from oloproof.worker.child.fingerprints import of_file
+from oloproof.core.file_state import of_file
 
 _KEPT_SECONDS = 7 * 24 * 3600
 Piece = tuple[str, bytes, bool]
 """A digest, the next bytes of its file, and whether those are the last."""
 
 
-class Shelf:
+class FileCache:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)

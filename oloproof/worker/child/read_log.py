@@ -10,15 +10,15 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
+from oloproof.core import file_state
 from oloproof.core.posix import after_fork
-from oloproof.worker.child import fingerprints
 
 # A file's times are coarse, so one that was written this recently may change without showing it.
 _SETTLING_NS = 50_000_000
 _HELPERS = ("pathlib", "os", "glob", "codecs", "gzip", "collections", "_collections_abc")
 
 
-class Trace:
+class ReadLog:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.root: str = settings["root"]
         self.repository: str = settings["repository"]
@@ -52,7 +52,7 @@ class Trace:
             self._local.quiet = before
 
     def name(self, path: str) -> str:
-        inside = fingerprints.is_inside(path, [self.repository])
+        inside = file_state.is_inside(path, [self.repository])
         return os.path.relpath(path, self.root) if inside else path
 
     def is_users(self, frame: FrameType | None) -> bool:
@@ -60,13 +60,13 @@ class Trace:
         while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in _HELPERS:
             frame = frame.f_back
         file = frame.f_code.co_filename if frame else ""
-        return os.path.isabs(file) and not fingerprints.is_inside(file, self.libraries)
+        return os.path.isabs(file) and not file_state.is_inside(file, self.libraries)
 
     def in_copy(self, path: str) -> str | None:
         """The copy's counterpart of a path in the working tree. None for any other path."""
-        if self.original is None or not fingerprints.is_inside(path, [self.original]):
+        if self.original is None or not file_state.is_inside(path, [self.original]):
             return None
-        if fingerprints.is_inside(path, [*self.libraries, self.repository]):
+        if file_state.is_inside(path, [*self.libraries, self.repository]):
             return None
         return self.repository + path[len(self.original) :]
 
@@ -96,10 +96,10 @@ class Trace:
     def read(self, kind: str, path: str, name: str) -> None:
         """Called before the read itself. The lock makes other readers wait for the entry."""
         with self._lock, self.quiet():
-            if fingerprints.is_ignored(name, self.ignored):
-                self.add(kind, name, fingerprints.UNTRACKED)
+            if file_state.is_ignored(name, self.ignored):
+                self.add(kind, name, file_state.UNTRACKED)
                 return
-            signature = fingerprints.signature(path)
+            signature = file_state.signature(path)
             if kind == "database" or self._signatures.get((kind, path), ()) != signature:
                 settled = signature is None or time.time_ns() - signature[0] > _SETTLING_NS
                 self._signatures[kind, path] = signature if settled else ()
@@ -113,11 +113,11 @@ class Trace:
         with self._lock:
             if path in self._made:
                 return  # The answer is this process's own doing.
-            answer = fingerprints.of_probe(path, self.repository, self.original)
-            if asked != path and answer != fingerprints.of_probe(asked, self.original or "", None):
+            answer = file_state.of_probe(path, self.repository, self.original)
+            if asked != path and answer != file_state.of_probe(asked, self.original or "", None):
                 self.add("escaped", name)
-            ignored = fingerprints.is_ignored(name, self.ignored)
-            self.add("probe", name, fingerprints.UNTRACKED if ignored else answer)
+            ignored = file_state.is_ignored(name, self.ignored)
+            self.add("probe", name, file_state.UNTRACKED if ignored else answer)
             self._probed[path] = name
 
     def wrote(self, path: str) -> None:
@@ -145,5 +145,5 @@ class Trace:
 
     def _digest(self, kind: str, path: str, name: str) -> str:
         if kind in ("folder", "entries"):
-            return fingerprints.of_folder(path, name, self.ignored, kind == "entries")
-        return fingerprints.of_database(path) if kind == "database" else fingerprints.of_file(path)
+            return file_state.of_folder(path, name, self.ignored, kind == "entries")
+        return file_state.of_database(path) if kind == "database" else file_state.of_file(path)

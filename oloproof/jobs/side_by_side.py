@@ -17,7 +17,7 @@ _REGRESSED, _FAILED, _FINE = range(3)
 _Found = dict[str, Observation]
 
 
-class Sides:
+class SideBySideRuns:
     def __init__(
         self,
         evidence: Evidence,

@@ -1,9 +1,12 @@
 """Checks stored read logs against the project as it is now, and records the logs of a build."""
 
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from oloproof.config.workspace import Workspace
+from oloproof.core.file_state import ABSENT, UNTRACKED
 from oloproof.core.records import Prefix, Read
 from oloproof.plan.assumptions import GUESSED, LISTINGS, OPAQUE, Assumptions, Change
 from oloproof.plan.creations import Creations
@@ -12,10 +15,9 @@ from oloproof.plan.old_logs import FORMAT_1, upgraded_reads
 from oloproof.plan.snapshot import PATHS, Snapshot
 from oloproof.store.evidence import Evidence
 from oloproof.store.logs import Assumed
-from oloproof.worker.child.fingerprints import ABSENT, UNTRACKED
 
-Reach = dict[str, int]
-"""For each trace that some results rest on, the longest prefix that one of them needs."""
+ReadLogLengths = dict[str, int]
+"""For each read log that some results rest on, the longest prefix that one of them needs."""
 
 UNCONFIRMED = "unconfirmed"
 """Marks a baseline's log until it is known to have borrowed nothing from the working tree."""
@@ -23,7 +25,7 @@ UNCONFIRMED = "unconfirmed"
 _OWN_WRITES = ("written", "writable", "made")
 
 
-def extend(reach: Reach, trace: str, length: int) -> None:
+def extend(reach: ReadLogLengths, trace: str, length: int) -> None:
     if length > reach.get(trace, -1):
         reach[trace] = length
 
@@ -33,47 +35,82 @@ def _found_absent(read: Read) -> bool:
 
 
 @dataclass
-class _Log:
+class Log:
     trace: str
     reads: list[Read] = field(default_factory=list)
     assumed: list[Assumed] = field(default_factory=list)
     unstamped: bool = False  # It is of format 1, and none of its results has been reused yet.
 
-    def entries(self) -> list[Assumed]:
-        """Every read with its position. What is assumed costs more to check, so it is last."""
-        return [*map(Assumed._make, enumerate(self.reads)), *self.assumed]
+
+@dataclass
+class _Verified:
+    """How far a log has been checked. Another lane's log is still growing."""
+
+    reads: int = 0
+    assumed: int = 0
+    first_change: float = math.inf
 
 
-class Traces:
+class Guard(Protocol):
+    """Watches the logs of a git baseline for what it borrows from the working tree."""
+
+    @property
+    def comparison(self) -> str:
+        """Identifies the comparison, which alone may reuse an unconfirmed result."""
+
+    @property
+    def has_borrowed(self) -> bool: ...
+
+    @property
+    def shares_files(self) -> bool:
+        """Whether both sides may open the same files, and so must take turns."""
+
+    def starts_unconfirmed(self, declared: Declared) -> bool:
+        """Whether only the whole build can show that this step borrows nothing."""
+
+    def is_borrowed(self, read: Read, declared: Declared) -> bool: ...
+
+
+class ReadLogs:
     """The logs of one step."""
 
-    def __init__(self, evidence: Evidence, declared: Declared) -> None:
-        self._evidence = evidence
+    def __init__(
+        self,
+        evidence: Evidence,
+        declared: Declared,
+        live: dict[str, Log] | None = None,
+        guard: Guard | None = None,
+    ) -> None:
+        """`live` has the logs that any lane of this build is writing."""
+        self._live = {} if live is None else live
+        self._guard = guard
+        self.evidence = evidence
         self.declared = declared
         self.workspace: Workspace = declared.workspace
         self.snapshot = Snapshot(self.workspace)
         self.assumptions = Assumptions(self.workspace, self.snapshot, evidence.logs, declared)
         self.creations = Creations(self.workspace, evidence.logs)
-        self._logs: dict[str, _Log] = {}
-        self._valid: dict[tuple[str, bool], float] = {}
+        self._logs: dict[str, Log] = {}
+        self._verified: dict[tuple[str, bool], _Verified] = {}
         self._listing_changes: dict[Read, list[Change]] = {}
         self.recorded: set[str] = set()  # The logs of this build.
         self.rewritten: set[str] = set()  # What this build's own code both reads and writes.
-        self.is_borrowed: Callable[[Read], bool] | None = None  # Set for a git baseline.
-        self.has_borrowed = False
 
     def verifies(self, prefix: Prefix | None, crashed: bool = False) -> bool:
         """Whether a result with this prefix is fresh. A crash depends on a little more."""
         if prefix is None or prefix.trace in self.recorded:
             return True
         log = self._log(prefix.trace)
-        if (prefix.trace, crashed) not in self._valid:
-            valid: float = len(log.reads)
-            for position, read in log.entries():
-                if position < valid and self._changes(read, log, crashed):
-                    valid = position
-            self._valid[prefix.trace, crashed] = valid
-        return prefix.length <= self._valid[prefix.trace, crashed]
+        if (done := self._verified.get((prefix.trace, crashed))) is None:
+            done = self._verified[prefix.trace, crashed] = _Verified()
+        if done.reads < len(log.reads) or done.assumed < len(log.assumed):
+            # What is assumed costs more to check, so it comes last.
+            seen = enumerate(log.reads[done.reads :], done.reads)
+            for position, read in [*seen, *log.assumed[done.assumed :]]:
+                if position < done.first_change and self._changes(read, log, crashed):
+                    done.first_change = position
+            done.reads, done.assumed = len(log.reads), len(log.assumed)
+        return prefix.length <= done.reads and prefix.length <= done.first_change
 
     def cover(self, reach: Mapping[str, int]) -> bool:
         return all(self.verifies(Prefix(*prefix)) for prefix in reach.items())
@@ -97,22 +134,21 @@ class Traces:
         return self.append(prefix.trace, [*filter(None, map(self.snapshot.normalize, entries))])
 
     def append(self, trace: str, reads: list[Read]) -> Prefix:
-        log = self._logs.setdefault(trace, _Log(trace))
+        log = self._live[trace] = self._logs.setdefault(trace, Log(trace))
         self.recorded.add(trace)
-        start, assumed = len(log.reads), []
-        if start == 0 and self.workspace.starts_unconfirmed:
+        start, assumed, guard = len(log.reads), [], self._guard
+        if start == 0 and guard and guard.starts_unconfirmed(self.declared):
             assumed.append(Assumed(0, self._unconfirmed()))
         for position, read in enumerate(reads, start):
             implied = [*self.assumptions.implied_by(read, log.reads)]
-            if self.is_borrowed is not None and self.is_borrowed(read):
-                self.has_borrowed = True
-                if read.kind in OPAQUE or read.digest == UNTRACKED:  # No digest tells it apart.
-                    implied.append(self._unconfirmed())
+            borrowed = guard is not None and guard.is_borrowed(read, self.declared)
+            if borrowed and (read.kind in OPAQUE or read.digest == UNTRACKED):
+                implied.append(self._unconfirmed())  # No digest tells what was borrowed apart.
             assumed += [Assumed(position, each) for each in implied]
             log.reads.append(read)
         self._assume(trace, assumed)
         if reads:
-            self._evidence.results.add_reads(trace, start, reads)
+            self.evidence.results.add_reads(trace, start, reads)
             self.rewritten.update(read.name for read in reads if read.kind in _OWN_WRITES)
         return Prefix(trace, len(log.reads))
 
@@ -125,9 +161,9 @@ class Traces:
                 if read.kind not in OPAQUE or self.declared.narrows:
                     implied = self.assumptions.implied_by(read, log.reads[:position])
                     log.assumed += [Assumed(position, each) for each in implied]
-            self._evidence.logs.replace(trace, log.reads, log.assumed)
+            self.evidence.logs.replace(trace, log.reads, log.assumed)
 
-    def conclude(self, reach: Reach) -> list[str]:
+    def conclude(self, reach: ReadLogLengths) -> list[str]:
         """After a build that rests on `reach`: accept the files that its code wrote.
 
         Gives the guessed inputs that someone edited meanwhile. Nothing says when a program read
@@ -153,7 +189,7 @@ class Traces:
                     yield trace, name
 
     def _unconfirmed(self) -> Read:
-        return Read(UNCONFIRMED, "", self.snapshot.digest(UNCONFIRMED, ""))
+        return Read(UNCONFIRMED, "", self._guard.comparison if self._guard else "")
 
     def _assume(self, trace: str, entries: list[Assumed]) -> None:
         log = self._logs[trace]
@@ -161,9 +197,11 @@ class Traces:
         new = {read: Assumed(at, read) for at, read in reversed(entries) if read not in known}
         if new:
             log.assumed += reversed(new.values())
-            self._evidence.logs.assume(trace, reversed(new.values()))
+            self.evidence.logs.assume(trace, reversed(new.values()))
 
-    def _changes(self, read: Read, log: _Log, crashed: bool) -> list[Change]:
+    def _changes(self, read: Read, log: Log, crashed: bool) -> list[Change]:
+        if read.kind == UNCONFIRMED:
+            return [] if read == self._unconfirmed() else [Change(read, "")]
         if read.kind in OPAQUE:
             covered = any(each.kind == "repository" for _, each in log.assumed)
             return [] if covered or self.declared.narrows else [Change(read, "")]
@@ -181,18 +219,18 @@ class Traces:
                 return []
         return [Change(read, self.snapshot.digest(read.kind, read.name))]
 
-    def _is_remark(self, read: Read, log: _Log) -> bool:
+    def _is_remark(self, read: Read, log: Log) -> bool:
         """Whether the file is a module that the step imported, whose syntax tree is as it was."""
         if read.kind not in (GUESSED, "source") or not read.name.endswith(".py"):
             return False
         return Read("module", read.name, self.snapshot.digest("module", read.name)) in log.reads
 
-    def _log(self, trace: str) -> _Log:
+    def _log(self, trace: str) -> Log:
+        if trace in self._live:
+            return self._live[trace]
         if trace not in self._logs:
-            log = _Log(trace, self._evidence.logs.reads(trace), self._evidence.logs.assumed(trace))
+            log = Log(trace, self.evidence.logs.reads(trace), self.evidence.logs.assumed(trace))
             if any(read.kind == FORMAT_1 for _, read in log.assumed):
-                log = _Log(
-                    trace, upgraded_reads(log.reads, self.workspace, self.snapshot), [], True
-                )
+                log = Log(trace, upgraded_reads(log.reads, self.workspace, self.snapshot), [], True)
             self._logs[trace] = log
         return self._logs[trace]

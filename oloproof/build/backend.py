@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from oloproof.build.stops import Stop
 from oloproof.core.records import Outcome
-from oloproof.evaluators.base import Pooled
 from oloproof.plan.plan import Plan
-from oloproof.systems.base import System
+from oloproof.plan.targets import PlannedStep
 from oloproof.worker.runtime import Runtime
 
 if TYPE_CHECKING:
@@ -28,7 +27,7 @@ class Brakes(Protocol):
     def halt(self, stop: Stop) -> None: ...
 
 
-class Site:
+class Backend:
     def callers(self, concurrency: int) -> int:
         """How many tasks must be calling to keep `concurrency` calls in flight."""
         return concurrency
@@ -37,6 +36,7 @@ class Site:
         return nullcontext()
 
     def connect(
-        self, what: System | Pooled, plan: Plan, step: str, runtime: Runtime
+        self, step: PlannedStep, plan: Plan, runtime: Runtime
     ) -> AbstractAsyncContextManager[Call]:
-        return what.connect(runtime)
+        """`plan` is the one whose prepare steps this step uses."""
+        return step.action.connect(runtime)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import trio
 
-from oloproof.build.site import Brakes, Call, Site
+from oloproof.build.backend import Backend, Brakes, Call
 from oloproof.build.stops import Stop
 from oloproof.cluster.checking import Checker
 from oloproof.cluster.courier import Courier
@@ -22,11 +22,11 @@ from oloproof.cluster.tree import tree_of
 from oloproof.config.text import shown
 from oloproof.core.money import Budget
 from oloproof.errors import ConfigError
-from oloproof.evaluators.base import Answer, Pooled
+from oloproof.graph.actions import Answer
 from oloproof.plan.plan import Plan
+from oloproof.plan.targets import PlannedStep
 from oloproof.providers.retry import Pacer
 from oloproof.store.database import token
-from oloproof.systems.base import System
 from oloproof.worker.runtime import Runtime
 
 _LOCAL = "local"
@@ -43,12 +43,21 @@ class _Remote(NamedTuple):
     runtime: Runtime
 
 
-class Cluster(Site):
-    def __init__(self, address: str, wait_s: float, plans: Sequence[Plan]) -> None:
-        self._address = address
-        self._wait_s = wait_s
+class ClusterOptions(NamedTuple):
+    address: str
+    wait_s: float  # How long the cluster may be without a worker.
+    python: str | None  # As the config names it.
+    budget: Budget
+    pools: tuple[int, ...]  # Their sizes.
+
+
+class Cluster(Backend):
+    def __init__(self, options: ClusterOptions, plans: Sequence[Plan]) -> None:
+        self._options = options
+        self._address = options.address
+        self._wait_s = options.wait_s
         self._plans = plans
-        self._suite = plans[0].suite
+        self._workspace = plans[0].workspace
         self._build = token()
         self._numbers = count()
         self._trees: dict[Path, Tree] = {}
@@ -68,32 +77,36 @@ class Cluster(Site):
             yield
 
     @asynccontextmanager
-    async def connect(
-        self, what: System | Pooled, plan: Plan, step: str, runtime: Runtime
-    ) -> AsyncIterator[Call]:
+    async def connect(self, step: PlannedStep, plan: Plan, runtime: Runtime) -> AsyncIterator[Call]:
         """An empty batch goes first, so that a mistake is found before any call."""
-        if (repository := what.workspace.repository) not in self._trees:
-            self._trees[repository] = tree_of(what.workspace, self._plans)
-        service = service_of(what, plan, step, self._trees[repository], self._address == _LOCAL)
-        checker = Checker(service, plan.steps[step].parts, plan.traces[step], self._matched)
+        if (repository := step.action.workspace.repository) not in self._trees:
+            self._trees[repository] = tree_of(step.action.workspace, self._plans)
+        tree, guard = self._trees[repository], plan.preparation.guard
+        service = service_of(step, plan, tree, self._options.python, self._address == _LOCAL)
+        checker = Checker(service, step, self._matched)
         remote = _Remote(next(self._numbers), service, checker, runtime)
         pacer = self._pacers[service.pool] = runtime.retrier.pacer
         if not self._brakes.halting():
             await self._send(remote, [])
-        outbox = Outbox(partial(self._send, remote), pacer, self._largest(pacer.most), self._brakes)
+
+        def halting() -> bool:
+            return self._brakes.halting() or (guard is not None and guard.has_borrowed)
+
+        outbox = Outbox(partial(self._send, remote), pacer, self._largest(pacer.most), halting)
         self._nursery.start_soon(outbox.keep_sending)
         yield lambda argument: outbox.call(self._concealed(argument))
 
     def _largest(self, concurrency: int) -> int:
         """Under a budget, calls go one by one, so that no more overshoot it than would locally."""
-        limited = self._suite.budget != Budget()
+        limited = self._options.budget != Budget()
         return 1 if limited else max(1, min(_LARGEST_BATCH, _MOST_CALLERS // concurrency))
 
     def _concealed(self, argument: Any) -> tuple[Any, bool]:
         """With whether a leaked key was taken out of it. The worker puts its own in."""
         if not isinstance(argument, Answer):
             return argument, False
-        masked = Answer(argument.case, *self._suite.workspace.secrets.mask([*argument[1:]]))
+        output, artifacts = self._workspace.secrets.mask([argument.output, argument.artifacts])
+        masked = argument._replace(output=output, artifacts=artifacts)
         return masked, masked != argument
 
     async def _send(self, remote: _Remote, arguments: list[Any]) -> Report | None:
@@ -114,7 +127,7 @@ class Cluster(Site):
     def _take(self, remote: _Remote, report: Report, first: bool) -> None:
         runtime = remote.runtime
         for text in report.printed:
-            runtime.printed(self._suite.workspace.secrets.mask(text))
+            runtime.printed(self._workspace.secrets.mask(text))
         for outcome in report.user_spent:
             runtime.user_spent(outcome)
         remote.checker.take(report)
@@ -132,7 +145,9 @@ class Cluster(Site):
     async def _reach(self) -> Link:
         address = self._address
         if address == _LOCAL:
-            address = await self._stack.enter_async_context(local_cluster(self._suite))
+            address = await self._stack.enter_async_context(
+                local_cluster(self._workspace.environ, self._options.pools)
+            )
         link = Link(address)
         self._stack.push_async_callback(self._leave, link)
         await link.connect(self._throttled)
@@ -182,4 +197,4 @@ class Cluster(Site):
 
     def _fail(self, error: ClusterError) -> None:
         if not self._left:
-            self._brakes.halt(Stop(self._suite.workspace.secrets.mask(str(error))))
+            self._brakes.halt(Stop(self._workspace.secrets.mask(str(error))))

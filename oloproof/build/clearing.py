@@ -1,0 +1,58 @@
+"""Moves a prepare step's old outputs aside, so that it starts clean."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from oloproof.config.interpreters import is_virtualenv
+from oloproof.config.workspace import Workspace
+from oloproof.core.canonical import digest
+from oloproof.graph.steps import Outputs
+from oloproof.store.database import token
+from oloproof.store.folder import Folder
+from oloproof.store.outputs import OutputRecord, OutputRecords
+
+_RUNNING = OutputRecord("", "")
+
+
+@contextmanager
+def cleared(
+    outputs: Outputs, workspace: Workspace, records: OutputRecords, notice: Callable[[str], None]
+) -> Iterator[None]:
+    """If the step fails or is interrupted, what was moved aside is put back."""
+    folder = Folder(workspace.root).path
+    in_working_tree = workspace.original is None
+    before = {name: records.get(name) for name in outputs.paths if in_working_tree}
+    moved: dict[str, Path] = {}
+    try:
+        for name in outputs.paths:
+            path = Path(workspace.path_of(name))
+            path.parent.mkdir(parents=True, exist_ok=True)
+            _remove(aside := folder / "aside" / digest(name))  # A killed step leaves one.
+            if os.path.lexists(path) and not (outputs.incremental or is_virtualenv(path)):
+                if in_working_tree and before[name] is None:
+                    aside = folder / "replaced" / f"{path.name}-{token()[:8]}"
+                    kept = workspace.name_of(aside)
+                    notice(f"oloproof did not make {name}, so the old one is kept in {kept}.")
+                aside.parent.mkdir(parents=True, exist_ok=True)
+                moved[name] = Path(shutil.move(path, aside))
+        records.put(dict.fromkeys(before, _RUNNING))
+        yield
+    except BaseException:
+        for name, aside in moved.items():
+            _remove(path := Path(workspace.path_of(name)))
+            shutil.move(aside, path)
+        records.put({name: record for name, record in before.items() if name in moved})
+        raise
+    for aside in moved.values():
+        if aside.parent.name == "aside":
+            _remove(aside)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,180 @@
+"""Runs one prepare step, checks what it made, and stores its identity."""
+
+import logging
+import os
+from dataclasses import replace
+from typing import Any
+
+from oloproof.build import packages
+from oloproof.build.alone import failed, run_alone
+from oloproof.build.clearing import cleared
+from oloproof.build.events import Listener
+from oloproof.build.interrupts import Interrupts
+from oloproof.config.interpreters import is_virtualenv
+from oloproof.core.canonical import digest
+from oloproof.core.file_state import ABSENT, UNTRACKED
+from oloproof.core.prepared import Prepared
+from oloproof.core.records import Outcome, Payload, Prefix, Read, Result, Status
+from oloproof.errors import StepError, UsageError
+from oloproof.plan.causes import summarise
+from oloproof.plan.declared import Declared
+from oloproof.plan.drift import Drift, check_reads
+from oloproof.plan.namespaces import reads_namespace
+from oloproof.plan.preparation import Preparation
+from oloproof.plan.read_logs import UNCONFIRMED
+from oloproof.plan.snapshot import NOTES, OF_A_CRASH
+from oloproof.plan.targets import Target
+from oloproof.store.database import token
+from oloproof.worker.interpreter import probe
+from oloproof.worker.runtime import Runtime
+
+# These differ between two machines that have the same inputs.
+_IN_NO_IDENTITY = NOTES | OF_A_CRASH | {"variables", UNCONFIRMED}
+
+log = logging.getLogger(__name__)
+
+
+class PrepareRun:
+    def __init__(
+        self, preparation: Preparation, target: Target, listener: Listener, interrupts: Interrupts
+    ) -> None:
+        self._preparation = preparation
+        self._target = target
+        self._step = target.step
+        self._workspace = target.step.action.workspace
+        self._listener = listener
+        self._interrupts = interrupts
+        self._results = preparation.shared.evidence.results
+        self._said = ""
+
+    def run(self) -> None:
+        """A step that fails raises. One whose result was fresh keeps its identity."""
+        target, outputs = self._target, self._step.spec.outputs
+        records = self._preparation.shared.evidence.outputs
+        namespace = self._namespace() if outputs.variable else None
+        self._step.logs.assumptions.repository.listing_if_used()  # Before it can change a file.
+        with cleared(outputs, self._workspace, records, self._listener.notice):
+            outcome = self._call(namespace)
+            self._require_outputs()
+            prefix = outcome.prefix or Prefix(token(), 0)
+            if outputs.incremental:  # It may skip what it made before, so its reads prove little.
+                prefix = self._step.logs.record(prefix, [Read("incremental", "", "")])
+            self._require_stable_inputs(prefix)
+            facts = self._facts(prefix)
+            copies = packages.installed_copies(self._step, facts["virtualenv"])
+            prefix = self._step.logs.record(prefix, copies)
+        known = self._preparation.prepared(self._step.name)
+        if target.result is None or known is None or known.python != facts["python"]:
+            facts["identity"] = namespace or self._identity(prefix, facts["python"])
+            self._store(facts, prefix, outcome)
+        self._results.commit()
+        target.built = True
+        self._preparation.outputs.note_made(target)
+        if not outputs.variable:
+            self._preparation.outputs.remember(target)
+        log.info("%s took %.1f s", target.name, (outcome.latency_ms or 0) / 1000)
+
+    def _call(self, namespace: str | None) -> Outcome:
+        action, variable = self._step.action, self._step.spec.outputs.variable
+        if variable and namespace:
+            environ = self._workspace.environ | {variable: namespace}
+            action = action.within(replace(self._workspace, environ=environ))
+
+        async def work(runtime: Runtime) -> Outcome:
+            async with action.connect(runtime) as call:
+                return await call(None)
+
+        outcome = run_alone(work, self._interrupts, self._step.logs.record, self._printed)
+        self._said += outcome.note
+        if (failure := outcome.failure) is not None:
+            said = self._said if failure.detail in self._said else self._said + failure.detail
+            raise self._failed(failure.cause, said, "Mend it and run again.")
+        return outcome
+
+    def _printed(self, text: str) -> None:
+        log.info("%s: %s", self._target.name, text)
+        self._said = f"{self._said}{text}\n"[-20_000:]
+
+    def _require_outputs(self) -> None:
+        for name in self._step.spec.outputs.paths:
+            path = self._workspace.path_of(name)
+            if not os.path.exists(path) or (os.path.isdir(path) and not os.listdir(path)):
+                advice = (
+                    "Outputs are paths from the config's folder. A tool that skips work it has "
+                    "done before needs `incremental: true`, or its own cache among the outputs."
+                )
+                raise self._failed(f"it did not make {name}", self._said, advice)
+
+    def _require_stable_inputs(self, prefix: Prefix) -> None:
+        """A declared input goes by its content, since installers touch their lock files."""
+        logs, lengths = self._step.logs, dict([prefix])
+        for kind, name, value in logs.reads(lengths):
+            if kind == "prepared" and value == ABSENT:
+                raise UsageError(
+                    f"{self._target.name} read an output of {name}, which runs after it. "
+                    "Name that step under its `needs`."
+                )
+        now = Declared(self._workspace, self._step.spec.inputs).parts
+        changed = sorted({part for part, _ in now.items() ^ logs.declared.parts.items()})
+        found = Drift([f"{part.removeprefix('file:')} changed" for part in changed], [], [])
+        check_reads(logs, lengths, logs.rewritten, True, found)
+        if found.changes:
+            raise StepError(
+                f"{summarise(found.changes)} while {self._target.name} was running, so nothing "
+                "says what it was made from. Run again. If the step writes there itself, list "
+                "that under its `outputs`, or have it leave its inputs alone, as `npm ci` does."
+            )
+        for warning in found.warnings:
+            self._listener.notice(f"Note: {warning}")
+
+    def _facts(self, prefix: Prefix) -> dict[str, Any]:
+        """The fields of its `Prepared` that only a run can tell."""
+        outputs, workspace = self._step.spec.outputs, self._workspace
+        made = next((n for n in outputs.paths if is_virtualenv(workspace.path_of(n))), None)
+        python, namespaced = None, False
+        if made is not None:
+            python = probe(workspace.with_prepared([Prepared("", (), virtualenv=made)])).version
+        if outputs.variable:
+            reads = self._step.logs.reads(dict([prefix]))
+            namespaced = reads_namespace(self._step, reads, outputs.variable)
+        return {"virtualenv": made, "python": python, "namespaced": namespaced}
+
+    def _identity(self, prefix: Prefix, python: str | None) -> str:
+        reads = [*self._step.logs.reads(dict([prefix]), assumed=True)]
+        unknowable = any(read.kind == "edited" for read in reads)
+        return self._identity_of(reads, token() if unknowable else python)
+
+    def _namespace(self) -> str:
+        """An external step needs its identity before it runs, so the worst is assumed of it."""
+        assert self._target.key is not None
+        if self._target.result is not None:
+            return self._target.result.output_digest
+        command = self._step.action.command
+        entry = Read("program", command[0], "") if command else Read("died", "", "")
+        reads = [*self._step.logs.assumptions.implied_by(entry, [])]
+        # Its stored results are all stale, so each of their namespaces stands for other inputs.
+        stored = self._results.find([self._target.key.key]).get(self._target.key.key, [])
+        taken = {result.output_digest for result in stored}
+        names = (self._identity_of(reads, number) for number in range(len(taken) + 1))
+        return next(name for name in names if name not in taken)
+
+    def _identity_of(self, reads: list[Read], extra: object) -> str:
+        """It starts with a letter, so that it can name a table or a collection."""
+        counted = {r for r in reads if r.kind not in _IN_NO_IDENTITY and r.digest != UNTRACKED}
+        salt = token() if self._target.forced else ""
+        return "p" + digest([self._step.identity, sorted(counted), extra, salt])[:19]
+
+    def _store(self, facts: dict[str, Any], prefix: Prefix, outcome: Outcome) -> None:
+        target, identity = self._target, facts["identity"]
+        assert target.key is not None
+        self._results.retire([*target.replaces, *([target.result.id] if target.result else [])])
+        number = self._results.next_id()
+        target.result = Result(
+            number, Status.OK, prefix, None, identity, "", outcome.latency_ms, ()
+        )
+        self._results.add(target.key, target.result, Payload(facts), False, True)
+
+    def _failed(self, cause: str, said: str, advice: str) -> StepError:
+        commit = self._workspace.commit
+        what = self._target.name + (f", in the baseline ({commit[:12]})," if commit else "")
+        return failed(what, cause, said, advice, self._workspace)

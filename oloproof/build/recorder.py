@@ -1,0 +1,103 @@
+"""Turns outcomes into stored results, and stored results into the arguments of later calls."""
+
+from typing import Any
+
+from oloproof.build.commits import Commits
+from oloproof.build.crashes import Crashes
+from oloproof.build.error_groups import ErrorGroups
+from oloproof.core.canonical import compact, digest, order_of
+from oloproof.core.records import NO_PAYLOAD, NOT_JUDGED, Failure, Outcome, Payload, Result, Status
+from oloproof.core.secrets import MARKER
+from oloproof.graph.actions import Answer
+from oloproof.graph.steps import Product, Use
+from oloproof.plan.plan import Plan
+from oloproof.plan.targets import Row, Target
+
+_OK = Status.OK
+_LONGEST_CAUSE = 300
+_LONGEST_DETAIL = 40_000
+
+
+class Recorder:
+    """Secrets are masked here, before anything is stored."""
+
+    def __init__(self, plan: Plan, commits: Commits) -> None:
+        self._results = plan.evidence.results
+        self._secrets = plan.workspace.secrets
+        self._commits = commits
+        self.errors = ErrorGroups()
+        self.crashes = Crashes()
+
+    def store(self, target: Target, outcome: Outcome) -> None:
+        assert target.key is not None
+        value, failure, note, artifacts, latency_ms, usage, prefix, masked = outcome
+        is_answer = target.step.spec.product is Product.ANSWER
+        output, digests = None, ("", "")
+        if is_answer:
+            output, value = value, None
+        payload = NO_PAYLOAD
+        if output is not None or artifacts or note:
+            payload = self._masked(Payload(output, artifacts, note, "", masked))
+            if target.shortcut is not None:
+                payload = payload._replace(group=NOT_JUDGED)
+        if failure is not None:
+            value, payload = None, self._with_failure(target, payload, failure)
+        elif is_answer:
+            digests = (_digest(payload.output), _digest(payload.artifacts) if artifacts else "")
+        status = _OK if failure is None else outcome.status
+        result = Result(self._results.next_id(), status, prefix, value, *digests, latency_ms, usage)
+        target.result, target.built = result, True
+        # An error in place of a verdict says nothing about the answer, so it is tried again.
+        reusable = failure is None or (is_answer and not failure.is_outage)
+        shared = target.step.identity in self._commits.shared
+        self._results.add(target.key, result, payload, shared, reusable)
+        if not reusable:
+            self.crashes.note_outage(result.id)
+        elif target.replaces:
+            self._results.retire(target.replaces)
+        if self._results.full:
+            self._commits.commit()
+
+    def argument(self, target: Target, row: Row) -> Any:
+        """What the target's action is given. None if its answer holds a secret that is unknown."""
+        answer, verdicts = None, {}
+        for column, need in target.step.needs:
+            result = needed.result if (needed := row[column]) else None
+            if need.use is Use.ANSWER:
+                answer = result
+            elif need.use is Use.VERDICT:
+                verdicts[need.step] = result.value if result else None
+        if answer is None:
+            return target.case
+        payload: Any = self._results.payload(answer.id)
+        if payload.masked and target.step.action.sees_secrets:
+            payload = self._revealed(payload)
+        if payload is None:
+            return None
+        return Answer(target.case, payload.output, payload.artifacts or {}, verdicts)
+
+    def _revealed(self, payload: Payload) -> Payload | None:
+        """A local check sees a leaked secret as it was, or nothing."""
+        shown = [payload.output, payload.artifacts]
+        if self._secrets.checksums(compact(shown)) != payload.checksums:
+            return None  # The secret has changed since, and the answer never held the new one.
+        output, artifacts = self._secrets.reveal(shown)
+        return None if MARKER in compact([output, artifacts]) else Payload(output, artifacts)
+
+    def _masked(self, given: Payload) -> Payload:
+        payload: Payload = self._secrets.mask(given)
+        if not given.masked and (payload is given or payload == given):
+            return given
+        checksums = self._secrets.checksums(compact([payload.output, payload.artifacts]))
+        return payload._replace(masked=True, checksums=checksums)
+
+    def _with_failure(self, target: Target, payload: Payload, failure: Failure) -> Payload:
+        # Masked before it is cut, or the start of a secret could be left standing.
+        failure = self._secrets.mask(failure)
+        cause, detail = failure.cause[:_LONGEST_CAUSE], failure.detail[:_LONGEST_DETAIL]
+        self.errors.count(target, failure._replace(cause=cause))
+        return payload._replace(note=cause, detail=detail, hint=failure.hint, group=failure.group)
+
+
+def _digest(value: Any) -> str:
+    return digest(value) + order_of(value)

@@ -1,0 +1,69 @@
+"""Makes the steps of the graph. Only here is it known which step is the system."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from oloproof.compiler.inputs import declared_inputs
+from oloproof.core.runs import SYSTEM
+from oloproof.evaluators.base import AsyncEvaluator, Evaluator
+from oloproof.evaluators.python import PythonEvaluator
+from oloproof.graph.steps import Need, Outputs, Pool, Product, Step, Use
+from oloproof.systems.base import System
+from oloproof.systems.prepare import Prepare
+
+
+def prepare_steps(system: System) -> Iterator[Step]:
+    """Each runs after all those before it, and its read log shows which of them it uses."""
+    for position, action in enumerate(system.prepare):
+        needs = (
+            Need(_name(each), Use.IDENTITY if each.name in action.needs else Use.ORDER)
+            for each in system.prepare[:position]
+        )
+        yield Step(
+            _name(action),
+            action,
+            Product.OUTPUTS,
+            f"prepare:{action.name}",
+            f"The prepare step `{action.name}`",
+            needs=tuple(needs),
+            inputs=declared_inputs(action),
+            outputs=Outputs(action.outputs, action.variable, action.options.incremental),
+            under_test=True,
+        )
+
+
+def system_step(system: System, pool: Pool, format_1_identity: Callable[[], str | None]) -> Step:
+    return Step(
+        SYSTEM,
+        system,
+        Product.ANSWER,
+        "case:",
+        "The system",
+        reads=("id", "input", "replicate"),
+        needs=tuple(Need(_name(each), Use.IDENTITY) for each in system.prepare),
+        inputs=declared_inputs(system),
+        pool=pool,
+        under_test=True,
+        format_1_identity=format_1_identity,
+    )
+
+
+def judge_step(evaluator: Evaluator, criteria: Sequence[Need], system: System, pool: Pool) -> Step:
+    """`criteria` is what it needs of other evaluators."""
+    answer = Need(SYSTEM, Use.ANSWER, evaluator.worst if evaluator.errors_fail else None)
+    prepared = system.prepare if isinstance(evaluator, PythonEvaluator) else ()
+    return Step(
+        evaluator.criterion,
+        evaluator,
+        Product.VERDICT,
+        f"judge:{evaluator.criterion}/",
+        f"The evaluator `{evaluator.criterion}`",
+        reads=evaluator.reads,
+        needs=(answer, *criteria, *(Need(_name(each), Use.ORDER) for each in prepared)),
+        inputs=declared_inputs(evaluator),
+        pool=pool if isinstance(evaluator, AsyncEvaluator) else None,
+    )
+
+
+def _name(action: Prepare) -> str:
+    """In parentheses, so that no criterion can have it."""
+    return f"(prepare:{action.name})"

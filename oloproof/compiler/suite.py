@@ -1,0 +1,230 @@
+"""oloproof.yaml, compiled: all that a build needs to know, with every mistake found first."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from oloproof.compiler import prepare, steps
+from oloproof.compiler.criteria import Dependencies
+from oloproof.compiler.format_1 import old_identity
+from oloproof.compiler.metrics import compile_criteria, metric_of
+from oloproof.config.dataset.source import Source, load_source
+from oloproof.config.document import Document, Section, require_unique
+from oloproof.config.scoring import load_weighting
+from oloproof.config.settings import (
+    BudgetSettings,
+    ConcurrencySettings,
+    PriceSettings,
+    SuiteSettings,
+    SystemSettings,
+)
+from oloproof.config.workspace import Workspace, load_workspace
+from oloproof.core.experiments import COST, JUDGED, OVERALL, SCORING_JUDGE
+from oloproof.core.money import Budget, Pricing
+from oloproof.core.runs import SYSTEM, Metric, MetricKind
+from oloproof.errors import Problems, UsageError, suggest
+from oloproof.evaluators.base import Evaluator
+from oloproof.evaluators.dimensions import Dimensions
+from oloproof.graph.steps import Graph, Pool
+from oloproof.store.cache import ActionCache
+from oloproof.systems import KINDS, load_system
+from oloproof.systems.base import System
+
+
+@dataclass(frozen=True)
+class Suite:
+    top: Section
+    options: SuiteSettings
+    workspace: Workspace
+    source: Source
+    system: System
+    evaluators: tuple[Evaluator, ...]
+    dependencies: Dependencies
+    metrics: tuple[Metric, ...]
+    system_concurrency: int
+    judge_concurrency: int
+    pricing: Pricing
+    budget: Budget
+    variants: dict[str, System]
+    scorer: Dimensions | None  # An experiment's judge, which nothing else pays for.
+    variant: str | None = None
+    dataset: str | None = None
+    cluster: tuple[str, float] | None = None  # Its address, and the seconds to wait for a worker.
+    retry_errors: bool = False  # Stored crashes are stale.
+
+    @property
+    def replicates(self) -> int:
+        return self.options.replicates
+
+    @cached_property
+    def graph(self) -> Graph:
+        system, judges = self.system, Pool("judge", self.judge_concurrency)
+        format_1 = partial(old_identity, system, self.variants.values())
+        made = (
+            *steps.prepare_steps(system),
+            steps.system_step(system, Pool("system", self.system_concurrency), format_1),
+            *(
+                steps.judge_step(each, self.dependencies.get(each.criterion, ()), system, judges)
+                for each in self.evaluators
+            ),
+        )
+        counted = {
+            m.name: SYSTEM if m.kind == MetricKind.QUANTILE else m.name for m in self.metrics
+        }
+        return Graph(made, counted, self.replicates, self.pricing, self.variant)
+
+    def as_variant(self, name: str) -> "Suite":
+        if name not in self.variants:
+            hint = suggest(name, self.variants) or "The config has no `variants` or `matrix`."
+            raise UsageError(f"there is no variant '{name}'. {hint}")
+        return replace(self, system=self.variants[name], variant=name)
+
+    def scored(self) -> "Suite":
+        if self.scorer is None:
+            return self
+        return replace(
+            self,
+            evaluators=(*self.evaluators, self.scorer),
+            metrics=(*self.metrics, metric_of(self.scorer)),
+        )
+
+
+class Compiled(NamedTuple):
+    """As much as could be compiled, so that the dataset and the policy are checked regardless."""
+
+    suite: Suite | None
+    source: Source | None
+    metrics: dict[str, Metric | None] | None
+
+
+def compile_suite(
+    document: Document,
+    cache: ActionCache,
+    problems: Problems,
+    dataset: str | None = None,
+    needs_system: bool = True,
+) -> Compiled:
+    """Unless it `needs_system`, `system` may be no more than what its variants share."""
+    top = document.top
+    workspace = system = None
+    if top.written and top.is_valid("python", "python_path", "env_file"):
+        with problems.collect():
+            workspace = load_workspace(top, cache)
+    if workspace is None:
+        return Compiled(None, None, None)
+    source = _source(top, dataset, workspace, problems)
+    variants = _variants(top, workspace, problems)
+    if top.is_valid("system"):
+        with problems.collect():
+            system = _system(top, workspace, variants, needs_system)
+    evaluators, dependencies, metrics = compile_criteria(top, workspace, problems)
+    scorer = _scorer(top, metrics, workspace, problems)
+    pricing = _pricing(top, problems)
+    if source is not None and system is not None:
+        with problems.collect():
+            every = (step for each in (system, *variants.values()) for step in each.prepare)
+            prepare.refuse_early_reads(every, [source.path, workspace.env_file, *workspace.texts])
+    if problems.found or source is None or system is None:
+        return Compiled(None, source, metrics)
+    concurrency = ConcurrencySettings(top.child("concurrency"))
+    budget = BudgetSettings(top.child("budget"))
+    suite = Suite(
+        top,
+        SuiteSettings(top),
+        workspace,
+        source,
+        system,
+        tuple(evaluators),
+        dependencies,
+        tuple(metric for metric in (metrics or {}).values() if metric),
+        concurrency.system,
+        concurrency.judge,
+        pricing,
+        Budget(model_calls=budget.model_calls, tokens=budget.tokens, usd=budget.usd),
+        variants,
+        scorer,
+        dataset=dataset,
+    )
+    return Compiled(suite, source, metrics)
+
+
+def compile_system(
+    section: Section, workspace: Workspace, prepared_by: Section | None = None
+) -> System:
+    """With the prepare steps of its own block, unless they are to be another's."""
+    system = load_system(section, workspace)
+    system.prepare = prepare.load_prepare(prepared_by or section, workspace)
+    return system
+
+
+def _source(
+    top: Section, dataset: str | None, workspace: Workspace, problems: Problems
+) -> Source | None:
+    datasets = top.child("datasets")
+    if dataset is not None and dataset not in datasets and top.is_valid("datasets"):
+        hint = suggest(dataset, datasets.written) or "Declare it under `datasets`."
+        raise UsageError(f"there is no dataset '{dataset}'. {hint}")
+    parent, key = (top, "dataset") if dataset is None else (datasets, dataset)
+    if parent.is_valid(key):
+        with problems.collect():
+            return load_source(parent, key, workspace)
+    return None
+
+
+def _system(
+    top: Section, workspace: Workspace, variants: dict[str, System], needs_system: bool
+) -> System:
+    if not variants or any(kind in top.child("system") for kind in KINDS):
+        return compile_system(top.child("system"), workspace)
+    if needs_system:
+        message = "the system is only what its variants share"
+        raise top.error("system", message, "Name one with --variant.")
+    return next(iter(variants.values()))
+
+
+def _variants(top: Section, workspace: Workspace, problems: Problems) -> dict[str, System]:
+    variants, systems = top.child("variants"), {}
+    user = SystemSettings(top.child("system")).simulated_user
+    for name in variants.written:
+        if (section := variants.child(name)).is_valid():
+            with problems.collect():
+                if SystemSettings(section).simulated_user != user:
+                    hint = "Every variant must meet the same users. Set it on `system`."
+                    raise section.error(
+                        "simulated_user", "a variant cannot change the simulated user", hint
+                    )
+                systems[name] = compile_system(section, workspace.for_system(section))
+    with problems.collect():
+        prepare.check_variants(systems)
+    return systems
+
+
+def _pricing(top: Section, problems: Problems) -> Pricing:
+    sections = top.children("pricing") if top.is_valid("pricing") else []
+    prices = [*map(PriceSettings, sections)]
+    named = zip(prices, sections, strict=True)
+    require_unique(((price.model, section, "model") for price, section in named), problems)
+    return Pricing({price.model: (price.input_per_mtok, price.output_per_mtok) for price in prices})
+
+
+def _scorer(
+    top: Section, metrics: dict[str, Metric | None] | None, workspace: Workspace, problems: Problems
+) -> Dimensions | None:
+    scoring = top.child("scoring")
+    wanted = "scoring" in top or "variants" in top
+    if metrics is None or not top.is_valid("scoring") or not wanted:
+        return None
+    with problems.collect():
+        criteria = [
+            name for name, metric in metrics.items() if not metric or metric.quantile is None
+        ]
+        taken = {OVERALL, COST, *((SCORING_JUDGE, *JUDGED) if "judge" in scoring else ())}
+        for name in taken.intersection(metrics):
+            raise top.error(
+                "evaluators",
+                f"'{name}' is the name of an experiment's own score",
+                "Rename the criterion.",
+            )
+        load_weighting(top, criteria)
+        return Dimensions(scoring.child("judge"), workspace) if "judge" in scoring else None
+    return None

@@ -1,0 +1,162 @@
+"""Plans the lanes of one build together, and runs the prepare steps that they need."""
+
+import logging
+from collections.abc import Sequence
+from itertools import combinations
+from typing import TYPE_CHECKING, NamedTuple
+
+from oloproof.build.events import Listener
+from oloproof.compiler.suite import Suite
+from oloproof.core.runs import Run
+from oloproof.errors import UsageError
+from oloproof.graph.actions import Action
+from oloproof.jobs.loading import Loaded
+from oloproof.jobs.project import Project
+from oloproof.plan.causes import Causes
+from oloproof.plan.plan import Plan
+from oloproof.plan.preparation import Preparation, Shared
+from oloproof.plan.selection import Selection
+from oloproof.plan.survey import Survey, due_steps, survey
+
+if TYPE_CHECKING:
+    from oloproof.jobs.isolation import Isolation
+
+log = logging.getLogger(__name__)
+
+
+class Request(NamedTuple):
+    patterns: Sequence[str] = ()
+    where: str | None = None
+    force: bool = False
+
+
+class LaneSpec(NamedTuple):
+    loaded: Loaded
+    request: Request = Request()
+    listener: Listener = Listener()
+    isolation: "Isolation | None" = None  # Set for a git baseline.
+
+
+class Planned(NamedTuple):
+    plan: Plan
+    survey: Survey
+    causes: Causes
+    history: list[Run]
+    suite: Suite
+
+
+class Lanes:
+    """The first lane leads: Python evaluators run beside its prepare steps, for every lane."""
+
+    def __init__(self, project: Project, specs: Sequence[LaneSpec]) -> None:
+        self._project = project
+        self.specs = specs
+        shared = Shared.new(project.evidence, self._fingerprint)
+        self._preparations = [_preparation(spec, shared) for spec in specs]
+
+    def plan(self) -> list[Planned]:
+        """Runs no prepare step. Cases that wait for one are counted as stale."""
+        planned: list[Planned] = []
+        for spec, preparation in zip(self.specs, self._preparations, strict=True):
+            suite = spec.loaded.suite
+            plan = Plan(preparation, spec.loaded.dataset, planned[0].plan if planned else None)
+            history = self._project.history(suite.variant)
+            causes = Causes(plan, history[0] if history else None)
+            history = history or self._project.history(any_variant=True)
+            planned.append(each := Planned(plan, survey(plan, causes), causes, history, suite))
+            if spec.isolation is not None:
+                spec.isolation.review(plan, each.survey)
+            counts = dict(each.survey.stale)
+            log.info("planned %d rows, in %d blocks", each.survey.rows, len(plan.blocks))
+            log.info("%d blocks are reused whole. Stale: %s", len(plan.manifests), counts)
+        return planned
+
+    def prepare(self, planned: list[Planned]) -> list[Planned]:
+        """Run the prepare steps that stale targets need, and give the plans as they then are."""
+        while any([self._prepare_lane(number, planned) for number in range(len(planned))]):  # noqa: C419
+            planned = self.plan()
+        self._refuse_shared_stores()
+        return planned
+
+    def _prepare_lane(self, number: int, planned: list[Planned]) -> bool:
+        """Whether any step ran. A step needs all those before it, so they are looked at in turn."""
+        spec, own = self.specs[number], planned[number]
+        due = {
+            name
+            for each, lane in zip(planned, self.specs, strict=True)
+            if not (lane.isolation and lane.isolation.has_borrowed)
+            for name in (own.survey.due if each is own else _due_for(each, own))
+        }
+        preparation, ran = own.plan.preparation, False
+        for name in [*preparation.targets]:
+            if not due:
+                break
+            due.discard(name)
+            preparation.look_up()
+            target = preparation.targets[name]
+            cause = preparation.why_due(target) if target.result else own.causes.of([target])[0]
+            if cause is None:
+                continue
+            if spec.isolation is not None and not spec.isolation.may_prepare(own.plan, target):
+                break
+            from oloproof.build.preparing import PrepareRun
+
+            spec.listener.preparing(own.plan, target, cause)
+            PrepareRun(preparation, target, spec.listener, self._project.interrupts).run()
+            preparation.look_up()
+            ran = True
+        return ran
+
+    def _refuse_shared_stores(self) -> None:
+        """Variants run side by side, so each needs what its own steps made to stay in place."""
+        made = [
+            prepared
+            for spec, preparation in zip(self.specs, self._preparations, strict=True)
+            for name in preparation.targets
+            if spec.isolation is None and (prepared := preparation.prepared(name))
+        ]
+        for one, other in combinations(made, 2):
+            if not (one.identity and other.identity) or one.identity == other.identity:
+                continue
+            if one.variable and one.variable == other.variable:
+                if not (one.namespaced and other.namespaced):
+                    raise UsageError(
+                        f"the variants' {one.target} steps differ, and one never reads "
+                        f"${one.variable}, so they would overwrite each other. Have the step and "
+                        "the system use that variable as the name of their table or collection."
+                    )
+            elif shared := set(one.outputs) & set(other.outputs):
+                raise UsageError(
+                    f"the variants make {min(shared)} from different inputs. Give each variant's "
+                    "step an output of its own."
+                )
+
+    def _fingerprint(self, action: Action) -> str:
+        from oloproof.build.alone import take_fingerprint
+
+        return take_fingerprint(action, self._project.interrupts)
+
+
+def make_plan(project: Project, loaded: Loaded, request: Request) -> Planned:
+    return Lanes(project, [LaneSpec(loaded, request)]).plan()[0]
+
+
+def quiet_plan(project: Project, loaded: Loaded) -> Plan:
+    """A plan that runs no user code, and so has no fingerprint in it."""
+    return Plan(_preparation(LaneSpec(loaded), Shared.new(project.evidence)), loaded.dataset)
+
+
+def variant_lanes(project: Project, spec: LaneSpec) -> Lanes:
+    suite = spec.loaded.suite.scored()
+    variants = (spec.loaded._replace(suite=suite.as_variant(name)) for name in suite.variants)
+    return Lanes(project, [spec._replace(loaded=loaded) for loaded in variants])
+
+
+def _preparation(spec: LaneSpec, shared: Shared) -> Preparation:
+    suite = spec.loaded.suite
+    selection = Selection(suite.graph, spec.loaded.rules, *spec.request, suite.retry_errors)
+    return Preparation(suite.graph, selection, shared, spec.isolation)
+
+
+def _due_for(lane: Planned, owner: Planned) -> dict[str, str]:
+    return due_steps(lane.plan, lane.survey, owner.plan, owner.causes)

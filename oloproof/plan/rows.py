@@ -1,0 +1,95 @@
+"""Makes a case's targets, and gives each its key once the results that it needs are known."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from oloproof.core.canonical import compact
+from oloproof.core.records import NOT_JUDGED, Case, Cell, Outcome, Parts, Status
+from oloproof.graph.steps import Use
+from oloproof.plan.selection import Selection
+from oloproof.plan.targets import PlannedStep, Row, Target
+
+_MISSING = Cell(Status.ERROR)
+_OK = Status.OK
+
+
+def link_columns(steps: Sequence[PlannedStep]) -> None:
+    """Give each step its column, and those of the steps that it needs."""
+    columns = {step.name: column for column, step in enumerate(steps)}
+    for column, step in enumerate(steps):
+        step.column = column
+        step.needs = [(columns[n.step], n) for n in step.spec.needs if n.step in columns]
+        for needed in dict.fromkeys(needed for needed, _ in step.needs):
+            steps[needed].dependants.append(step)
+
+
+def rows_of(
+    cases: list[Case], steps: Sequence[PlannedStep], selection: Selection, replicates: int
+) -> Iterator[Row]:
+    """A target is wanted if it is named, or is needed by one that is wanted."""
+    force = selection.force
+    for case in cases:
+        named = wanted = selection.named(case)
+        covering = [step if step.action.covers(case) else None for step in steps]
+        if not selection.whole:
+            wanted = _with_needs([s for s in covering if s and s.name in named], covering)
+        for replicate in range(1, replicates + 1):
+            yield [
+                Target(s, case, replicate, s.name in wanted, force and s.name in named)
+                if s
+                else None
+                for s in covering
+            ]
+
+
+def give_key(target: Target, row: Row) -> bool:
+    """False if the target must wait for another, or is settled by another's error."""
+    step, case = target.step, target.case
+    answer: Any = None
+    for column, need in step.needs:
+        if (needed := row[column]) is None:
+            continue
+        if needed.result is None and needed.implied is None:
+            return False
+        if need.use is Use.ANSWER:
+            answer = needed.result
+            if answer is None or answer.status != _OK:
+                failed = need.fallback is not None
+                target.implied = Cell(_OK, value=need.fallback) if failed else _MISSING
+                return False
+    replicate = target.replicate
+    own = {name: part for name, read in step.readers if (part := read(case, replicate, answer))}
+    own |= step.action.case_parts(case)
+    if len(step.needs) > (answer is not None):
+        if (verdicts := _verdict_parts(target, row)) is None:
+            target.implied = _MISSING
+            return False
+        own |= verdicts
+    target.key = step.key(case, replicate, own)
+    return True
+
+
+def _verdict_parts(target: Target, row: Row) -> Parts | None:
+    """None if a verdict that it needs is missing. A requirement that is met adds no part."""
+    parts, missing = {}, False
+    for column, need in target.step.needs:
+        needed, value = row[column], None
+        if needed is not None and need.use is not Use.ANSWER:
+            value = needed.result.value if needed.result else None
+            missing = missing or value is None
+        if need.use is Use.PASS and value is False:
+            note = f"it was not judged, because it requires `{need.step}`, which failed"
+            target.shortcut = Outcome(need.fallback, note=note)
+            return {NOT_JUDGED: compact([need.step, need.fallback])}
+        if need.use is Use.VERDICT:
+            parts[f"verdicts.{need.step}"] = compact(value)
+    return None if missing else parts
+
+
+def _with_needs(pending: list[PlannedStep], covering: list[PlannedStep | None]) -> set[str]:
+    found = set()
+    while pending:
+        if (step := pending.pop()).name not in found:
+            found.add(step.name)
+            pending += filter(None, (covering[column] for column, _ in step.needs))
+    return found
