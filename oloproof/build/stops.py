@@ -49,8 +49,9 @@ class Stop(NamedTuple):
             # A store such as Chroma rewrites several files of its folder, and not always the same.
             folder = os.path.commonpath([os.path.dirname(name) for name in declared])
             reason += (
-                ". If your code writes there itself, as Chroma does on every query, list what "
-                f'that is made from under `inputs` instead, and add "!{folder or declared[0]}"'
+                ". If your code writes there itself, as Chroma does on every query, make that the "
+                "output of a `prepare` step. Or list what it is made from under `inputs` instead, "
+                f'and add "!{folder or declared[0]}"'
             )
         return cls(reason)
 

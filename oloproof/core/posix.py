@@ -26,6 +26,7 @@ _MANY_FILES = 10_240
 ACCESS_MODE = os.O_ACCMODE
 VIRTUALENV_PYTHON = "bin/python"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+KILL_SIGNALS = (*STOP_SIGNALS, signal.SIGKILL)  # Those that come from outside a process.
 
 
 class OutOfTime(BaseException):

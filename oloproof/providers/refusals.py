@@ -47,7 +47,16 @@ def error_in_success(service: str, data: Any) -> Failure | None:
     group = f"{service} answered 200 with an error"
     spent = bool(_SPENT.search(as_text(data["error"])))
     hint = "Run again once that is mended."
-    return Failure(f"{group}: {error_message(data)}", as_text(data), hint, fatal=spent, group=group)
+    failure = Failure(f"{group}: {error_message(data)}", as_text(data), hint, group=group)
+    return failure._replace(fatal=spent, transient=_is_outage(service, data["error"]))
+
+
+def _is_outage(service: str, error: Any) -> bool:
+    """Its code is read as a status. With none, only the system's own error is a crash."""
+    code = error.get("code") if isinstance(error, dict) else None
+    if type(code) is not int or not 400 <= code < 600:
+        return service != "system"
+    return code in (401, 408, 429) or code >= 500
 
 
 def error_message(data: dict[str, Any]) -> str:

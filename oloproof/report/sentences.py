@@ -37,7 +37,7 @@ _HOLDS = {
 def why(assessment: Assessment, ruling: Ruling) -> str:
     rule, found = ruling.rule, ruling.measurement
     words = [
-        _HOLDS[r].format(run=assessment.run.id, metric=rule.metric)
+        _HOLDS[r].format(run=assessment.run.id, metric=_judge_behind(assessment, rule.metric))
         for r in ruling.reasons
         if r in _HOLDS and ruling.reasons[0] not in ("no_observations", "too_few_pairs")
     ]
@@ -108,8 +108,15 @@ def _on_leniency(assessment: Assessment, ruling: Ruling, judge: Confusion) -> st
         f"The judge passed {judge.false_positives} of the {count(judge.people_failed, 'answer')} "
         f"that people failed, and {judge.true_positives} of the {judge.people_passed:,} that they "
         f"passed. {effect} Improve its rubric, or label a run that has more failures with "
-        f"`oloproof review RUN --criterion {metric.name}`."
+        f"`oloproof review RUN --criterion {_judge_behind(assessment, metric.name)}`."
     )
+
+
+def _judge_behind(assessment: Assessment, name: str) -> str:
+    """The criterion to label. With several model judges behind a metric, it lists them all."""
+    resting = (name, *assessment.metric(name).needs)
+    judges = [each for each in resting if assessment.metric(each).model_judged]
+    return "|".join(judges) or name
 
 
 def _on_interval(assessment: Assessment, ruling: Ruling) -> str:

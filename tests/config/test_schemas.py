@@ -4,6 +4,7 @@ import pytest
 from jsonschema import Draft7Validator
 from ruamel.yaml import YAML
 
+from oloproof.config import settings
 from oloproof.config.schemas import NAMES, schema
 from oloproof.evaluators import TYPES
 from oloproof.providers.endpoint import PROVIDERS
@@ -52,3 +53,15 @@ def test_modelines_name_files_that_init_writes_and_a_compile_refreshes(empty):
     copy = empty.write(".oloproof/schemas/release.schema.json", "old")
     empty("check", code=0)
     assert copy.read_text() == empty("schema", "release").out
+
+
+@pytest.mark.parametrize("kind", [k for n, k in vars(settings).items() if n.endswith("Settings")])
+def test_each_typed_setting_is_a_key_of_one_block_in_the_schema(kind):
+    def blocks(node):
+        if isinstance(node, dict):
+            yield node.get("properties", {}).keys()
+            for child in node.values():
+                yield from blocks(child)
+
+    own = vars(kind).get("__annotations__", {}).keys()
+    assert any(own <= block for block in blocks(schema("oloproof")))

@@ -118,7 +118,7 @@ def test_judging_starts_while_cases_build_and_keeps_to_its_own_pool(project, ser
 
     server = serve(respond)
     project.cases(20)
-    project.system(timeout_s=20)
+    project.system(timeout_s=20, inputs=["!../judged"])
     project.app(
         "while given == 19 and not os.path.exists('../judged'):\n    time.sleep(0.01)\nreturn given"
     )

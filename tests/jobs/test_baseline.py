@@ -116,6 +116,7 @@ def test_reading_a_tracked_file_from_the_working_tree_is_an_error_even_if_caught
     prompt = repo.write("p.md", "a")
     repo.app(f"try:\n    open({str(prompt)!r})\nexcept Exception:\n    pass\nreturn given")
     branch(repo)
+    repo.write("p.md", "b")
     assert "the baseline read p.md from the working tree" in repo(*AGAINST_MAIN, code=5)
 
 

@@ -106,6 +106,7 @@ def test_starting_an_offline_experiment_sorting_it_and_opening_a_variant(gateway
         return given if given >= current_case().config["wrong"] else "wrong"
         """
     )
+    project.system(inputs=["!go"])
     project.write("more.jsonl", "".join(f'{{"input": {n}, "expected": {n}}}\n' for n in range(30)))
     wrong = {"good": 0, "poor": 25, "unwanted": 1}
     variants = {name: {"config": {"wrong": number}} for name, number in wrong.items()}

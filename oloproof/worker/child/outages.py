@@ -5,15 +5,14 @@ No client library can be imported here, so their errors are known by their names
 
 from __future__ import annotations
 
-import signal
 from collections.abc import Iterator
 from typing import Any
 
+from oloproof.core.posix import KILL_SIGNALS
 from oloproof.sdk import TransientError
 
 TRY_AGAIN = 75  # EX_TEMPFAIL
 
-_KILLS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _REFUSALS = (401, 402, 403, 408, 429)
 _IN_NAMES = (
     *("Timeout", "TimedOut", "DeadlineExceeded", "RateLimit", "Throttl", "ServiceUnavailable"),
@@ -29,7 +28,7 @@ _STATUS_PATHS = (
 
 def is_outage_exit(status: int) -> bool:
     """Whether a process asked for a retry, or was killed from outside. A shell adds 128."""
-    return status == TRY_AGAIN or -status in _KILLS or status - 128 in _KILLS
+    return status == TRY_AGAIN or -status in KILL_SIGNALS or status - 128 in KILL_SIGNALS
 
 
 def is_outage(error: BaseException) -> bool:
