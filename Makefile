@@ -9,7 +9,7 @@ demo: setup
 test: setup
 	$(BIN)/pytest -n auto -q
 
-test-apps: setup .apps/python/installed .apps/node/installed
+test-apps: setup .apps/python/installed .apps/node/installed .apps/postgres/bin/initdb
 	$(BIN)/pytest -n 2 --dist worksteal -q tests/apps
 
 # uv installs these hundred packages several times faster than pip. Importing them once compiles
@@ -29,6 +29,13 @@ test-apps: setup .apps/python/installed .apps/node/installed
 	cp tests/apps/package.json .apps/node/
 	cd .apps/node && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
 	touch $@
+
+# Without micromamba, the one test that needs a database server is skipped.
+.apps/postgres/bin/initdb:
+	if command -v micromamba >/dev/null; then \
+		micromamba create --yes --quiet --prefix "$(CURDIR)/.apps/postgres" --channel conda-forge \
+			postgresql=18 pgvector; \
+	fi
 
 test-live: setup
 	tests/live/prepare.sh .live

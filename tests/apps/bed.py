@@ -7,19 +7,17 @@ public libraries under .apps/, so a test can upgrade acme-text without affecting
 import json
 import shutil
 import subprocess
-import tempfile
-import venv
+import sys
 from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
-from tests.apps import library
+from tests.apps import library, packages
 from tests.apps.model import INSTRUCTION
 from tests.support.project import Project
 
 SOURCES = Path(__file__).parent
-INSTALLED = SOURCES.parents[1] / ".apps"
 NO_TELEMETRY = {
     "ANONYMIZED_TELEMETRY": "False",
     "LANGSMITH_TRACING": "false",
@@ -43,6 +41,8 @@ class App(Project):
     document: str
     fact: str
     """Words in the document that one case needs."""
+    breaking_edit: tuple[str, str, str]
+    """A source file, some text in it, and a replacement that loses cases."""
     generated: tuple[str, ...] = ()
     """The git-ignored folders that `make()` writes."""
 
@@ -63,6 +63,19 @@ class App(Project):
         self.install(library.CURRENT)
         self.make()
         return self
+
+    def create_with_prepare(self):
+        """Commits the application with its prepare steps, and installs and makes nothing."""
+        shutil.copytree(SOURCES / self.name, self.root, dirs_exist_ok=True)
+        self.system(prepare=self.prepare())
+        self.git("init", "--quiet", "--initial-branch=main")
+        self.commit()
+        return self
+
+    def prepare(self):
+        command = [sys.executable, packages.__file__, self.manifest]
+        step = {"name": "packages", "command": command, "inputs": [self.manifest]}
+        return [step | {"outputs": [self.packages]}]
 
     def copy_to(self, folder):
         """The same checkout in another place, with its ignored files and any cache."""
@@ -148,22 +161,11 @@ class PythonApp(App):
     def python(self):
         return self.root / ".venv/bin/python"
 
-    @property
-    def site_packages(self):
-        [folder] = self.root.glob(".venv/lib/*/site-packages")
-        return folder
-
     def link_libraries(self):
-        venv.create(self.root / ".venv", symlinks=True)
-        [libraries] = INSTALLED.glob("python/lib/*/site-packages")
-        self.write(self.site_packages / "libraries.pth", f"{libraries}\n")
+        packages.make_virtualenv(self.root)
 
     def install(self, version):
-        with tempfile.TemporaryDirectory() as wheels:
-            library.build_wheel(version, Path(wheels))
-            options = ["--offline", "--no-cache", "--no-index", "--find-links", wheels]
-            options += ["--python", self.python]
-            self.execute(INSTALLED / "uv/bin/uv", "pip", "install", *options, "acme-text", "-U")
+        packages.install_wheel(self.root, version)
 
 
 class Rag(PythonApp):
@@ -174,11 +176,11 @@ class Rag(PythonApp):
     manifest = "pyproject.toml"
     document, fact = "kb/expenses.md", "140 euros"
     generated = ("index",)
+    breaking_edit = ("src/handbook/chain.py", "WORDS_PER_PASSAGE = 25", "WORDS_PER_PASSAGE = 5")
 
-    def link_libraries(self):
-        super().link_libraries()
-        # This is an editable install. Its path is relative, so that it is right in every copy.
-        self.write(self.site_packages / "handbook.pth", "../../../../src\n")
+    def prepare(self):
+        step = {"name": "index", "callable": "handbook.ingest:main", "inputs": ["kb/**"]}
+        return [*super().prepare(), step | {"outputs": ["index"], "needs": ["packages"]}]
 
     def make(self):
         self.execute(self.python, "-m", "handbook.ingest")
@@ -195,6 +197,7 @@ class Agent(PythonApp):
     prompt = "prompt.md"
     manifest = "requirements.txt"
     document, fact = "data/policy.md", "2 years"
+    breaking_edit = ("assistant.py", "WORDS_PER_PARAGRAPH = 25", "WORDS_PER_PARAGRAPH = 3")
 
 
 class TypeScript(App):
@@ -206,22 +209,24 @@ class TypeScript(App):
     packages = "node_modules"
     document, fact = "docs/plans.md", "49 dollars"
     generated = ("dist",)
+    breaking_edit = ("src/context.ts", "MAX_PARAGRAPHS = 20", "MAX_PARAGRAPHS = 5")
+
+    def prepare(self):
+        step = {"name": "build", "command": ["node_modules/.bin/tsc"], "outputs": ["dist"]}
+        return [*super().prepare(), step | {"inputs": ["src/**", "tsconfig.json"]}]
 
     def link_libraries(self):
-        (self.root / "node_modules").mkdir()
-        for package in (INSTALLED / "node/node_modules").iterdir():
-            (self.root / "node_modules" / package.name).symlink_to(package)
+        packages.make_node_modules(self.root)
 
     def install(self, version):
-        for name, text in library.npm_files(version).items():
-            self.write(f"node_modules/acme-text/{name}", text)
+        packages.install_module(self.root, version)
 
     def make(self):
         self.execute("node_modules/.bin/tsc")
 
     def break_code(self):
         """Breaks a module that the command imports but does not name."""
-        self.edit("src/context.ts", "MAX_PARAGRAPHS = 20", "MAX_PARAGRAPHS = 5")
+        self.edit(*self.breaking_edit)
         self.make()
 
 

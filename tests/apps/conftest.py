@@ -2,8 +2,8 @@ from functools import cache
 
 import pytest
 
-from tests.apps.bed import INSTALLED
 from tests.apps.model import Model
+from tests.apps.packages import INSTALLED
 
 
 @pytest.fixture(scope="session")

@@ -327,7 +327,7 @@ def test_watch_runs_it_after_an_edit_and_outlasts_a_failure(app, project):
 def test_variants_share_a_step_or_have_their_own(app, project):
     project.write(
         "other.py",
-        "import calls, os\ndef main(): calls.called('other'); os.mkdir('more'); open('more/1', 'w')",
+        "import calls\ndef main(): calls.called('other'); open('more', 'w')",
     )
     own = {
         "prepare": [app.index(), {"name": "more", "callable": "other:main", "outputs": ["more"]}]

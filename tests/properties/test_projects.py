@@ -6,6 +6,7 @@ OLOPROOF_TEST_SEEDS=500 runs more than the usual 20.
 import os
 import random
 import shutil
+import sys
 from contextlib import closing
 
 import pytest
@@ -15,7 +16,10 @@ from oloproof.store.evidence import Evidence
 from tests.support.project import Project, install, virtualenv
 
 CASES = 4
-KINDS = ("callable", "command", "subprocess", "probe", "ignored output", "compiled command")
+KINDS = (
+    *("callable", "command", "subprocess", "probe", "ignored output", "compiled command"),
+    *("prepared callable", "prepared command"),
+)
 
 # Case n is right unless some source that the system reads has the digit n in it.
 CORE = """
@@ -43,6 +47,20 @@ def answer(given):
     command = [sys.executable, "-B", "{}core.py"]
     return int(subprocess.run(command, input=str(given), capture_output=True, text=True).stdout)
 """
+PREPARE = """
+import pathlib, shutil, venv
+ROOT = pathlib.Path(__file__).parent
+
+def index():
+    shutil.copytree(ROOT / "kb", ROOT / "index")
+
+if __name__ == "__main__":
+    venv.create(ROOT / ".venv", symlinks=True)
+    [site] = ROOT.glob(".venv/lib/*/site-packages")
+    version = (ROOT / "requirements.txt").read_text().partition("==")[2]
+    shutil.rmtree(site / "__pycache__", ignore_errors=True)
+    (site / "library.py").write_text(f"TEXT = '{version}'")
+"""
 
 
 class Application:
@@ -52,6 +70,7 @@ class Application:
         self.kind = kind
         self.suite = chance.choice(["", "evals/"])
         self.is_built = kind in ("ignored output", "compiled command")
+        self.is_prepared = kind.startswith("prepared")
         self.is_opaque = "command" in kind or kind == "subprocess"
         self.declares = chance.random() < 0.4
         self.shares = self.is_built and chance.random() < 0.4
@@ -59,7 +78,7 @@ class Application:
 
     def write(self, project):
         up = "../" if self.suite else ""
-        documents = up + ("index" if self.is_built else "kb")
+        documents = up + ("index" if self.is_built or self.is_prepared else "kb")
         project.write(".gitignore", "index/\n.venv/\n__pycache__/\n")
         project.write("core.py", f"HERE, DOCUMENTS, PROBES = {up, documents, self.probes}{CORE}")
         project.write("outer.py", THROUGH_A_SUBPROCESS.format(up))
@@ -74,6 +93,13 @@ class Application:
             system["inputs"] = [up + name for name in ("*.py", "[po]*.txt", "kb")]
         if self.shares:
             system["shared"] = [documents]
+        if self.is_prepared:
+            project.write("prepare.py", PREPARE)
+            install = {"command": [sys.executable, f"{up}prepare.py"], "outputs": [f"{up}.venv"]}
+            system["prepare"] = [
+                install | {"name": "packages", "inputs": [f"{up}requirements.txt"]},
+                {"name": "index", "callable": "prepare:index", "outputs": [documents]},
+            ]
         project.cases(CASES)
         project.config(system={"name": "app"} | system, python_path=[up or "."])
         project.policy({"max_lost": 0}, file="compare.yaml")
@@ -83,6 +109,8 @@ class Application:
 
     def build(self, project):
         """What a CI job does before it runs the suite: install, and make the index."""
+        if self.is_prepared:
+            return
         sites = [*project.root.glob(".venv/lib/*/site-packages")] or [virtualenv(project)]
         version = (project.root / "requirements.txt").read_text().partition("==")[2]
         install(sites[0], "library", version, f"TEXT = '{version}'")
@@ -110,7 +138,7 @@ class Application:
 
     def really_borrowed(self, changed, untracked):
         """The paths, from the repository's root, for which a baseline may rightly be held."""
-        borrowed = {"requirements.txt"} & changed
+        borrowed = set() if self.is_prepared else {"requirements.txt"} & changed
         if self.is_built and not self.shares and changed - {"README.md"}:
             borrowed.add("index")
         if self.declares and not self.is_opaque:
