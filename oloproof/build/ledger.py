@@ -8,7 +8,6 @@ from oloproof.build.recorder import Recorder
 from oloproof.config.dataset.index import Block
 from oloproof.core.records import Cell, Chunk, Failure, Status
 from oloproof.core.runs import USER, Run, Spend
-from oloproof.graph.steps import Product
 from oloproof.plan.manifests import Manifest
 from oloproof.plan.plan import Plan
 from oloproof.plan.read_logs import ReadLogLengths, extend
@@ -52,7 +51,6 @@ class Ledger:
             targets = [row[step.column] for row in rows]
             cells = columns[step.name] = [cell_of(target, pricing) for target in targets]
             lengths, spent, saved = traces.setdefault(step.name, {}), Spend(), Spend()
-            is_answer = step.spec.product is Product.ANSWER
             for target, cell in zip(targets, cells, strict=True):
                 if target is None or not target.wanted:
                     continue
@@ -62,7 +60,7 @@ class Ledger:
                     (spent if target.built else saved).count(cell)
                     if result.prefix:
                         extend(lengths, *result.prefix)
-                    if is_answer:
+                    if step.gives_answer:
                         self._note_answer(target)
             self._spent[step.name] += spent
             self._saved[step.name] += saved

@@ -9,11 +9,11 @@ from oloproof.core.canonical import compact, digest, order_of
 from oloproof.core.records import NO_PAYLOAD, NOT_JUDGED, Failure, Outcome, Payload, Result, Status
 from oloproof.core.secrets import MARKER
 from oloproof.graph.actions import Answer
-from oloproof.graph.steps import Product, Use
+from oloproof.graph.steps import Use
 from oloproof.plan.plan import Plan
 from oloproof.plan.targets import Row, Target
 
-_OK = Status.OK
+_OK, _ANSWER = Status.OK, Use.ANSWER  # Looking an enum's member up is slow.
 _LONGEST_CAUSE = 300
 _LONGEST_DETAIL = 40_000
 
@@ -31,7 +31,7 @@ class Recorder:
     def store(self, target: Target, outcome: Outcome) -> None:
         assert target.key is not None
         value, failure, note, artifacts, latency_ms, usage, prefix, masked = outcome
-        is_answer = target.step.spec.product is Product.ANSWER
+        is_answer = target.step.gives_answer
         output, digests = None, ("", "")
         if is_answer:
             output, value = value, None
@@ -63,7 +63,7 @@ class Recorder:
         answer, verdicts = None, {}
         for column, need in target.step.needs:
             result = needed.result if (needed := row[column]) else None
-            if need.use is Use.ANSWER:
+            if need.use is _ANSWER:
                 answer = result
             elif need.use is Use.VERDICT:
                 verdicts[need.step] = result.value if result else None

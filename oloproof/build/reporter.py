@@ -3,7 +3,6 @@
 from oloproof.build.cells import cell_of
 from oloproof.build.events import Listener
 from oloproof.config.dataset.index import Block
-from oloproof.graph.steps import Product
 from oloproof.plan.plan import Plan
 from oloproof.plan.targets import Row, Target
 
@@ -16,14 +15,14 @@ class Reporter:
 
     def target_done(self, target: Target) -> None:
         """An answer is reported at once, and verdicts when their row is done."""
-        if target.step.spec.product is Product.ANSWER:
+        if target.step.gives_answer:
             cell = cell_of(target, self._plan.graph.pricing)
             self.listener.executed(target.case.id, target.replicate, cell, not target.built)
 
     def row_done(self, row: Row) -> None:
         first = next(filter(None, row))
         for step, target in zip(self._plan.columns, row, strict=True):
-            if step.spec.product is Product.VERDICT and (target is None or target.wanted):
+            if not step.gives_answer and (target is None or target.wanted):
                 cell = cell_of(target, self._plan.graph.pricing)
                 cached = bool(target and target.result and not target.built)
                 self.listener.judged(first.case.id, first.replicate, step.name, cell, cached)
@@ -36,7 +35,7 @@ class Reporter:
         for index, cells in enumerate(zip(*chunk.columns, strict=True)):
             case_id, replicate = cases[index // replicates].id, index % replicates + 1
             for step, cell in zip(self._plan.columns, cells, strict=True):
-                if step.spec.product is Product.ANSWER:
+                if step.gives_answer:
                     self.listener.executed(case_id, replicate, cell, True)
                 else:
                     cached = cell.result is not None

@@ -122,11 +122,14 @@ class Scheduler:
             lane.reporter.target_done(target)
         if not (steps := target.step.dependants):
             return
-        unkeyed = [
-            t for s in steps if (t := row[s.column]) and t.wanted and not (t.key or t.implied)
-        ]
-        lane.plan.look_up([each for each in unkeyed if give_key(each, row)])
-        for each in [each for each in unkeyed if each.key or each.implied]:
+        ready = []
+        for step in steps:
+            each = row[step.column]
+            is_waiting = each is not None and each.wanted and not (each.key or each.implied)
+            if each and is_waiting and (give_key(each, row) or each.implied):
+                ready.append(each)
+        lane.plan.look_up(ready)
+        for each in ready:
             if each.result or each.implied:
                 self._release(opened, each)
             else:

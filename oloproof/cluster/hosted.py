@@ -34,16 +34,16 @@ def workspace_at(place: Place, tree: Tree, copy: Path, cache: ActionCache) -> Wo
     moved(place.root).mkdir(parents=True, exist_ok=True)
     original = Path(place.original)
     return Workspace(
-        moved(place.root),
-        moved(place.repository),
-        os.path.abspath((place.python and shutil.which(place.python)) or sys.executable),
-        place.python_path,
-        Path(os.path.normpath(moved(place.env_file))),
-        {name: value for name, value in os.environ.items() if (name, value) != _DASKS_SEED},
-        Secrets(os.environ, place.secrets),
-        cache,
-        place.ignored_paths,
-        place.ignored_variables,
+        root=moved(place.root),
+        repository=moved(place.repository),
+        python=os.path.abspath((place.python and shutil.which(place.python)) or sys.executable),
+        python_path=place.python_path,
+        env_file=Path(os.path.normpath(moved(place.env_file))),
+        environ={name: value for name, value in os.environ.items() if (name, value) != _DASKS_SEED},
+        secrets=Secrets(os.environ, place.secrets),
+        cache=cache,
+        ignored_paths=place.ignored_paths,
+        ignored_variables=place.ignored_variables,
         # On the coordinator's own machine, an editable install points at its working tree.
         original=original if original.is_dir() else None,
         expansions=dict(place.expansions),

@@ -2,12 +2,60 @@
 
 import io
 import re
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 
+from oloproof.config.document import Section
 from oloproof.config.text import read_text
+from oloproof.core.secrets import Secrets
 
-VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
+_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 _NAME_A_SECRET = ("api_key_env", "key_env", "webhook_env")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Environment:
+    """The variables that user code gets, and which of them are secrets."""
+
+    env_file: Path
+    environ: dict[str, str] = field(repr=False)
+    secrets: Secrets
+    ignored_variables: tuple[str, ...] = ()
+    expansions: dict[str, str] = field(default_factory=dict)  # On a cluster, the coordinator's.
+
+    def dotenv_variables(self) -> dict[str, str]:
+        """What the `env_file` says, whether or not the real environment overrides it."""
+        return read_dotenv(self.env_file, True) if self.env_file.is_file() else {}
+
+    def ignores_variable(self, name: str) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in self.ignored_variables)
+
+    def named_in(self, text: str) -> dict[str, str]:
+        """What each `${VAR}` there stands for, but for secrets."""
+        names = (name for name, _ in _VARIABLE.findall(text) if not self.secrets.covers(name))
+        return {name: self.environ.get(name, "") for name in names}
+
+    def expand(self, section: Section, key: str, *, secrets: bool = False) -> str:
+        """The value with `${VAR}` filled in. A secret stays `${VAR}` unless `secrets` is set."""
+        try:
+            return self.substitute(str(section[key]), secrets=secrets)
+        except KeyError as error:
+            name = error.args[0]
+            hint = f"Set it, put it in {self.env_file.name}, or write ${{{name}:-default}}."
+            raise section.error(key, f"the variable {name} is not set", hint) from None
+
+    def substitute(self, text: str, *, secrets: bool = True) -> str:
+        def fill(match: re.Match[str]) -> str:
+            name, default = match.groups()
+            value = self.expansions.get(name, self.environ.get(name)) or default
+            if not secrets and self.secrets.covers(name, value):
+                return f"${{{name}}}"
+            if value is None:
+                raise KeyError(name)
+            return value
+
+        return _VARIABLE.sub(fill, text)
 
 
 def read_dotenv(path: Path, interpolate: bool) -> dict[str, str]:
@@ -26,5 +74,5 @@ def key_variables(value: object) -> list[str]:
     own = [value[key] for key in _NAME_A_SECRET if isinstance(value.get(key), str)]
     for key, header in value.items():
         if key.lower() == "authorization" and isinstance(header, str):
-            own += [name for name, _ in VARIABLE.findall(header)]
+            own += [name for name, _ in _VARIABLE.findall(header)]
     return own + key_variables(list(value.values()))

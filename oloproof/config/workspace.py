@@ -5,12 +5,12 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 
+from oloproof.config.checkout import Checkout
 from oloproof.config.document import Section
-from oloproof.config.environment import VARIABLE, key_variables, read_dotenv
-from oloproof.config.interpreters import find_interpreter, is_virtualenv
+from oloproof.config.environment import Environment, key_variables, read_dotenv
+from oloproof.config.interpreters import find_interpreter
 from oloproof.config.text import read_text
 from oloproof.core.canonical import digest
 from oloproof.core.file_state import is_inside
@@ -21,30 +21,18 @@ from oloproof.errors import ConfigError, suggest
 from oloproof.store.cache import ActionCache
 
 
-@dataclass(frozen=True, eq=False)
-class Workspace:
-    root: Path
-    repository: Path  # The root itself, outside git.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Workspace(Checkout, Environment):
+    """A checkout and an environment, with one step's interpreter and what that step leaves out."""
+
     python: str
     python_path: tuple[str, ...]
-    env_file: Path
-    environ: dict[str, str] = field(repr=False)
-    secrets: Secrets
     cache: ActionCache
-    ignored_paths: tuple[str, ...] = ()
-    ignored_variables: tuple[str, ...] = ()
     texts: dict[Path, str] = field(default_factory=dict)  # Digests of the prompts and rubrics read.
-    original: Path | None = None  # The working tree, when `repository` is a copy.
-    commit: str | None = None  # Set if that copy is a git baseline's.
-    outputs: tuple[str, ...] = ()  # Those of every prepare step in the config.
     prepared: tuple[Prepared, ...] = ()  # The prepare steps that the code here runs beside.
-    shared_paths: tuple[str, ...] = ()
+    ignored_paths: tuple[str, ...] = ()
     ignored_if_written: tuple[str, ...] = ()  # For an evaluator, the system's `!` patterns.
-    expansions: dict[str, str] = field(default_factory=dict)  # On a cluster, the coordinator's.
-    withheld: tuple[str, ...] = ()  # On a cluster, the paths that only the coordinator has.
-
-    def path_of(self, name: str) -> str:
-        return os.path.normpath(os.path.join(self.root, name))
+    shared_paths: tuple[str, ...] = ()
 
     def is_env_file(self, name: str) -> bool:
         return os.path.normpath(self.env_file) == self.path_of(name)
@@ -134,64 +122,6 @@ class Workspace:
         """The prepare step among whose outputs this path lies."""
         return next((each for each in self.prepared if is_inside(name, each.outputs)), None)
 
-    def name_of(self, path: str | Path) -> str:
-        """The inverse of `path_of`."""
-        return os.path.relpath(path, self.root)
-
-    def dotenv_variables(self) -> dict[str, str]:
-        """What the `env_file` says, whether or not the real environment overrides it."""
-        return read_dotenv(self.env_file, True) if self.env_file.is_file() else {}
-
-    def ignores_variable(self, name: str) -> bool:
-        return any(fnmatchcase(name, pattern) for pattern in self.ignored_variables)
-
-    def named_in(self, text: str) -> dict[str, str]:
-        """What each `${VAR}` there stands for, but for secrets."""
-        names = (name for name, _ in VARIABLE.findall(text) if not self.secrets.covers(name))
-        return {name: self.environ.get(name, "") for name in names}
-
-    def relocated(self, path: Path) -> Path:
-        """Where a path of the working tree is to be found, when a commit's copy is being built."""
-        if self.original is None or not path.is_relative_to(self.original):
-            return path
-        return self.repository / path.relative_to(self.original)
-
-    def relocated_text(self, text: str) -> str:
-        """An argument or a variable's value, with its paths into the working tree relocated."""
-        if self.original is None or str(self.original) not in text:
-            return text
-
-        def moved(match: re.Match[str]) -> str:
-            path = Path(match[0])
-            remade = is_inside(self.name_of(self.relocated(path)), self.outputs)
-            if not remade and any(map(is_virtualenv, (path, *path.parents))):
-                return match[0]  # A virtualenv only works where it is.
-            return str(self.repository) + match[1]
-
-        inside = rf"(?<![\w.-]){re.escape(str(self.original))}((?:/[^\s:;,'\"]*)?)(?![\w.-])"
-        return re.sub(inside, moved, text)
-
-    def expand(self, section: Section, key: str, *, secrets: bool = False) -> str:
-        """The value with `${VAR}` filled in. A secret stays `${VAR}` unless `secrets` is set."""
-        try:
-            return self.substitute(str(section[key]), secrets=secrets)
-        except KeyError as error:
-            name = error.args[0]
-            hint = f"Set it, put it in {self.env_file.name}, or write ${{{name}:-default}}."
-            raise section.error(key, f"the variable {name} is not set", hint) from None
-
-    def substitute(self, text: str, *, secrets: bool = True) -> str:
-        def fill(match: re.Match[str]) -> str:
-            name, default = match.groups()
-            value = self.expansions.get(name, self.environ.get(name)) or default
-            if not secrets and self.secrets.covers(name, value):
-                return f"${{{name}}}"
-            if value is None:
-                raise KeyError(name)
-            return value
-
-        return VARIABLE.sub(fill, text)
-
 
 def load_workspace(top: Section, cache: ActionCache, python: str | None = None) -> Workspace:
     root = top.document.path.parent
@@ -205,14 +135,14 @@ def load_workspace(top: Section, cache: ActionCache, python: str | None = None) 
     steps = [step for system in systems for step in system.children("prepare")]
     outputs = tuple(dict.fromkeys(output for step in steps for output in outputs_of(step)))
     return Workspace(
-        root,
-        repository,
-        python or find_interpreter(top, repository, outputs),
-        tuple(top["python_path"]),
-        env_file,
-        environ,
-        Secrets(environ, key_variables(top.written)),
-        cache,
+        root=root,
+        repository=repository,
+        python=python or find_interpreter(top, repository, outputs),
+        python_path=tuple(top["python_path"]),
+        env_file=env_file,
+        environ=environ,
+        secrets=Secrets(environ, key_variables(top.written)),
+        cache=cache,
         outputs=outputs,
     ).for_system(top.child("system"))
 

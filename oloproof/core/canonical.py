@@ -3,7 +3,10 @@
 import json
 from collections.abc import Callable
 from hashlib import sha256
+from json.encoder import encode_basestring_ascii
 from typing import Any
+
+_NESTED = (dict, list)
 
 
 def _encoder(sort_keys: bool) -> Callable[[Any], str]:
@@ -16,7 +19,8 @@ canonical = _encoder(sort_keys=True)
 # Keeps the order of keys. ASCII, so that a lone surrogate survives SQLite and pipes.
 compact = _encoder(sort_keys=False)
 
-quoted: Callable[[str], str] = compact
+# Text as `compact` writes it. Most keys and values are text, and this is several times faster.
+quoted: Callable[[str], str] = encode_basestring_ascii
 
 
 def digest_bytes(data: bytes) -> str:
@@ -24,11 +28,12 @@ def digest_bytes(data: bytes) -> str:
 
 
 def digest(value: Any) -> str:
-    return sha256(canonical(value).encode()).hexdigest()[:32]
+    text = quoted(value) if type(value) is str else canonical(value)
+    return sha256(text.encode()).hexdigest()[:32]
 
 
 def order_of(value: Any) -> str:
     """What to add to a value's digest wherever the order of its keys matters too."""
-    if not isinstance(value, dict | list):
+    if not isinstance(value, _NESTED):
         return ""
     return "/" + sha256(compact(value).encode()).hexdigest()[:16]

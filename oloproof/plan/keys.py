@@ -1,8 +1,9 @@
 """The named parts of each target's key. The key and its explanation both come from these."""
 
 from collections.abc import Callable
+from hashlib import sha256
 
-from oloproof.core.canonical import digest_bytes, order_of, quoted
+from oloproof.core.canonical import order_of, quoted
 from oloproof.core.records import Case, Parts, Result
 from oloproof.graph.steps import Step
 
@@ -34,7 +35,7 @@ def part_readers(step: Step) -> list[tuple[str, PartReader]]:
 
 
 def key_of(identity: str, own: str) -> str:
-    return digest_bytes((identity + own).encode())
+    return sha256((identity + own).encode()).hexdigest()[:32]
 
 
 def as_text(own: Parts) -> str:

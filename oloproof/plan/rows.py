@@ -10,7 +10,7 @@ from oloproof.plan.selection import Selection
 from oloproof.plan.targets import PlannedStep, Row, Target
 
 _MISSING = Cell(Status.ERROR)
-_OK = Status.OK
+_OK, _ANSWER = Status.OK, Use.ANSWER  # Looking an enum's member up is slow.
 
 
 def link_columns(steps: Sequence[PlannedStep]) -> None:
@@ -51,14 +51,17 @@ def give_key(target: Target, row: Row) -> bool:
             continue
         if needed.result is None and needed.implied is None:
             return False
-        if need.use is Use.ANSWER:
+        if need.use is _ANSWER:
             answer = needed.result
             if answer is None or answer.status != _OK:
                 failed = need.fallback is not None
                 target.implied = Cell(_OK, value=need.fallback) if failed else _MISSING
                 return False
     replicate = target.replicate
-    own = {name: part for name, read in step.readers if (part := read(case, replicate, answer))}
+    own = {}
+    for name, read in step.readers:
+        if part := read(case, replicate, answer):
+            own[name] = part
     own |= step.action.case_parts(case)
     if len(step.needs) > (answer is not None):
         if (verdicts := _verdict_parts(target, row)) is None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from oloproof.core.canonical import quoted
 from oloproof.core.records import Case, Cell, Outcome, Parts, Result
 from oloproof.graph.actions import Action
-from oloproof.graph.steps import Need, Step
+from oloproof.graph.steps import Need, Product, Step
 from oloproof.plan.keys import as_text, key_of, part_readers
 from oloproof.plan.read_logs import ReadLogs
 from oloproof.plan.snapshot import PENDING
@@ -31,6 +31,7 @@ class PlannedStep:
         self.parts = parts
         self.identity = logs.evidence.add_identity(parts)
         self.is_pending = PENDING in parts.values()  # Its real keys wait for a prepare step.
+        self.gives_answer = spec.product is Product.ANSWER
         self.readers = part_readers(spec)
         # A target's last build is found under this.
         self._label = spec.name if variant is None else f"{spec.name}@{quoted(variant)}"
@@ -39,9 +40,8 @@ class PlannedStep:
         self.dependants: list[PlannedStep] = []
 
     def key(self, case: Case, replicate: int, own: Parts) -> TargetKey:
-        text = as_text(own)
-        key = key_of(self.identity, text)
-        return TargetKey(self.stored_name(case, replicate), key, self.identity, text)
+        identity, text = self.identity, as_text(own)
+        return TargetKey(self.stored_name(case, replicate), key_of(identity, text), identity, text)
 
     def stored_name(self, case: Case, replicate: int) -> str:
         return f"{self._label}/{replicate}/{quoted(case.id)}"

@@ -10,7 +10,6 @@ from functools import cache
 from oloproof.config.settings import CodeSettings
 from oloproof.core.canonical import compact, order_of
 from oloproof.core.records import Prefix, Read, Result
-from oloproof.graph.steps import Product
 from oloproof.plan.keys import as_text, key_of, own_parts, without_order
 from oloproof.plan.targets import PlannedStep, Target
 from oloproof.store.database import token
@@ -48,7 +47,7 @@ class Upgrade:
         step = target.step
         if result.prefix is not None:
             step.logs.stamp(result.prefix.trace)
-        if step.spec.product is not Product.ANSWER:
+        if not step.gives_answer:
             return Stamp(target.key, result, None)
         payload = self._results.payload(result.id)
         result = result._replace(

@@ -7,7 +7,7 @@ result; instead `index` catches up in one sorted pass, when a later plan first n
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from oloproof.core.canonical import compact
+from oloproof.core.canonical import compact, quoted
 from oloproof.core.records import NO_PAYLOAD, Payload, Prefix, Read, Result, Status, Usage
 from oloproof.store.database import Database
 
@@ -247,4 +247,11 @@ class Results:
 
 def _encoded(payload: Payload) -> str:
     """Most payloads have an output and little else, and the fields at the end have defaults."""
-    return compact(payload if any(payload[2:]) else payload[:2])
+    if any(payload[2:]):
+        return compact(payload)
+    output, artifacts = payload[:2]
+    return (
+        f"[{quoted(output)},null]"
+        if type(output) is str and artifacts is None
+        else compact(payload[:2])
+    )

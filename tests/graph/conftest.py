@@ -64,7 +64,16 @@ class Bench:
     def __init__(self, root, evidence, cache):
         self.evidence = evidence
         self.section = Document(root / "oloproof.yaml", "", {}, {(): 1}, {}).top
-        self.workspace = Workspace(root, root, "", (), root / ".env", {}, Secrets({}), cache)
+        self.workspace = Workspace(
+            root=root,
+            repository=root,
+            python="",
+            python_path=(),
+            env_file=root / ".env",
+            environ={},
+            secrets=Secrets({}),
+            cache=cache,
+        )
         self.interrupts = Interrupts()
         self.calls, self.running, self.peaks = [], {}, {}
         self.cases(range(4))
