@@ -85,9 +85,10 @@ class PrepareRun:
                 return await call(None)
 
         outcome = run_alone(work, self._interrupts, self._step.logs.record, self._printed)
-        self._said += outcome.note
+        for line in self._workspace.secrets.mask(outcome.note).splitlines():
+            self._printed(line)
         if (failure := outcome.failure) is not None:
-            said = self._said if failure.detail in self._said else self._said + failure.detail
+            said = self._said if action.command else self._said + failure.detail
             raise self._failed(failure.cause, said, "Mend it and run again.")
         return outcome
 

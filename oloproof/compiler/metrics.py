@@ -60,6 +60,7 @@ def metric_of(evaluator: Evaluator) -> Metric:
         errors_fail=evaluator.errors_fail,
         rubric=evaluator.rubric,
         tolerance=evaluator.tolerance,
+        has_requirements=bool(evaluator.options.requires),
     )
 
 

@@ -113,7 +113,12 @@ def _check_fit(section: Section, rule: Rule, metric: Metric) -> None:
         raise section.error("metric", message, "Give it a `max` in release.yaml.")
     wants_low = rule.direction == "max" or (rule.max is not None and rule.min is None)
     two_sided = rule.kind == RuleKind.EQUIVALENCE or None not in (rule.min, rule.max)
-    if metric.errors_fail and not two_sided and wants_low != metric.lower_is_better:
+    wants_the_worst = not two_sided and wants_low != metric.lower_is_better
+    if metric.has_requirements and wants_the_worst:
+        message = f"a case that fails what '{metric.name}' requires would help it pass this"
+        hint = "Remove `requires` from its evaluator, or turn it round so that higher is better."
+        raise section.error("metric", message, hint)
+    if metric.errors_fail and wants_the_worst:
         message = f"under `on_execution_error: fail`, a crash would help '{metric.name}' pass this"
         raise section.error(
             "metric", message, "Remove that from its evaluator, so that crashes are missing."

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from oloproof.config.checkout import Checkout
 from oloproof.config.document import Section
@@ -70,17 +71,15 @@ class Workspace(Checkout, Environment):
         return changed
 
     def for_system(self, system: Section) -> "Workspace":
-        """With what this system leaves out of its inputs."""
-        paths = _exclusions(system, "inputs") + _exclusions(system, "code_paths")
-        variables = _exclusions(system, "env")
-        shared = tuple(system["shared"] or ()) if system.is_valid("shared") else ()
-        if (paths, variables, shared) == (
-            self.ignored_paths,
-            self.ignored_variables,
-            self.shared_paths,
-        ):
-            return self
-        return replace(self, ignored_paths=paths, ignored_variables=variables, shared_paths=shared)
+        """With what this system leaves out. One with no prepare step tracks outputs as files."""
+        changes: dict[str, Any] = {
+            "ignored_paths": _exclusions(system, "inputs") + _exclusions(system, "code_paths"),
+            "ignored_variables": _exclusions(system, "env"),
+            "shared_paths": tuple(system["shared"] or ()) if system.is_valid("shared") else (),
+            "outputs": _all_outputs(system.document.top) if system.children("prepare") else (),
+        }
+        same = all(getattr(self, name) == value for name, value in changes.items())
+        return self if same else replace(self, **changes)
 
     def for_evaluator(self, evaluator: Section) -> "Workspace":
         """With what this evaluator leaves out. What the system leaves out may matter to it."""
@@ -130,20 +129,15 @@ def load_workspace(top: Section, cache: ActionCache, python: str | None = None) 
     if "env_file" in top and env_file.is_dir():
         raise top.error("env_file", f"'{top['env_file']}' is a folder", "Name a file.")
     environ = (read_dotenv(env_file, True) if env_file.is_file() else {}) | dict(os.environ)
-    variants = top.child("variants")
-    systems = [top.child("system"), *map(variants.child, variants.written)]
-    steps = [step for system in systems for step in system.children("prepare")]
-    outputs = tuple(dict.fromkeys(output for step in steps for output in outputs_of(step)))
     return Workspace(
         root=root,
         repository=repository,
-        python=python or find_interpreter(top, repository, outputs),
+        python=python or find_interpreter(top, repository, _all_outputs(top)),
         python_path=tuple(top["python_path"]),
         env_file=env_file,
         environ=environ,
         secrets=Secrets(environ, key_variables(top.written)),
         cache=cache,
-        outputs=outputs,
     ).for_system(top.child("system"))
 
 
@@ -158,6 +152,13 @@ def outputs_of(step: Section) -> tuple[str, ...]:
     written = step["outputs"] if step.is_valid("outputs") else ()
     paths = (root / re.sub(r"/\*\*?$", "", output).replace("\0", "?") for output in written)
     return tuple(dict.fromkeys(os.path.relpath(path, root) for path in paths))
+
+
+def _all_outputs(top: Section) -> tuple[str, ...]:
+    variants = top.child("variants")
+    systems = [top.child("system"), *map(variants.child, variants.written)]
+    steps = (step for system in systems for step in system.children("prepare"))
+    return tuple(dict.fromkeys(output for step in steps for output in outputs_of(step)))
 
 
 def _exclusions(system: Section, key: str) -> tuple[str, ...]:

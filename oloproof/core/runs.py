@@ -50,6 +50,7 @@ class Metric(NamedTuple):
     errors_fail: bool = False
     rubric: str = ""  # What a person who labels it is asked.
     tolerance: float = 0  # How far a person's score may be from the judge's, and agree.
+    has_requirements: bool = False  # A case that fails one gets the worst value, with no call.
     needs: tuple[str, ...] = ()  # The criteria that its verdicts rest on, directly or not.
 
 
@@ -166,7 +167,7 @@ class Run:
     def from_json(cls, data: dict[str, Any]) -> Run:
         typed: dict[str, Any] = {
             "metrics": tuple(
-                Metric(*each[:12], *map(tuple, each[12:])) for each in data["metrics"]
+                Metric(*each[:13], *map(tuple, each[13:])) for each in data["metrics"]
             ),
             "policies": tuple(data.get("policies", ())),
             "borrowed": tuple(Borrowed(*each) for each in data.get("borrowed", ())),

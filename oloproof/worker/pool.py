@@ -22,6 +22,7 @@ from oloproof.worker.runtime import Runtime
 _IMPORT_SECONDS = 900
 _PING_SECONDS = 1
 _EXIT_SECONDS = 2
+_FLUSH_SECONDS = 60
 _DIED = "the worker process"
 _AMONG_OTHERS = "Several cases were running, and none crashed alone, so this one stands for them. "
 
@@ -70,9 +71,11 @@ class Workers:
             await self._process("shared")
             yield
         finally:
+            # A prepare step may still be writing its outputs as its process exits.
+            seconds = _FLUSH_SECONDS if self._discards_value else _EXIT_SECONDS
             with trio.CancelScope(shield=True):
                 for process in list(self._processes.values()):
-                    await process.finish(0 if process.unanswered else _EXIT_SECONDS)
+                    await process.finish(0 if process.unanswered else seconds)
 
     async def call(self, case_id: str, argument: Any, user: User | None = None) -> Outcome:
         request = f'"case":{compact(case_id)},"argument":{compact(argument)}'

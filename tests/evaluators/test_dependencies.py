@@ -182,3 +182,9 @@ def test_runs_do_not_compare_if_a_criterion_that_theirs_rests_on_changed(project
     project("run", code=0)
     project.config(evaluators=[EVEN | {"check": "true"}, check("same", "verdicts.even")])
     assert "cannot compare 'same'" in project("run", "--baseline", "latest", code=2)
+
+
+def test_a_rule_that_a_failed_requirement_would_help_is_refused(project):
+    project.config(evaluators=[EVEN, SIZE | {"requires": ["even"]}])
+    project.policy({"metric": "size", "max": 2})
+    assert "would help it pass" in project("run", code=2)

@@ -380,3 +380,12 @@ def test_verbose_logs_what_happens_and_leaves_stdout_alone(app, project):
     assert all(map(json.loads, done.out.splitlines()))
     assert "oloproof.jobs.lanes: planned 4 rows" in project("-v", "explain", code=0).err
     assert project("explain", code=0).err == ""
+
+
+def test_a_function_may_exit_with_0_and_finish_writing_as_its_process_ends(app, project):
+    late = "lambda: time.sleep(2.5) or open('index/3', 'w').write('9')"
+    body = f"ingest.main(); atexit.register({late}); sys.exit(0)"
+    project.write("cli.py", f"import atexit, ingest, sys, time\ndef main(): {body}")
+    app.steps(app.index(callable="cli:main"))
+    assert app.work() == ALL
+    assert project.outputs()["c3"] == 9

@@ -111,6 +111,8 @@ class Server:
         error: BaseException | None,
     ) -> None:
         seconds = perf_counter() - started - getattr(case._user, "waited", 0)
+        if self._settings["discards_value"] and isinstance(error, SystemExit) and not error.code:
+            error = None  # That is how many a main() reports success.
         fields = f'"ms":{seconds * 1000:.3f}'
         if case._usage:
             fields += f',"usage":{json.dumps(case._usage)}'
