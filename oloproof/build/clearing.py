@@ -1,14 +1,16 @@
-"""Moves a prepare step's old outputs aside, so that it starts clean."""
+"""Has a prepare step start as it would in a fresh clone: without its own outputs or later ones."""
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from oloproof.config.interpreters import is_virtualenv
 from oloproof.config.workspace import Workspace
 from oloproof.core.canonical import digest
+from oloproof.core.filenames import is_litter_folder
+from oloproof.core.git import git
 from oloproof.graph.steps import Outputs
 from oloproof.store.database import token
 from oloproof.store.folder import Folder
@@ -38,6 +40,8 @@ def cleared(
                     notice(f"oloproof did not make {name}, so the old one is kept in {kept}.")
                 aside.parent.mkdir(parents=True, exist_ok=True)
                 moved[name] = Path(shutil.move(path, aside))
+        if not outputs.incremental:
+            _forget_compilations(workspace)
         records.put(dict.fromkeys(before, _RUNNING))
         yield
     except BaseException:
@@ -49,6 +53,35 @@ def cleared(
     for aside in moved.values():
         if aside.parent.name == "aside":
             _remove(aside)
+
+
+@contextmanager
+def hidden(names: Sequence[str], workspace: Workspace) -> Iterator[None]:
+    """Move later steps' outputs away for a while. They are out of date until those steps run."""
+    folder = Folder(workspace.root).path / "hidden"
+    places = {Path(workspace.path_of(name)): folder / digest(name) for name in names}
+    try:
+        for path, away in places.items():
+            if os.path.lexists(path) and not is_virtualenv(path):
+                _remove(away)  # A killed step leaves one.
+                folder.mkdir(parents=True, exist_ok=True)
+                shutil.move(path, away)
+        yield
+    finally:
+        for path, away in places.items():
+            if os.path.lexists(away):
+                _remove(path)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                shutil.move(away, path)
+
+
+def _forget_compilations(workspace: Workspace) -> None:
+    """With its .tsbuildinfo in place, tsc would write only the files that have changed."""
+    for folder, inner, files in os.walk(workspace.repository):
+        inner[:] = [n for n in inner if not (is_litter_folder(n) or is_virtualenv(Path(folder, n)))]
+        for path in (Path(folder, name) for name in files if name.endswith(".tsbuildinfo")):
+            if not git(workspace.repository, "ls-files", "--", str(path)):
+                path.unlink()
 
 
 def _remove(path: Path) -> None:

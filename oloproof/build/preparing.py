@@ -5,23 +5,26 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from oloproof.build import packages
+from oloproof.build import packages, virtualenvs
 from oloproof.build.alone import failed, run_alone
-from oloproof.build.clearing import cleared
+from oloproof.build.clearing import cleared, hidden
 from oloproof.build.events import Listener
 from oloproof.build.interrupts import Interrupts
 from oloproof.config.interpreters import is_virtualenv
+from oloproof.config.node_projects import PACKAGES
 from oloproof.core.canonical import digest
 from oloproof.core.file_state import ABSENT, UNTRACKED
 from oloproof.core.prepared import Prepared
-from oloproof.core.records import Outcome, Payload, Prefix, Read, Result, Status
-from oloproof.errors import StepError, UsageError
+from oloproof.core.records import Failure, Outcome, Payload, Prefix, Read, Result, Status
+from oloproof.errors import ConfigError, StepError, UsageError
 from oloproof.plan.causes import summarise
 from oloproof.plan.declared import Declared
+from oloproof.plan.digests import status_text
 from oloproof.plan.drift import Drift, check_reads
 from oloproof.plan.namespaces import reads_namespace
 from oloproof.plan.preparation import Preparation
 from oloproof.plan.read_logs import UNCONFIRMED
+from oloproof.plan.repository import Repository
 from oloproof.plan.snapshot import NOTES, OF_A_CRASH
 from oloproof.plan.targets import Target
 from oloproof.store.database import token
@@ -30,6 +33,8 @@ from oloproof.worker.runtime import Runtime
 
 # These differ between two machines that have the same inputs.
 _IN_NO_IDENTITY = NOTES | OF_A_CRASH | {"variables", UNCONFIRMED}
+
+_MAY_SKIP = Read("incremental", "", "")  # It may return early, so its reads prove little.
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +51,8 @@ class PrepareRun:
         self._interrupts = interrupts
         self._results = preparation.shared.evidence.results
         self._said = ""
+        later = [*preparation.targets.values()][[*preparation.targets].index(self._step.name) + 1 :]
+        self._later_outputs = [name for each in later for name in each.step.spec.outputs.paths]
 
     def run(self) -> None:
         """A step that fails raises. One whose result was fresh keeps its identity."""
@@ -54,15 +61,20 @@ class PrepareRun:
         namespace = self._namespace() if outputs.variable else None
         self._step.logs.assumptions.repository.listing_if_used()  # Before it can change a file.
         with cleared(outputs, self._workspace, records, self._listener.notice):
-            outcome = self._call(namespace)
+            before = self._other_files()
+            with hidden(self._later_outputs, self._workspace):
+                outcome = self._call(namespace)
+            self._note_other_writes(before)
             self._require_outputs()
             prefix = outcome.prefix or Prefix(token(), 0)
-            if outputs.incremental:  # It may skip what it made before, so its reads prove little.
-                prefix = self._step.logs.record(prefix, [Read("incremental", "", "")])
+            if (outputs.incremental or outputs.variable) and not self._step.action.command:
+                prefix = self._step.logs.record(prefix, [_MAY_SKIP])
             self._require_stable_inputs(prefix)
             facts = self._facts(prefix)
             copies = packages.installed_copies(self._step, facts["virtualenv"])
             prefix = self._step.logs.record(prefix, copies)
+            if facts["virtualenv"]:
+                virtualenvs.after_installing(self._step, facts["virtualenv"])
         known = self._preparation.prepared(self._step.name)
         if target.result is None or known is None or known.python != facts["python"]:
             facts["identity"] = namespace or self._identity(prefix, facts["python"])
@@ -81,23 +93,48 @@ class PrepareRun:
             action = action.within(replace(self._workspace, environ=environ))
 
         async def work(runtime: Runtime) -> Outcome:
-            async with action.connect(runtime) as call:
-                return await call(None)
+            try:
+                async with action.connect(runtime) as call:
+                    return await call(None)
+            except ConfigError as error:  # It does not import, or its program is not there.
+                [problem] = error.problems
+                return Outcome(failure=Failure(problem.message, problem.hint), note=problem.hint)
 
         outcome = run_alone(work, self._interrupts, self._step.logs.record, self._printed)
         for line in self._workspace.secrets.mask(outcome.note).splitlines():
             self._printed(line)
         if (failure := outcome.failure) is not None:
-            said = self._said if action.command else self._said + failure.detail
-            raise self._failed(failure.cause, said, "Mend it and run again.")
+            said = self._said if outcome.note else self._said + failure.detail
+            advice = "Mend it and run again."
+            if self._later_outputs:
+                advice += (
+                    f" It cannot see the outputs of later steps ({summarise(self._later_outputs)})."
+                    " If it uses one, name that step under its `needs`."
+                )
+            raise self._failed(failure.cause, said, advice)
         return outcome
 
     def _printed(self, text: str) -> None:
         log.info("%s: %s", self._target.name, text)
         self._said = f"{self._said}{text}\n"[-20_000:]
 
+    def _other_files(self) -> dict[str, str]:
+        statuses = Repository(self._workspace, self._preparation.shared.evidence.logs).statuses
+        return {name: status_text(status) for name, status in statuses.items()}
+
+    def _note_other_writes(self, before: dict[str, str]) -> None:
+        changed = {name for name, _ in self._other_files().items() - before.items()}
+        if names := sorted(changed - {*self._step.logs.declared.files}):
+            self._listener.notice(
+                f"Note: {self._target.name} wrote {summarise(names)}, outside its outputs. If the "
+                "system uses that, or the step keeps its state there, list it under `outputs`."
+            )
+
     def _require_outputs(self) -> None:
-        for name in self._step.spec.outputs.paths:
+        paths = self._step.spec.outputs.paths
+        # An install makes a workspace's node_modules only if something cannot be hoisted.
+        optional = [name for name in paths if os.path.basename(name) == PACKAGES][1:]
+        for name in (name for name in paths if name not in optional):
             path = self._workspace.path_of(name)
             if not os.path.exists(path) or (os.path.isdir(path) and not os.listdir(path)):
                 advice = (
@@ -151,8 +188,12 @@ class PrepareRun:
         if self._target.result is not None:
             return self._target.result.output_digest
         command = self._step.action.command
-        entry = Read("program", command[0], "") if command else Read("died", "", "")
-        reads = [*self._step.logs.assumptions.implied_by(entry, [])]
+        entries = (
+            [Read("program", command[0], "")] if command else [Read("died", "", ""), _MAY_SKIP]
+        )
+        reads = [
+            read for each in entries for read in self._step.logs.assumptions.implied_by(each, [])
+        ]
         # Its stored results are all stale, so each of their namespaces stands for other inputs.
         stored = self._results.find([self._target.key.key]).get(self._target.key.key, [])
         taken = {result.output_digest for result in stored}

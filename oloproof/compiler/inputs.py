@@ -1,19 +1,30 @@
 """Reads what a block declares about its inputs."""
 
 import os
+import re
 from pathlib import Path
 
+from oloproof.config import node_projects
 from oloproof.config.interpreters import is_virtualenv
 from oloproof.config.settings import InputSettings, SystemSettings
 from oloproof.graph.actions import Action
 from oloproof.graph.steps import DeclaredInputs
+from oloproof.systems.prepare import Prepare
+
+_INCLUDE = re.compile(r"(?m)^\s*(?:-r|-c|--requirement|--constraint)[ =]*(\S+)")
+_RUN_MODULE = re.compile(r"\s-m\s+([\w.]+)")
 
 
 def declared_inputs(action: Action) -> DeclaredInputs:
     """The patterns with a `!` are the workspace's concern, and are not among these."""
     written, older = InputSettings(action.section), SystemSettings(action.section).code_paths
     patterns = [*(written.inputs or ()), *(older or ())]
-    return DeclaredInputs(_positive(patterns), _positive(written.env or []), _named_files(action))
+    named = (*_named_files(action), *_install_inputs(action))
+    if isinstance(action, Prepare):
+        named += _included_requirements(action, [*named, *patterns])
+    return DeclaredInputs(
+        _positive(patterns), _positive(written.env or []), named, _modules(action)
+    )
 
 
 def command_paths(action: Action) -> list[str]:
@@ -35,3 +46,32 @@ def _named_files(action: Action) -> tuple[str, ...]:
         and path.is_relative_to(workspace.repository)
         and not is_virtualenv(path.parent.parent)
     )
+
+
+def _install_inputs(action: Action) -> list[str]:
+    """A step that makes `node_modules` reads its manifests and patches, listed or not."""
+    outputs = action.outputs if isinstance(action, Prepare) else ()
+    paths = (Path(action.workspace.path_of(name)) for name in outputs)
+    homes = (path.parent for path in paths if path.name == node_projects.PACKAGES)
+    files = (file for home in homes for file in node_projects.install_inputs(home))
+    return [*dict.fromkeys(map(action.workspace.name_of, files))]
+
+
+def _included_requirements(action: Action, names: list[str]) -> tuple[str, ...]:
+    """The files that a requirements file brings in with -r or -c."""
+    workspace, found, pending = action.workspace, dict[str, None](), [*names]
+    while pending:
+        path = Path(workspace.path_of(pending.pop()))
+        if path.suffix in (".txt", ".in") and os.path.isfile(path):
+            included = _INCLUDE.findall(path.read_text("utf-8", "replace"))
+            new = {workspace.name_of(path.parent / name) for name in included} - found.keys()
+            found |= dict.fromkeys(sorted(new))
+            pending += new
+    return tuple(found)
+
+
+def _modules(action: Action) -> tuple[str, ...]:
+    """That of its `callable`, or the one after `-m` in its command."""
+    entry = SystemSettings(action.section).callable
+    after_m = _RUN_MODULE.findall(" ".join(action.command))
+    return (entry.partition(":")[0],) if entry else tuple(after_m)

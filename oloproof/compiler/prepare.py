@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from functools import partial
 from itertools import combinations, product
 
 from oloproof.compiler.inputs import command_paths, declared_inputs
@@ -98,13 +100,27 @@ def _needs(step: Prepare, steps: Mapping[str, Prepare]) -> tuple[str, ...]:
         if name not in steps:
             raise step.section.error("needs", f"there is no step '{name}'", suggest(name, steps))
     paths = [*map(step.workspace.path_of, declared_inputs(step).patterns), *command_paths(step)]
+    earlier, patterns = (
+        [*steps.values()][: [*steps].index(step.name)],
+        declared_inputs(step).patterns,
+    )
     implied = (
         other.name
         for other in steps.values()
         if other is not step
         if any(is_inside(step.workspace.name_of(path), other.outputs) for path in paths)
+        or (other in earlier and any(map(partial(_may_cover, other.outputs), patterns)))
     )
     return tuple(dict.fromkeys([*step.options.needs, *implied]))
+
+
+def _may_cover(outputs: Sequence[str], pattern: str) -> bool:
+    """Whether a glob can match something among these outputs, whatever they come to hold."""
+    wanted = os.path.normpath(pattern).split("/")
+    depth = wanted.index("**") if "**" in wanted else len(wanted)
+    return wanted == ["."] or any(
+        all(map(fnmatchcase, output.split("/"), wanted[:depth])) for output in outputs
+    )
 
 
 def _recipe(step: Prepare, steps: Sequence[Prepare]) -> object:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from oloproof.config import node_projects
 from oloproof.config.checkout import Checkout
 from oloproof.config.document import Section
 from oloproof.config.environment import Environment, key_variables, read_dotenv
@@ -146,11 +147,15 @@ def repository_of(folder: Path) -> Path:
     return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
 
 
-def outputs_of(step: Section) -> tuple[str, ...]:
-    """A prepare step's outputs, from the config's folder. `index/` and `index/**` mean `index`."""
-    root = step.document.path.parent
+def outputs_of(step: Section, root: Path) -> tuple[str, ...]:
+    """A prepare step's outputs, from the config's folder. `index/` and `index/**` mean `index`.
+
+    With `node_modules` come those of its workspaces, which one install fills together.
+    """
     written = step["outputs"] if step.is_valid("outputs") else ()
-    paths = (root / re.sub(r"/\*\*?$", "", output).replace("\0", "?") for output in written)
+    paths = [root / re.sub(r"/\*\*?$", "", output).replace("\0", "?") for output in written]
+    for path in [path for path in paths if path.name == node_projects.PACKAGES]:
+        paths += [each / path.name for each in node_projects.workspaces(path.parent)]
     return tuple(dict.fromkeys(os.path.relpath(path, root) for path in paths))
 
 
@@ -158,7 +163,11 @@ def _all_outputs(top: Section) -> tuple[str, ...]:
     variants = top.child("variants")
     systems = [top.child("system"), *map(variants.child, variants.written)]
     steps = (step for system in systems for step in system.children("prepare"))
-    return tuple(dict.fromkeys(output for step in steps for output in outputs_of(step)))
+    return tuple(
+        dict.fromkeys(
+            output for step in steps for output in outputs_of(step, top.document.path.parent)
+        )
+    )
 
 
 def _exclusions(system: Section, key: str) -> tuple[str, ...]:

@@ -41,6 +41,7 @@ _DEPENDENCIES = re.compile(
         | (uv|poetry|pdm|pixi|Pipfile|yarn|bun|deno|Cargo|Gemfile|composer)\.lock
     ) $"""
 )
+_FOR_NODE = re.compile(r"(^|/)(package[\w-]*\.json|npm-|pnpm-|yarn\.|bun\.|\.npmrc|patches/)")
 _PROJECT_MARKS = (".git", "oloproof.yaml", "oloproof.yml")
 _NOT_DOTENV = (".yaml", ".yml", ".json", ".toml", ".py", ".js", ".md")
 
@@ -94,6 +95,11 @@ def is_dotenv(name: str) -> bool:
 
 def lists_dependencies(name: str) -> bool:
     return bool(_DEPENDENCIES.search(name))
+
+
+def is_for_node(name: str) -> bool:
+    """Whether a dependency file is one of Node's."""
+    return bool(_FOR_NODE.search(name))
 
 
 def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:

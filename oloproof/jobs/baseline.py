@@ -12,7 +12,7 @@ from oloproof.build.events import Listener
 from oloproof.build.stops import Stop
 from oloproof.compiler.suite import compile_system
 from oloproof.config.document import load_document
-from oloproof.config.workspace import load_workspace
+from oloproof.config.workspace import load_workspace, outputs_of
 from oloproof.core.runs import Run, RunStatus
 from oloproof.errors import ConfigError, Problems, UsageError
 from oloproof.jobs import copying, git
@@ -127,8 +127,12 @@ def _system_at(
         commit=commit,
         secrets=today.secrets.within(workspace.environ),
         shared_paths=today.shared_paths,
-        outputs=workspace.outputs if prepared_by is section else today.outputs,
     )
+    if prepared_by is not section:
+        own = (
+            o for step in prepared_by.children("prepare") for o in outputs_of(step, workspace.root)
+        )
+        workspace = replace(workspace, outputs=tuple(dict.fromkeys([*today.outputs, *own])))
     system = compile_system(section, workspace, prepared_by)
     if system.user and new.user:
         system.user = new.user  # Like the evaluators, it is today's.

@@ -5,6 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
+from oloproof.config.node_projects import PACKAGES
 from oloproof.config.sharing import shared_matcher
 from oloproof.config.workspace import Workspace
 from oloproof.core.file_state import UNLISTED
@@ -74,6 +75,20 @@ def finish_copy(copy: Workspace, links: list[Path]) -> list[Path]:
             _copy_code_behind(each)
     _without_outputs(copy, _link_shared(copy, copy.original))
     return links
+
+
+def copy_packages(copy: Workspace, links: list[Path]) -> None:
+    """Replace each linked `node_modules` with a copy, since a prepare step may install there."""
+    assert copy.original is not None
+    for folder in (each for each in links if each.name == PACKAGES):
+        if folder.is_symlink():
+            folder.unlink()
+        else:
+            shutil.rmtree(folder)  # A mirror, which holds only links.
+        shutil.copytree(copy.original / folder.relative_to(copy.repository), folder, symlinks=True)
+        for entry in (*folder.glob("*"), *folder.glob("@*/*")):
+            if entry.is_symlink():
+                _redirect(entry, copy.original, copy.repository)
 
 
 def _without_outputs(copy: Workspace, links: list[Path]) -> list[Path]:

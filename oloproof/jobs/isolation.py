@@ -4,20 +4,25 @@ The branch may have changed anything else, and the candidate would then be compa
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
+from oloproof.config.interpreters import is_virtualenv
 from oloproof.config.sharing import shared_matcher
 from oloproof.config.workspace import Workspace
 from oloproof.core.borrowing import Borrowed, Loan
 from oloproof.core.canonical import digest
 from oloproof.core.records import Read
 from oloproof.core.runs import Run
+from oloproof.errors import StepError
 from oloproof.graph.steps import Scope
 from oloproof.jobs.branch import Branch
+from oloproof.jobs.copying import copy_packages
 from oloproof.jobs.loans import Loans
 from oloproof.jobs.provisions import Provisions, differing_stores, overwritten_stores
+from oloproof.plan import installed
 from oloproof.plan.assumptions import OPAQUE
 from oloproof.plan.declared import Declared, file_part
 from oloproof.plan.namespaces import reads_namespace
@@ -29,6 +34,8 @@ from oloproof.store.logs import Logs
 from oloproof.systems.base import System
 from oloproof.systems.chat import ChatSystem
 from oloproof.systems.function import FunctionSystem
+
+_UNSEEN = Read("program", "", "")
 
 
 class Isolation:
@@ -46,6 +53,8 @@ class Isolation:
         self._is_shared = shared_matcher(self._today.shared_paths)
         self._loans = Loans(old, new, self._branch, links, logs)
         self._found: dict[Borrowed, None] = {}
+        self._links = links
+        self._has_own_packages = False
         self._stores: list[str] = []  # The variables of the external steps that differ.
         self._check_settings()
 
@@ -110,7 +119,30 @@ class Isolation:
     def may_prepare(self, plan: Plan, target: Target) -> bool:
         self._check_prepared(plan)
         self._check_program(target.step)
+        variable = target.step.spec.outputs.variable
+        unknown = target.result is None and variable in self._stores
+        # Running it to find out would overwrite the store that it does use.
+        if variable and unknown and not reads_namespace(target.step, [_UNSEEN], variable):
+            self._note([Borrowed(Loan.SHARED_STORE, target.name, variable)])
         return not self.has_borrowed
+
+    @contextmanager
+    def protecting(self, target: Target) -> Iterator[None]:
+        """Keep one of the baseline's steps from changing the working tree's packages."""
+        if not self._has_own_packages:
+            copy_packages(self._copy, self._links)
+            self._has_own_packages = True
+        linked = (each.resolve() for each in self._links if is_virtualenv(each))
+        folders = {*linked, Path(self._today.python).parent.parent}
+        before = {each: installed.virtualenv_digest(str(each)) for each in folders}
+        yield
+        for folder, digest_before in before.items():
+            if installed.virtualenv_digest(str(folder)) != digest_before:
+                raise StepError(
+                    f"the baseline's {target.name} changed the packages in {folder}, which the "
+                    "candidate uses too. Install your own again. Then have the step make a "
+                    "virtualenv among its `outputs`, so that each side has one."
+                )
 
     def conclude(self, plan: Plan, run: Run, candidate: Run) -> bool:
         """Check a finished baseline. False if the answer needs a candidate that finished too."""

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import nullcontext
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -99,13 +100,21 @@ class Lanes:
                 continue
             if spec.isolation is not None and not spec.isolation.may_prepare(own.plan, target):
                 break
-            from oloproof.build.preparing import PrepareRun
-
             spec.listener.preparing(own.plan, target, cause)
-            PrepareRun(preparation, target, spec.listener, self._project.interrupts).run()
-            preparation.look_up()
+            self._run(spec, preparation, name)
             ran = True
         return ran
+
+    def _run(self, spec: LaneSpec, preparation: Preparation, name: str) -> None:
+        from oloproof.build.preparing import PrepareRun
+        from oloproof.build.virtualenvs import before_installing
+
+        before_installing(preparation.targets[name].step, spec.listener.notice)
+        preparation.look_up()  # That may have touched files, which is no edit during the step.
+        target = preparation.targets[name]
+        with spec.isolation.protecting(target) if spec.isolation else nullcontext():
+            PrepareRun(preparation, target, spec.listener, self._project.interrupts).run()
+        preparation.look_up()
 
     def _refuse_shared_stores(self) -> None:
         """Variants run side by side, so each needs what its own steps made to stay in place."""

@@ -17,8 +17,9 @@ from oloproof.jobs.branch import Branch
 from oloproof.plan import installed, mentions
 from oloproof.plan.assumptions import OPAQUE
 from oloproof.plan.declared import Declared
-from oloproof.plan.repository import Repository, walk
+from oloproof.plan.repository import Repository
 from oloproof.plan.snapshot import NO_VARIABLES, PATHS, Snapshot
+from oloproof.plan.walking import walk
 from oloproof.store.logs import Logs
 from oloproof.systems.base import System
 from oloproof.worker.interpreter import probe

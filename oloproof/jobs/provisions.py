@@ -9,12 +9,12 @@ from oloproof.compiler.inputs import declared_inputs
 from oloproof.config.workspace import Workspace
 from oloproof.core.borrowing import Borrowed, Loan
 from oloproof.core.file_state import is_inside
+from oloproof.core.filenames import is_for_node
 from oloproof.core.prepared import Prepared
 from oloproof.plan.declared import Declared
 from oloproof.plan.plan import Plan
 from oloproof.systems.prepare import Prepare
 
-_FOR_NODE = re.compile(r"(^|/)(package[\w-]*\.json|npm-|pnpm-|yarn\.|bun\.|\.npmrc|patches/)")
 _FOR_PYTHON = re.compile(
     r"(?i)requirements|constraints|(^|/)(pyproject|setup\.|pipfile|pylock|\.python-version"
     r"|(uv|poetry|pdm)\.lock)"
@@ -49,7 +49,7 @@ class Provisions:
             listed = name in self.inputs[step]
             if not listed and declared_inputs(step).patterns:
                 continue
-            if _FOR_NODE.search(name):
+            if is_for_node(name):
                 folders = (o for o in step.outputs if os.path.basename(o) == "node_modules")
                 homes = (os.path.dirname(self._today.path_of(each)) for each in folders)
                 made = is_inside(self._today.path_of(name), homes)

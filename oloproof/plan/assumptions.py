@@ -19,6 +19,8 @@ from oloproof.core.records import Read
 from oloproof.plan import installed, mentions
 from oloproof.plan.declared import FILE, Declared
 from oloproof.plan.digests import status_text
+from oloproof.plan.linked_packages import imported_workspaces
+from oloproof.plan.python_sources import reachable_files
 from oloproof.plan.repository import Repository
 from oloproof.plan.snapshot import Snapshot, prepared_read
 from oloproof.store.logs import Listing, Logs
@@ -64,8 +66,8 @@ class Assumptions:
             yield self._read("secrets", "*")
         if kind in (*OPAQUE, "died", "copied", "env_file"):
             yield from self._dotenv_variables()
-        if kind in ("program", "subprocess"):
-            yield from self._surroundings(name)
+        if kind in ("program", "subprocess", "incremental"):
+            yield from self._surroundings(name, from_source=kind != "subprocess")
         if kind == "setting":
             yield self._read("secrets", name)
         elif kind == "dotenv":
@@ -167,18 +169,39 @@ class Assumptions:
         yield Read("variables", "", self._logs.add_listing(self._variables))
         yield self._read("overrides", self._workspace.name_of(self._workspace.env_file))
 
-    def _surroundings(self, program: str) -> Iterator[Read]:
+    def _surroundings(self, program: str, from_source: bool) -> Iterator[Read]:
         """What another process may use besides files: variables and installed packages."""
         declared, workspace = self._declared, self._workspace
         files = {name: self._snapshot.digest("file", name) for name in declared.files}
         if not declared.narrows:
             files |= self.repository.listing
+        elif from_source:
+            code = [*self._python_code()]
+            yield from code
+            files |= {read.name: self._snapshot.digest("file", read.name) for read in code}
         yield self._mentioned_in(files)
         if not workspace.prepared_python:
             yield self._read("python packages", program)
-        for folder in installed.node_folders(workspace, declared.files):
-            if not workspace.maker_of(folder):
-                yield self._read("node packages", folder)
+        homes = installed.node_folders(workspace, declared.files)
+        yield from (self._read("node packages", n) for n in homes if not workspace.maker_of(n))
+        for folder in (
+            imported_workspaces(workspace, homes, declared.files) if declared.narrows else ()
+        ):
+            yield self._read("package source", folder)
+
+    def _python_code(self) -> Iterator[Read]:
+        """People list a step's data under `inputs`, and forget its code."""
+        inputs, snapshot = self._declared.inputs, self._snapshot
+        scripts = [name for name in inputs.named if name.endswith(".py")]
+        names = reachable_files(self._workspace, inputs.modules, scripts)
+        # A file that git does not track may be one that the code writes, or a secret.
+        data = [n for n in names if not n.endswith(".py") and self.repository.is_tracked(n)]
+        reads = [Read("module", n, "") for n in names if n.endswith(".py")]
+        reads += [Read("dotenv" if snapshot.is_dotenv(n) else "file", n, "") for n in data]
+        unread = self.repository.unread(data) if data else set()
+        for read in reads:
+            if read.name not in unread and not snapshot.leaves_out(read):
+                yield self._read(read.kind, read.name)
 
     def _mentioned_in(self, files: Listing) -> Read:
         names = mentions.variables(self._workspace, files)

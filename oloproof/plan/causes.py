@@ -23,7 +23,7 @@ _BEFORE_ASSUMPTIONS = "nothing records what it read where its reads cannot be se
 _OPAQUE_BECAUSE = {
     "program": "is a program",
     "subprocess": "started a subprocess,",
-    "incremental": "is an incremental step",
+    "incremental": "may skip work that it has done, and so is a step",
 }
 _SENTENCES = {
     "escaped": "the baseline read {name} from the working tree",
@@ -32,6 +32,7 @@ _SENTENCES = {
     "entries": "the listing of {name}/ changed",
     "edited": "{name} changed during the last build",
     "unconfirmed": "built for a baseline that was not isolated",
+    "package source": "the workspace package in {name} changed",
     "prepared": "{name} changed",
     "namespace": "${name} changed",
     "secrets": "a secret was set or unset",
@@ -183,7 +184,7 @@ def describe_change(read: Read, now: str) -> str:
 def _own_changes(now: Parts, before: Parts) -> list[str]:
     changes = []
     if now.get(NOT_JUDGED) != before.get(NOT_JUDGED):
-        return ["a criterion that it requires changed its verdict"]
+        return ["`requires` changed, or the verdict of a criterion in it"]
     for name in now | before:
         new, old = now.get(name, ""), before.get(name, "")
         if new == old:

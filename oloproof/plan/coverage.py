@@ -12,6 +12,7 @@ from oloproof.plan.declared import FILE
 from oloproof.plan.plan import Plan
 from oloproof.plan.read_logs import ReadLogLengths
 from oloproof.plan.snapshot import PATHS
+from oloproof.plan.walking import walk
 
 _GROUPS = {"module": "modules", "folder": "folders", "entries": "folders", "probe": "probes"}
 
@@ -95,6 +96,11 @@ def paths_read(plan: Plan, traces: Mapping[str, ReadLogLengths]) -> set[str]:
         files = [*own.declared.files]
         if any(read.kind == "repository" for read in own.reads(reach, assumed=True)):
             files += own.assumptions.repository.statuses
+        for read in own.reads(reach, assumed=True):
+            if read.kind in ("module", "file"):
+                names.add(read.name)
+            elif read.kind == "package source":
+                files += [name for name, _ in walk(own.workspace, own.workspace.path_of(read.name))]
         names.update(files, map(os.path.dirname, files))
     written = {name for step in plan.columns for name in step.logs.rewritten}
     return {plan.workspace.path_of(name) for name in names - written}

@@ -11,7 +11,7 @@ from oloproof.config.workspace import Workspace
 from oloproof.core.canonical import digest
 from oloproof.core.file_state import ABSENT
 from oloproof.plan.digests import file_digest
-from oloproof.plan.repository import walk
+from oloproof.plan.walking import walk
 from oloproof.store.logs import Logs
 
 

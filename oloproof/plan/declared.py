@@ -23,7 +23,7 @@ class Declared:
     def __init__(self, workspace: Workspace, inputs: DeclaredInputs) -> None:
         self.workspace = workspace
         self.variables = inputs.variables
-        self.named = inputs.named
+        self.inputs = inputs
         written = [workspace.relocated_text(pattern) for pattern in inputs.patterns]
         patterns = [each for each in written if not workspace.maker_of(os.path.normpath(each))]
         self._patterns = [*patterns, *inputs.named]

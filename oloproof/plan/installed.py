@@ -8,6 +8,7 @@ from glob import glob
 from pathlib import Path
 from typing import Any
 
+from oloproof.config import node_projects
 from oloproof.config.interpreters import is_virtualenv
 from oloproof.config.workspace import Workspace
 from oloproof.core import file_state
@@ -50,7 +51,7 @@ def has_workspaces(repository: Path, folder: Path) -> bool:
 
 def node_copies_from(repository: Path, folder: str) -> Iterator[tuple[str, Path]]:
     """Each `file:` dependency that was copied from the repository into this `node_modules`."""
-    manifest = _json(Path(folder).with_name("package.json"))
+    manifest = node_projects.manifest(Path(folder).parent)
     for table in ("dependencies", "devDependencies"):
         for name, version in dict(manifest.get(table) or {}).items():
             source = Path(folder).parent.joinpath(str(version).removeprefix("file:")).resolve()

@@ -4,13 +4,14 @@ import os
 from collections.abc import Callable
 
 from oloproof.config.interpreters import is_virtualenv
+from oloproof.config.node_projects import PACKAGES
 from oloproof.config.workspace import Workspace
 from oloproof.core.canonical import digest
 from oloproof.core.file_state import ABSENT
 from oloproof.plan import installed
 from oloproof.plan.digests import file_digest, file_digests
-from oloproof.plan.repository import walk
 from oloproof.plan.targets import Target
+from oloproof.plan.walking import walk
 from oloproof.store.outputs import OutputRecord, OutputRecords
 
 _UNSEEN = (
@@ -65,7 +66,8 @@ class OutputStates:
                 return _UNSEEN
             same = record.state == self._remote_state()
             return None if same else "the system's fingerprint has changed since it ran"
-        if not os.path.lexists(target.step.action.workspace.path_of(place)):
+        absent = not os.path.lexists(target.step.action.workspace.path_of(place))
+        if absent and not (record and record.state == ABSENT):
             return f"{place} is absent"
         if record is None:
             return f"nothing shows that this step made {place}"
@@ -86,6 +88,8 @@ def _state_of(workspace: Workspace, name: str) -> str:
     path = workspace.path_of(name)
     if is_virtualenv(path):
         return installed.virtualenv_digest(path)
+    if os.path.basename(name) == PACKAGES and os.path.isdir(path):
+        return installed.node_digest(path)  # Not its caches, nor the source behind its links.
     if not os.path.isdir(path):
         return file_digest(path, workspace.cache) if os.path.lexists(path) else ABSENT
     statuses = dict(walk(workspace, path))

@@ -18,6 +18,7 @@ from oloproof.plan import installed
 from oloproof.plan.digests import file_digest
 from oloproof.plan.packages import Packages
 from oloproof.plan.syntax import syntax_digest
+from oloproof.plan.walking import walk
 from oloproof.worker.interpreter import probe
 
 NOTES = frozenset(
@@ -81,6 +82,7 @@ class Snapshot:
             "python packages": lambda program: installed.python_digest(
                 installed.python_sites(workspace, program)
             ),
+            "package source": self._package_source,
             "prepared": self._prepared,
             "namespace": lambda name: workspace.environ.get(name, ""),
             "node packages": lambda name: installed.node_digest(path_of(name)),
@@ -184,6 +186,14 @@ class Snapshot:
             return None
         only_looked = read.kind in ("probe", "folder", "entries")
         return None if maker.identity is None and only_looked else prepared_read(maker)
+
+    def _package_source(self, name: str) -> str:
+        workspace = self._workspace
+        names = (each for each, _ in walk(workspace, workspace.path_of(name)))
+        kept = (
+            n for n in names if not (self.leaves_out(Read("file", n, "")) or filenames.is_log(n))
+        )
+        return digest({each: self.digest("file", each) for each in kept})
 
     def _prepared(self, target: str) -> str:
         found = (each.identity for each in self._workspace.prepared if each.target == target)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from oloproof.core import filenames
 from oloproof.core.borrowing import Borrowed, Loan
 
 _MOST_NAMED = 8
@@ -98,7 +99,7 @@ def _prepare_steps(borrowed: Sequence[Borrowed]) -> Iterator[str]:
         return [each.path for each in borrowed if each.kind in kinds]
 
     if manifests := paths(Loan.PACKAGES):
-        for_node = any(name.endswith("package.json") or "-lock." in name for name in manifests)
+        for_node = any(map(filenames.is_for_node, manifests))
         inputs, output = _listed(manifests), "node_modules" if for_node else ".venv"
         yield f"{{name: packages, command: [...], inputs: {inputs}, outputs: [{output}]}}"
     if files := paths(*_FILES):

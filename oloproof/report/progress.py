@@ -40,6 +40,9 @@ class Narrator(Listener):
                 if unused and isinstance(evaluator := step.action, Evaluator):
                     first = next(plan.evidence.cases(plan.dataset.digests))
                     self.screen.line(f"Note: {evaluator.idle_warning(first)}", "yellow")
+        for target in plan.preparation.targets.values():
+            if plan.selection.asks_for(target.step.spec) and not target.built:
+                self.screen.line(f"{target.name} is up to date.")
         if lines := cause_lines(survey):
             rest = len(lines) - _MOST_CAUSES
             more = f"; and {rest} more (`oloproof explain` lists them)" * (rest > 0)

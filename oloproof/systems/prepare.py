@@ -24,7 +24,7 @@ class Prepare(Action):
     options = typed(PrepareSettings)
 
     def __init__(self, section: Section, workspace: Workspace) -> None:
-        self.outputs = outputs_of(section)
+        self.outputs = outputs_of(section, workspace.root)
         super().__init__(section, _without_active_virtualenv(workspace, self.outputs))
         self.workspace = self.workspace.with_exclusions_of(section)
         section.one_of("command", "callable")

@@ -78,6 +78,8 @@ def child_environ(workspace: Workspace) -> dict[str, str]:
     if workspace.original is None:
         return workspace.environ
     environ = {name: workspace.relocated_text(value) for name, value in workspace.environ.items()}
+    if any((folder / ".venv").is_symlink() for folder in (workspace.root, workspace.repository)):
+        environ["UV_NO_SYNC"] = "1"  # `uv run` would install the copy into the working tree's.
     # An editable install is on the interpreter's own path, behind anything in PYTHONPATH.
     editable = [
         folder

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support.project import script
+from tests.support.project import script, virtualenv
 
 either_cache = pytest.mark.parametrize("cached", [False, True], ids=["cold", "main cached"])
 STORE = "os.path.join(os.path.dirname(os.environ['CALL_LOG']), 'store', {})"
@@ -227,3 +227,43 @@ def test_variants_whose_external_steps_differ_need_the_namespace(app, project):
         project.config(variants={"a": {}, "b": {"prepare": [index | {"version": "2"}]}})
         app.work("experiment", code=code)
     assert "would overwrite each other" in app.said
+
+
+def test_a_baselines_step_that_installs_into_the_working_trees_virtualenv_is_exit_5(app, project):
+    virtualenv(project)
+    installs = "mkdir $(echo .venv/lib/*/site-packages)/acme-$$.dist-info; cp -r kb index"
+    app.steps({"name": "index", "command": ["sh", "-c", installs], "outputs": ["index"]})
+    app.branch(cached=False)
+    project.write("kb/1", "7")
+    assert app.gate(5)[1] == 0
+    assert "the baseline's prepare:index changed the packages in" in app.said
+
+
+@pytest.mark.parametrize("edit", ["late.py", "late.json", "CHUNK_SIZE"])
+def test_what_an_external_step_skips_when_it_returns_early_still_counts(app, project, edit):
+    external(app)
+    skip = f"    if os.path.exists({STORE.format(NAMESPACE)}): return\n    import late\n"
+    project.edit("ingest.py", "    subprocess.run", f"{skip}    subprocess.run")
+    project.write("late.py", "import os\nopen('late.json')\nos.getenv('CHUNK_SIZE')\n")
+    project.write("late.json", "")
+    project.commit()
+    for _ in range(2):  # The store outlives the cache, so the second run returns early.
+        shutil.rmtree(project.root / ".oloproof", ignore_errors=True)
+        app.work()
+    assert len([*project.root.glob("../store/*")]) == 1
+    if edit == "CHUNK_SIZE":
+        project.env[edit] = "12"
+        shutil.rmtree(project.root / ".oloproof")
+    else:
+        project.write(edit, (project.root / edit).read_text() + "1")
+    assert app.work() == (["ingest"], 4)
+    assert len([*project.root.glob("../store/*")]) == 2
+
+
+def test_a_commit_that_knows_no_namespace_never_fills_its_fixed_store(app, project):
+    external(app, step="'live'", system="'live'")
+    project.system()
+    app.branch(cached=False)
+    external(app)
+    assert app.gate(3) == (["ingest"], 4)
+    assert not (project.root.parent / "store/live").exists()

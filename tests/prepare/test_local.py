@@ -152,6 +152,7 @@ def test_an_input_that_changes_while_it_runs_is_exit_5(app, project, kind):
 def test_naming_it_builds_it_alone_and_forcing_it_makes_its_dependants_stale(app):
     assert app.work("build", "prepare:index") == (["ingest"], 0)
     assert app.work("build", "prepare:*") == NOTHING
+    assert "prepare:index is up to date." in app.said
     assert app.work() == ([], 4)
     assert app.work("build", "case:*", "--force") == ([], 4)
     assert app.work("build", "prepare:index", "--force") == (["ingest"], 0)
@@ -197,12 +198,40 @@ def test_a_step_reruns_with_an_earlier_one_only_if_it_may_use_it(app, project, l
     assert app.work() == (["ingest"] if link == "none" else ["ingest", "copy"], 4)
 
 
-def test_reading_a_later_steps_output_is_refused(app, project):
+@pytest.mark.parametrize("kind", ["callable", "command"])
+def test_a_step_never_sees_the_old_outputs_of_a_later_one(app, project, kind):
     project.write("more.py", "import shutil\ndef main(): shutil.copy('index/1', 'copy')")
     project.write("index/1", "old")
-    app.steps({"name": "copy", "callable": "more:main", "outputs": ["copy"]}, app.index())
-    app.work(code=2)
-    assert "prepare:copy read an output of prepare:index, which runs after it" in app.said
+    how = (
+        {"callable": "more:main"}
+        if kind == "callable"
+        else {"command": ["sh", "-c", "cp */1 copy"]}
+    )
+    (project.root / "kb/1").unlink()
+    app.steps({"name": "copy", "outputs": ["copy"]} | how, app.index())
+    app.work(code=5)
+    assert "It cannot see the outputs of later steps (index)" in app.said
+    assert (project.root / "index/1").read_text() == "old"
+
+
+@pytest.mark.parametrize("pattern", ["made", "made/**", "**/1", "m*/*/*", "."])
+def test_inputs_that_cover_an_earlier_steps_outputs_depend_on_it(app, project, pattern):
+    first = {"name": "a", "command": ["cp", "-r", "kb", "made/kb"], "outputs": ["made/kb"]}
+    second = {"name": "b", "command": ["sh", "-c", "cp -r made/kb index"], "outputs": ["index"]}
+    project.write("made/1", "")
+    app.steps(first | {"version": "${A:-1}"}, second | {"inputs": [pattern, "app.py"]})
+    app.work()
+    project.env["A"] = "2"
+    app.work()
+    assert "Running prepare:b: prepare:a changed" in app.said
+
+
+def test_a_step_that_writes_outside_its_outputs_gets_a_note(app, project):
+    project.edit("ingest.py", "    for name", "    open('state.json', 'w')\n    for name")
+    project.write("tsconfig.tsbuildinfo", "Says that all is compiled.")
+    app.work()
+    assert "prepare:index wrote state.json, outside its outputs" in app.said
+    assert not (project.root / "tsconfig.tsbuildinfo").exists()
 
 
 def test_a_python_evaluator_depends_on_the_outputs_that_it_reads(app, project):
@@ -389,3 +418,62 @@ def test_a_function_may_exit_with_0_and_finish_writing_as_its_process_ends(app, 
     app.steps(app.index(callable="cli:main"))
     assert app.work() == ALL
     assert project.outputs()["c3"] == 9
+
+
+@pytest.mark.parametrize("how", [["-m", "tools.make"], ["tools/make.py"]])
+@pytest.mark.parametrize("edited", ["tools/make.py", "tools/chunks.py", "settings.json"])
+def test_a_python_commands_code_counts_although_inputs_leaves_it_out(app, project, how, edited):
+    project.write("tools/make.py", "def main():\n    from tools import chunks\nmain()\n")
+    project.write("tools/chunks.py", "import ingest\nopen('settings.json')\ningest.main()\n")
+    project.write("settings.json", "{}\n")
+    project.env["PYTHONPATH"] = "."
+    app.steps(app.index("command", command=[sys.executable, *how]))
+    project.commit()
+    assert app.work() == ALL
+    project.write("unused.py", "")
+    assert app.work() == NOTHING
+    project.write(edited, (project.root / edited).read_text() + "1")
+    assert app.work() == ALL
+
+
+def test_a_requirements_file_brings_in_those_that_it_includes(app, project):
+    project.write("requirements.txt", "-r requirements/base.txt")
+    project.write("requirements/base.txt", "-c pins.txt\n-r ../requirements.txt")
+    project.write("requirements/pins.txt", "acme==1")
+    app.steps(app.index("command", inputs=["kb", "requirements.txt"]))
+    app.work()
+    project.write("requirements/pins.txt", "acme==2")
+    assert app.work() == ALL
+
+
+def test_a_package_that_is_no_longer_listed_is_not_left_in_the_virtualenv(app, project):
+    fake_pip = """
+import pathlib
+[site] = pathlib.Path(".venv").glob("lib/*/site-packages")
+if "extra" in pathlib.Path("requirements.txt").read_text().split():
+    for name, requires in (("extra", "Requires-Dist: inner (>=1)"), ("inner", ""), ("byhand", "")):
+        info = f"{name}-1.dist-info"
+        files = {f"{name}/__init__.py": "", f"{info}/METADATA": f"Name: {name}\\n{requires}"}
+        files[f"{info}/RECORD"] = "".join(f"{file},,\\n" for file in [*files, f"{info}/RECORD"])
+        for file, text in files.items():
+            (site / file).parent.mkdir(exist_ok=True)
+            (site / file).write_text(text)
+"""
+    project.write("fake_pip.py", fake_pip)
+    project.write("install.py", (project.root / "install.py").read_text() + "\nimport fake_pip")
+    project.write("requirements.txt", "extra\nacme==1")
+    top = "from importlib.util import find_spec"
+    project.app("return [bool(find_spec(n)) for n in ('extra', 'inner', 'byhand')]", top)
+    app.steps(app.packages())
+    app.work()
+    assert project.outputs()["c0"] == [True, True, True]
+    project.write("requirements.txt", "# extra: dropped\nacme==1")
+    app.work()
+    assert "Removed from .venv, as no longer listed: extra, inner." in app.said
+    assert project.outputs()["c0"] == [False, False, True]
+
+
+def test_a_step_that_does_not_import_is_exit_5(app, project):
+    project.write("ingest.py", "import nothing_of_this_name")
+    app.work(code=5)
+    assert "prepare:index failed: cannot import ingest:main" in app.said

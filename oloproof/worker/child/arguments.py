@@ -7,7 +7,8 @@ from typing import Any, NoReturn
 
 _ADVICE = (
     'oloproof finds what an evaluator depends on in its source. Write case.verdicts["NAME"] in the '
-    "evaluator's own module, and have that module on `python_path`."
+    "evaluator's own module, and have that module on `python_path`. Any other use of "
+    "case.verdicts gives only the criteria that are listed before this one."
 )
 
 
