@@ -1,5 +1,6 @@
 """oloproof's own files."""
 
+import os
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -13,6 +14,13 @@ DATA = PACKAGE / "_data" if (PACKAGE / "_data").is_dir() else PACKAGE.parent
 @cache
 def own_digest() -> str:
     """Names this very build of oloproof, so that the action cache never outlives a fix."""
-    files = [*PACKAGE.glob("*.py"), *PACKAGE.glob("*/*.py"), *PACKAGE.glob("*/*/*.py")]
-    files += [*DATA.glob("schemas/*.json"), *DATA.glob("grammar/*.lark")]
-    return sha256(b"\0".join(file.read_bytes() for file in sorted(files, key=str))).hexdigest()
+    # Every command pays for this, and pathlib's glob would take three times as long.
+    files = [*map(str, (*DATA.glob("schemas/*.json"), *DATA.glob("grammar/*.lark")))]
+    for folder, inner, names in os.walk(PACKAGE):
+        inner[:] = [name for name in inner if not name.startswith("_")]
+        files += [f"{folder}/{name}" for name in names if name.endswith(".py")]
+    hashed = sha256()
+    for path in sorted(files):
+        with open(path, "rb", buffering=0) as file:
+            hashed.update(file.read() + b"\0")
+    return hashed.hexdigest()

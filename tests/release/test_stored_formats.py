@@ -13,12 +13,12 @@ import pytest
 from tests.support.server import Status
 
 
-def holds(now, then):
+def agrees(now, then):
     """Later versions may add fields, and may not change or drop any."""
     if isinstance(then, dict):
-        return all(name in now and holds(now[name], value) for name, value in then.items())
+        return all(name in now and agrees(now[name], value) for name, value in then.items())
     if isinstance(then, list):
-        return len(now) == len(then) and all(map(holds, now, then))
+        return len(now) == len(then) and all(map(agrees, now, then))
     return now == (pytest.approx(then) if isinstance(then, float) else then)
 
 
@@ -31,11 +31,11 @@ def test_it_opens_whole_and_its_answers_are_not_paid_for_again(gateway, serve, a
     project.env["HTTP_PROXY"] = proxy.url  # Its models' address is in the keys, so it must stay.
     said = json.loads((project.root / "said.json").read_text())
     for command, then in said["commands"].items():
-        assert holds(project(*command.split(), "--json").json, then), command
+        assert agrees(project(*command.split(), "--json").json, then), command
     project.settings = json.loads((project.root / "oloproof.yaml").read_text())
     gateway.start(**project.settings["gateway"])
     for path, then in said["routes"].items():
-        assert holds(gateway("GET", path), then), path
+        assert agrees(gateway("GET", path), then), path
     project("report", "exp", "--html", "report.html", code=0)
     project("run", code=0)
     project("experiment", code=1)
