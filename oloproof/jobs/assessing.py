@@ -55,12 +55,11 @@ def assess(
     own = [(p, [r for r in p.rules if on_runs and not r.kind.compares]) for p in policies]
     measured = _measured(project, run, own[0][1] if own else (), confidence)
     if not run.complete or (baseline is not None and not (baseline.complete or baseline.borrowed)):
-        unfinished = (
-            f"The baseline {baseline.id} did not finish." if baseline and run.complete else None
-        )
-        return Assessment(
-            run, measured, confidence, UNFINISHED, notes=(unfinished,) if unfinished else ()
-        )
+        notes: tuple[str, ...] = ()
+        if baseline and run.complete:
+            why = f": {baseline.stopped_by}" if baseline.stopped_by else ""
+            notes = (f"The baseline {baseline.id} did not finish{why}.",)
+        return Assessment(run, measured, confidence, UNFINISHED, notes=notes)
     # Labels are read afresh, since they can change a decision at any time.
     held = any(policy.require_validated_evaluators for policy in policies)
     labels = read_labels(project.root) if held else Labels([], [])

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from oloproof.core.runs import Run
 from oloproof.core.values import count
-from oloproof.errors import UsageError
+from oloproof.errors import Exit, UsageError
 from oloproof.jobs.project import Project
 from oloproof.store.runs import steps_back
 
@@ -52,7 +52,9 @@ def resolve_baseline(
 
 def _never_compared(run: Run) -> bool:
     """Whether it was given a baseline, but ended before the two were compared."""
-    return run.baseline is not None and (not run.complete or run.exit_code is None)
+    return run.baseline is not None and (
+        not run.complete or run.exit_code in (None, Exit.UNFINISHED)
+    )
 
 
 def _repeats(run: Run, blocked: Run) -> bool:

@@ -118,6 +118,7 @@ def test_reading_a_tracked_file_from_the_working_tree_is_an_error_even_if_caught
     branch(repo)
     repo.write("p.md", "b")
     assert "the baseline read p.md from the working tree" in repo(*AGAINST_MAIN, code=5)
+    assert "there is no latest run" in repo("run", "--baseline", "latest", code=2)
 
 
 def test_a_service_uses_the_run_stored_at_that_commit(repo, serve):
