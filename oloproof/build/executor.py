@@ -74,6 +74,18 @@ class Executor:
         for lane in self._lanes:
             if not self._control.halting():
                 await self._build_together([lane], forgiving=False)
+                self._hand_over(lane)
+
+    def _hand_over(self, finished: Lane) -> None:
+        """Let later lanes reuse this one's results, although it may have rewritten a shared store.
+
+        They look at the files now, since their own code may rewrite them again as it starts.
+        """
+        for step in finished.plan.columns:
+            if step.spec.under_test and step.logs.assumptions.repository.listing_if_used():
+                step.logs.assumptions.conclude()
+                for lane in self._lanes[self._lanes.index(finished) + 1 :]:
+                    lane.plan.steps[step.name].logs.assumptions.repository.look_now()
 
     async def _build_together(self, lanes: Sequence[Lane], forgiving: bool) -> Lane | None:
         """If it is `forgiving`, it gives a lane that does not start after another has."""

@@ -5,17 +5,16 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from oloproof.build import packages, virtualenvs
+from oloproof.build import identities, packages, virtualenvs
 from oloproof.build.alone import failed, run_alone
 from oloproof.build.clearing import cleared, hidden
 from oloproof.build.events import Listener
 from oloproof.build.interrupts import Interrupts
 from oloproof.config.interpreters import is_virtualenv
 from oloproof.config.node_projects import PACKAGES
-from oloproof.core.canonical import digest
-from oloproof.core.file_state import ABSENT, UNTRACKED
+from oloproof.core.file_state import ABSENT
 from oloproof.core.prepared import Prepared
-from oloproof.core.records import Failure, Outcome, Payload, Prefix, Read, Result, Status
+from oloproof.core.records import Failure, Outcome, Payload, Prefix, Result, Status
 from oloproof.errors import ConfigError, StepError, UsageError
 from oloproof.plan.causes import summarise
 from oloproof.plan.declared import Declared
@@ -23,18 +22,11 @@ from oloproof.plan.digests import status_text
 from oloproof.plan.drift import Drift, check_reads
 from oloproof.plan.namespaces import reads_namespace
 from oloproof.plan.preparation import Preparation
-from oloproof.plan.read_logs import UNCONFIRMED
 from oloproof.plan.repository import Repository
-from oloproof.plan.snapshot import NOTES, OF_A_CRASH
 from oloproof.plan.targets import Target
 from oloproof.store.database import token
 from oloproof.worker.interpreter import probe
 from oloproof.worker.runtime import Runtime
-
-# These differ between two machines that have the same inputs.
-_IN_NO_IDENTITY = NOTES | OF_A_CRASH | {"variables", UNCONFIRMED}
-
-_MAY_SKIP = Read("incremental", "", "")  # It may return early, so its reads prove little.
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +50,7 @@ class PrepareRun:
         """A step that fails raises. One whose result was fresh keeps its identity."""
         target, outputs = self._target, self._step.spec.outputs
         records = self._preparation.shared.evidence.outputs
-        namespace = self._namespace() if outputs.variable else None
+        namespace = identities.ahead_of_running(target) if outputs.variable else None
         self._step.logs.assumptions.repository.listing_if_used()  # Before it can change a file.
         with cleared(outputs, self._workspace, records, self._listener.notice):
             before = self._other_files()
@@ -68,7 +60,7 @@ class PrepareRun:
             self._require_outputs()
             prefix = outcome.prefix or Prefix(token(), 0)
             if (outputs.incremental or outputs.variable) and not self._step.action.command:
-                prefix = self._step.logs.record(prefix, [_MAY_SKIP])
+                prefix = self._step.logs.record(prefix, [identities.MAY_SKIP])
             self._require_stable_inputs(prefix)
             facts = self._facts(prefix)
             copies = packages.installed_copies(self._step, facts["virtualenv"])
@@ -77,7 +69,9 @@ class PrepareRun:
                 virtualenvs.after_installing(self._step, facts["virtualenv"])
         known = self._preparation.prepared(self._step.name)
         if target.result is None or known is None or known.python != facts["python"]:
-            facts["identity"] = namespace or self._identity(prefix, facts["python"])
+            facts["identity"] = namespace or identities.after_running(
+                target, prefix, facts["python"]
+            )
             self._store(facts, prefix, outcome)
         self._results.commit()
         target.built = True
@@ -176,35 +170,6 @@ class PrepareRun:
             reads = self._step.logs.reads(dict([prefix]))
             namespaced = reads_namespace(self._step, reads, outputs.variable)
         return {"virtualenv": made, "python": python, "namespaced": namespaced}
-
-    def _identity(self, prefix: Prefix, python: str | None) -> str:
-        reads = [*self._step.logs.reads(dict([prefix]), assumed=True)]
-        unknowable = any(read.kind == "edited" for read in reads)
-        return self._identity_of(reads, token() if unknowable else python)
-
-    def _namespace(self) -> str:
-        """An external step needs its identity before it runs, so the worst is assumed of it."""
-        assert self._target.key is not None
-        if self._target.result is not None:
-            return self._target.result.output_digest
-        command = self._step.action.command
-        entries = (
-            [Read("program", command[0], "")] if command else [Read("died", "", ""), _MAY_SKIP]
-        )
-        reads = [
-            read for each in entries for read in self._step.logs.assumptions.implied_by(each, [])
-        ]
-        # Its stored results are all stale, so each of their namespaces stands for other inputs.
-        stored = self._results.find([self._target.key.key]).get(self._target.key.key, [])
-        taken = {result.output_digest for result in stored}
-        names = (self._identity_of(reads, number) for number in range(len(taken) + 1))
-        return next(name for name in names if name not in taken)
-
-    def _identity_of(self, reads: list[Read], extra: object) -> str:
-        """It starts with a letter, so that it can name a table or a collection."""
-        counted = {r for r in reads if r.kind not in _IN_NO_IDENTITY and r.digest != UNTRACKED}
-        salt = token() if self._target.forced else ""
-        return "p" + digest([self._step.identity, sorted(counted), extra, salt])[:19]
 
     def _store(self, facts: dict[str, Any], prefix: Prefix, outcome: Outcome) -> None:
         target, identity = self._target, facts["identity"]

@@ -77,6 +77,10 @@ class Repository:
         key = ["repository", state, workspace.name_of(workspace.env_file), dotenv_rules]
         return str(workspace.cache.remember(key, lambda: digest(self.listing)))
 
+    def look_now(self) -> Listing:
+        """Take the look at this moment, unless it has been taken."""
+        return self.listing
+
     def listing_if_used(self) -> Listing | None:
         """The listing, if any result has been checked against this look or made under it."""
         return self.listing if vars(self).keys() & {"listing", "digest"} else None

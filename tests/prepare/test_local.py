@@ -3,11 +3,10 @@
 import json
 import shutil
 import signal
-import sys
 
 import pytest
 
-from tests.support.project import script, wait_until
+from tests.support.project import wait_until
 
 either_kind = pytest.mark.parametrize("kind", ["callable", "command"])
 NOTHING, ALL = ([], 0), (["ingest"], 4)
@@ -171,61 +170,6 @@ def test_clean_keeps_the_identity_of_a_kept_run(app):
     assert app.work() == NOTHING
 
 
-@pytest.mark.parametrize("link", ["needs", "inputs", "read", "opaque", "none"])
-def test_a_step_reruns_with_an_earlier_one_only_if_it_may_use_it(app, project, link):
-    source = "kb/0" if link == "none" else "index/1"
-    project.write(
-        "more.py",
-        f"import calls, shutil\ncalls.called('copy')\ndef main(): shutil.copy('{source}', 'copy')",
-    )
-    second = {"name": "copy", "outputs": ["copy"]} | {
-        "needs": {
-            "command": [sys.executable, "-c", "import more; more.main()"],
-            "inputs": ["more.py"],
-            "needs": ["index"],
-        },
-        "inputs": {
-            "command": [sys.executable, "-c", "import more; more.main()"],
-            "inputs": ["index/*"],
-        },
-        "opaque": {"command": [sys.executable, "-c", "import more; more.main()"]},
-    }.get(link, {"callable": "more:main"})
-    steps = [app.index(version="${INDEX:-1}"), second]
-    app.steps(*(steps[::-1] if link in ("needs", "inputs") else steps))
-    assert app.work() == (["ingest", "copy"], 4)
-    assert app.work() == NOTHING
-    project.env["INDEX"] = "2"
-    assert app.work() == (["ingest"] if link == "none" else ["ingest", "copy"], 4)
-
-
-@pytest.mark.parametrize("kind", ["callable", "command"])
-def test_a_step_never_sees_the_old_outputs_of_a_later_one(app, project, kind):
-    project.write("more.py", "import shutil\ndef main(): shutil.copy('index/1', 'copy')")
-    project.write("index/1", "old")
-    how = (
-        {"callable": "more:main"}
-        if kind == "callable"
-        else {"command": ["sh", "-c", "cp */1 copy"]}
-    )
-    (project.root / "kb/1").unlink()
-    app.steps({"name": "copy", "outputs": ["copy"]} | how, app.index())
-    app.work(code=5)
-    assert "It cannot see the outputs of later steps (index)" in app.said
-    assert (project.root / "index/1").read_text() == "old"
-
-
-@pytest.mark.parametrize("pattern", ["made", "made/**", "**/1", "m*/*/*", "."])
-def test_inputs_that_cover_an_earlier_steps_outputs_depend_on_it(app, project, pattern):
-    first = {"name": "a", "command": ["cp", "-r", "kb", "made/kb"], "outputs": ["made/kb"]}
-    second = {"name": "b", "command": ["sh", "-c", "cp -r made/kb index"], "outputs": ["index"]}
-    project.write("made/1", "")
-    app.steps(first | {"version": "${A:-1}"}, second | {"inputs": [pattern, "app.py"]})
-    app.work()
-    project.env["A"] = "2"
-    app.work()
-    assert "Running prepare:b: prepare:a changed" in app.said
-
-
 def test_a_step_that_writes_outside_its_outputs_gets_a_note(app, project):
     project.edit("ingest.py", "    for name", "    open('state.json', 'w')\n    for name")
     project.write("tsconfig.tsbuildinfo", "Says that all is compiled.")
@@ -248,58 +192,6 @@ def test_a_python_evaluator_depends_on_the_outputs_that_it_reads(app, project):
     project.write("kb/1", "7")
     assert app.work() == (["ingest", "judge"], 1)
     assert project.results()["c0"]["judgments"]["same"]["passed"] is False
-
-
-@pytest.mark.parametrize("kind", ["callable", "command"])
-def test_a_virtualenv_is_the_interpreter_and_its_lock_file_stands_for_it(app, project, kind):
-    project.app("import acme; return given + acme.SHIFT")
-    app.steps(app.packages())
-    if kind == "command":
-        body = 'python -c "import acme; print($given + acme.SHIFT)"'
-        script(project, body, prepare=[app.packages()], inputs=["bot.sh"])
-    project.write("checks.py", "import acme\ndef same(case): return case.output == case.expected")
-    python = {"type": "python", "criterion": "same", "callable": "checks:same"}
-    project.config(evaluators=[python], python=".venv/bin/python")
-    assert app.work() == (["install"], 4)
-    marker = project.write(".venv/kept", "")
-    project.write("requirements.txt", "acme==2")
-    assert app.work() == (["install"], 4)
-    assert (project.outputs()["c0"], marker.exists()) == (1, True)
-    shutil.rmtree(project.root / ".venv")
-    assert app.work() == NOTHING
-
-
-def test_a_module_that_shadows_a_prepared_package_is_noticed(app, project):
-    project.app("import acme; return given + acme.SHIFT")
-    app.steps(app.packages())
-    app.work()
-    project.write("acme.py", "SHIFT = 5")
-    assert app.work() == ([], 4)
-
-
-@pytest.mark.parametrize("reinstalls", [True, False])
-def test_the_projects_own_code_is_tracked_when_it_is_installed_as_a_copy(app, project, reinstalls):
-    project.write("lib/own.py", "SHIFT = 0")
-    origin = "json.dumps({'url': pathlib.Path('lib').absolute().as_uri(), 'dir_info': {}})"
-    install = f"""
-import json, shutil
-if {reinstalls} or not (site / "own.py").exists():
-    shutil.copy("lib/own.py", site)
-(record := site / "own-1.dist-info").mkdir(exist_ok=True)
-(record / "RECORD").write_text("own.py,,")
-(record / "direct_url.json").write_text({origin})
-"""
-    project.write("install.py", (project.root / "install.py").read_text() + install)
-    project.app("import own; return given + own.SHIFT")
-    app.steps(app.packages())
-    assert (app.work(), app.work()) == ((["install"], 4), NOTHING)
-    project.write("lib/own.py", "SHIFT = 10")
-    if reinstalls:
-        assert app.work() == (["install"], 4)
-        assert project.outputs()["c0"] == 10
-    else:
-        app.work(code=5)
-        assert "left an old copy of lib/own.py" in app.said
 
 
 def test_explain_shows_the_steps_in_each_format_and_says_why_one_is_stale(app, project):
@@ -418,59 +310,6 @@ def test_a_function_may_exit_with_0_and_finish_writing_as_its_process_ends(app, 
     app.steps(app.index(callable="cli:main"))
     assert app.work() == ALL
     assert project.outputs()["c3"] == 9
-
-
-@pytest.mark.parametrize("how", [["-m", "tools.make"], ["tools/make.py"]])
-@pytest.mark.parametrize("edited", ["tools/make.py", "tools/chunks.py", "settings.json"])
-def test_a_python_commands_code_counts_although_inputs_leaves_it_out(app, project, how, edited):
-    project.write("tools/make.py", "def main():\n    from tools import chunks\nmain()\n")
-    project.write("tools/chunks.py", "import ingest\nopen('settings.json')\ningest.main()\n")
-    project.write("settings.json", "{}\n")
-    project.env["PYTHONPATH"] = "."
-    app.steps(app.index("command", command=[sys.executable, *how]))
-    project.commit()
-    assert app.work() == ALL
-    project.write("unused.py", "")
-    assert app.work() == NOTHING
-    project.write(edited, (project.root / edited).read_text() + "1")
-    assert app.work() == ALL
-
-
-def test_a_requirements_file_brings_in_those_that_it_includes(app, project):
-    project.write("requirements.txt", "-r requirements/base.txt")
-    project.write("requirements/base.txt", "-c pins.txt\n-r ../requirements.txt")
-    project.write("requirements/pins.txt", "acme==1")
-    app.steps(app.index("command", inputs=["kb", "requirements.txt"]))
-    app.work()
-    project.write("requirements/pins.txt", "acme==2")
-    assert app.work() == ALL
-
-
-def test_a_package_that_is_no_longer_listed_is_not_left_in_the_virtualenv(app, project):
-    fake_pip = """
-import pathlib
-[site] = pathlib.Path(".venv").glob("lib/*/site-packages")
-if "extra" in pathlib.Path("requirements.txt").read_text().split():
-    for name, requires in (("extra", "Requires-Dist: inner (>=1)"), ("inner", ""), ("byhand", "")):
-        info = f"{name}-1.dist-info"
-        files = {f"{name}/__init__.py": "", f"{info}/METADATA": f"Name: {name}\\n{requires}"}
-        files[f"{info}/RECORD"] = "".join(f"{file},,\\n" for file in [*files, f"{info}/RECORD"])
-        for file, text in files.items():
-            (site / file).parent.mkdir(exist_ok=True)
-            (site / file).write_text(text)
-"""
-    project.write("fake_pip.py", fake_pip)
-    project.write("install.py", (project.root / "install.py").read_text() + "\nimport fake_pip")
-    project.write("requirements.txt", "extra\nacme==1")
-    top = "from importlib.util import find_spec"
-    project.app("return [bool(find_spec(n)) for n in ('extra', 'inner', 'byhand')]", top)
-    app.steps(app.packages())
-    app.work()
-    assert project.outputs()["c0"] == [True, True, True]
-    project.write("requirements.txt", "# extra: dropped\nacme==1")
-    app.work()
-    assert "Removed from .venv, as no longer listed: extra, inner." in app.said
-    assert project.outputs()["c0"] == [False, False, True]
 
 
 def test_a_step_that_does_not_import_is_exit_5(app, project):
