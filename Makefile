@@ -21,7 +21,8 @@ test-apps: setup .apps/python/installed .apps/node/installed .apps/postgres/bin/
 	.apps/uv/bin/uv pip install --quiet --python .apps/python/bin/python \
 		--constraint tests/apps/constraints.txt --requirement tests/apps/requirements.txt
 	PYTHONDONTWRITEBYTECODE= .apps/python/bin/python -c \
-		"import langchain_chroma, langchain_openai, openai.resources, pydantic_ai.models.openai"
+		"import langchain_chroma, langchain_openai, openai.resources, pydantic_ai.models.openai, \
+		agents, anthropic.resources, boto3, google.genai, llama_index.llms.openai"
 	touch $@
 
 .apps/node/installed: tests/apps/package.json
@@ -54,8 +55,8 @@ generated: setup
 	$(BIN)/python docs/generate.py
 	$(BIN)/python tests/release/public.py
 
-bench: setup .bench/installed
-	@missed=0; for part in "run.py --peer .bench/bin/python" repository.py gateway.py cluster.py scale.py; do \
+bench: setup .bench/installed .apps/python/installed
+	@missed=0; for part in "run.py --peer .bench/bin/python" repository.py calls.py gateway.py cluster.py scale.py; do \
 		$(BIN)/python benchmarks/$$part || missed=1; \
 	done; exit $$missed
 

@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar, overload
 
 CONVERSATION = "conversation/v1"
+MESSAGES = "messages/v1"
 DECLARED = "__oloproof_system__"
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -37,11 +38,14 @@ class SimulatedUser(Protocol):
 
 
 class CurrentCase:
-    """The case being built: its `id`, the system's `config`, and what the system records."""
+    """The case being built: its `id` and `replicate`, the system's `config`, and its records."""
 
-    def __init__(self, case_id: str, config: Mapping[str, Any]) -> None:
+    def __init__(self, case_id: str, config: Mapping[str, Any], replicate: int = 1) -> None:
         self.id = case_id
         self.config = config
+        self.replicate = replicate
+        self._request_id = -1
+        self._open_calls: set[Any] = set()
         self._usage: list[tuple[str | None, int | None, int | None, float | None]] = []
         self._artifacts: dict[str, Any] = {}
         self._user: SimulatedUser | None = None
@@ -60,7 +64,7 @@ class CurrentCase:
         cost_usd: float | None = None,
         model: str | None = None,
     ) -> None:
-        """Record one model call. Several calls in one case add up."""
+        """Record one model call. Several add up, and together replace what was observed."""
         _require_amount("input_tokens", input_tokens)
         _require_amount("output_tokens", output_tokens)
         _require_amount("cost_usd", cost_usd)
@@ -79,13 +83,24 @@ class CurrentCase:
             raise TypeError(f"artifact(kind, data) needs a name as its kind, not {kind!r}")
         self._artifacts[kind] = data
 
+    def messages(self, messages: Sequence[Any]) -> None:
+        """Record an agent's messages, in OpenAI's or Anthropic's form, to give its `tool_calls`."""
+        if not isinstance(messages, (list, tuple)):
+            raise TypeError(f"messages() needs a list of messages, not {type(messages).__name__}")
+        self._artifacts[MESSAGES] = list(messages)
+
 
 ACTIVE_CASE: ContextVar[CurrentCase] = ContextVar("oloproof case")
 
 
-def current_case() -> CurrentCase:
-    """The case that oloproof is building on this thread or task."""
+def current_case(required: bool = True) -> CurrentCase:
+    """The case that oloproof is building on this thread or task.
+
+    Outside oloproof, `required=False` gives a case that records nothing.
+    """
     case = ACTIVE_CASE.get(None)
+    if case is None and not required:
+        return CurrentCase("", {})
     if case is None:
         raise RuntimeError(
             "current_case() works only while oloproof is calling the system. In a thread of "

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from oloproof.build.backend import Backend
+from oloproof.build.call_account import CallAccount
 from oloproof.build.commits import Commits
 from oloproof.build.events import Listener
 from oloproof.build.interrupts import Interrupts
@@ -20,7 +21,7 @@ from oloproof.build.stops import Stop
 from oloproof.core.runs import Run, RunStatus
 from oloproof.errors import OloproofError
 from oloproof.plan.checkouts import other_checkout
-from oloproof.plan.coverage import blind_spots
+from oloproof.plan.coverage import blind_spots, unseen_calls
 from oloproof.plan.drift import drift
 from oloproof.plan.plan import Plan
 from oloproof.plan.preparation import FINGERPRINT
@@ -37,6 +38,7 @@ class Work(NamedTuple):
     survey: Survey
     run: Run
     listener: Listener
+    account: CallAccount
 
 
 class Builder:
@@ -85,7 +87,7 @@ class Builder:
     def _lane(self, work: Work) -> Lane:
         recorder = Recorder(work.plan, self._commits)
         ledger = Ledger(work.plan, recorder, self._commits)
-        return Lane(*work[:3], recorder, ledger, Reporter(work.plan, work.listener))
+        return Lane(*work[:3], work.account, recorder, ledger, Reporter(work.plan, work.listener))
 
     def _start(self) -> None:
         if self._started:
@@ -96,7 +98,7 @@ class Builder:
             self._runs.save(lane.run)
         for lane in self._lanes:
             plan, reporter = lane.plan, lane.reporter
-            if plan.selection.force:
+            if plan.selection.force or plan.selection.recheck:
                 plan.memos.void_all()
             reporter.listener.started(lane.run)
             reporter.is_active = reporter.listener.wants_cases()
@@ -120,8 +122,9 @@ class Builder:
         plan, ledger = lane.plan, lane.ledger
         if lane.is_held:
             stop = stop or Stop.borrowed()
-        run = ledger.finish(lane.run)
+        run = ledger.finish(lane.run, lane.account)
         warnings = blind_spots(plan, ledger.traces) + self._meter.warnings()
+        warnings += [*lane.account.notes(), *unseen_calls(plan, ledger.unseen, ledger.traces)]
         warnings += ledger.settle_crashes(whole=plan.selection.whole and stop is None)
         if not all(each.survey.idle for each in self._lanes):
             code_ran = any(s.logs.recorded for each in self._lanes for s in each.plan.columns)

@@ -1,7 +1,10 @@
 """A target's cell: its place in a run, with its usage priced."""
 
-from oloproof.core.money import Pricing
-from oloproof.core.records import Cell, Outcome, Result, Status
+from collections.abc import Sequence
+
+from oloproof.core.canonical import digest
+from oloproof.core.money import Pricing, total_usage
+from oloproof.core.records import Cell, Result, Status, Usage
 from oloproof.plan.targets import Target
 
 _EXCLUDED = Cell(Status.NOT_APPLICABLE)
@@ -14,14 +17,25 @@ def cell_of(target: Target | None, pricing: Pricing) -> Cell:
     if (result := target.result) is None:
         return target.implied or _NOT_BUILT
     cell = Cell(result.status, result.id, result.value, result.latency_ms)
-    return with_usage(cell, result, pricing) if result.usage else cell
+    return with_usage(cell, result.usage, pricing) if result.usage else cell
 
 
-def with_usage(cell: Cell, used: Result | Outcome, pricing: Pricing) -> Cell:
-    inputs = [call.input_tokens for call in used.usage if call.input_tokens is not None]
-    outputs = [call.output_tokens for call in used.usage if call.output_tokens is not None]
-    return cell._replace(
-        input_tokens=sum(inputs) if inputs else None,
-        output_tokens=sum(outputs) if outputs else None,
-        cost_usd=pricing.cost(used.usage),
-    )
+def paid_cell_of(target: Target | None, pricing: Pricing) -> Cell:
+    """The same, without the usage of the model calls that were replayed."""
+    cell = cell_of(target, pricing)
+    return with_usage(cell, target.bill.paid, pricing) if target and target.bill else cell
+
+
+def with_usage(cell: Cell, calls: Sequence[Usage], pricing: Pricing) -> Cell:
+    _, input_tokens, output_tokens, cost_usd = total_usage(calls, pricing)
+    return cell._replace(input_tokens=input_tokens, output_tokens=output_tokens, cost_usd=cost_usd)
+
+
+def sample_of(answer: Result | None) -> str:
+    """Equal for two answers only if they are equal, and came from the very same stored calls."""
+    if answer is None or answer.status != Status.OK or (observed := answer.observed) is None:
+        return ""
+    if observed.is_partial or not observed.has_chat:
+        return ""
+    calls = [sorted(observed.calls), observed.user_calls]
+    return digest([calls, answer.output_digest, answer.artifacts_digest])[:16]

@@ -41,10 +41,14 @@ class Control:
             self.stop = Stop.drifted([f"{name} changed" for name in touched], touched)
         return self.stop is not None and not self.stop.over_budget
 
-    def may_call(self, paid: bool) -> bool:
+    def stop_for_budget(self, refusal: str) -> None:
+        self.stop = self.stop or Stop.budget(refusal)
+
+    def may_call(self, paid: bool, may_replay: bool) -> bool:
+        """A target that `may_replay` starts even at the budget's limit, until a call is refused."""
         if self.halting():
             return False
-        if paid and (refusal := self.meter.refusal()):
-            self.stop = Stop.budget(refusal)
+        if paid and not (may_replay and self.stop is None) and (refusal := self.meter.refusal()):
+            self.stop_for_budget(refusal)
             return False
         return True

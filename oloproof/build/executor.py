@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
-from functools import partial
 
 import trio
 
 from oloproof.build.backend import Backend
-from oloproof.build.cells import with_usage
+from oloproof.build.calls.book import Book
+from oloproof.build.calls.step import StepCalls
 from oloproof.build.commits import Commits
 from oloproof.build.control import Control
 from oloproof.build.interrupts import Interrupts
@@ -17,7 +17,6 @@ from oloproof.build.meter import Meter
 from oloproof.build.scheduler import Scheduler, Service
 from oloproof.build.stops import Stop
 from oloproof.core.posix import ProcessGroups
-from oloproof.core.records import Cell, Outcome, Status
 from oloproof.errors import ConfigError
 from oloproof.graph.actions import Action
 from oloproof.graph.steps import Pool
@@ -39,6 +38,7 @@ class Executor:
         self._commits = commits
         self._backend = backend
         self._control = Control(meter, commits, lanes[0].reporter.listener)
+        self._book = Book(lanes[0].plan.evidence, meter, self._control.stop_for_budget)
         self._rows = Rows()
         self._pacers: dict[Pool, Pacer] = {}
 
@@ -112,6 +112,8 @@ class Executor:
         """Start the lane's actions. The cheap mistakes of later steps are found first."""
         for step in reversed(lane.plan.columns):
             pool, needed = step.spec.pool, lane.survey.at_most(step.name) and not lane.is_held
+            if lane.plan.selection.replay_only and step.action.paid and not step.action.is_observed:
+                continue
             if pool is not None and needed and step.action not in services:
                 try:
                     services[step.action] = await self._start(stack, lane, step, pool)
@@ -125,18 +127,13 @@ class Executor:
         assert not step.is_pending, "its prepare steps run first"
         log.info("starting %s in the %s pool, of %d", step.name, *pool)
         retrier = Retrier(self._pacers.setdefault(pool, Pacer(pool.size)))
-        printed, spent = lane.reporter.listener.printed, partial(self._user_spent, lane)
-        runtime = Runtime(self._pipes, self._groups, step.logs.record, printed, retrier, spent)
+        calls, printed = StepCalls(step, lane, self._book), lane.reporter.listener.printed
+        stack.callback(calls.close)
+        runtime = Runtime(
+            self._pipes, self._groups, step.logs.record, printed, retrier, calls.outside
+        )
         connecting = self._backend.connect(step, lane.plan.owner_of(step.spec), runtime)
-        return Service(await stack.enter_async_context(connecting), retrier)
-
-    def _user_spent(self, lane: Lane, outcome: Outcome) -> None:
-        self._control.meter.end(outcome.usage, begun=False, answered=False)
-        if outcome.usage:
-            cell = Cell(Status.OK, latency_ms=outcome.latency_ms)
-            cell = with_usage(cell, outcome, lane.plan.graph.pricing)
-            lane.ledger.count_user(cell)
-            lane.reporter.listener.user_spent(cell)
+        return Service(await stack.enter_async_context(connecting), retrier, calls)
 
     async def _commit_often(self) -> None:
         while True:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
+from oloproof.build.call_account import CallAccount
 from oloproof.build.ledger import Ledger
 from oloproof.build.recorder import Recorder
 from oloproof.build.reporter import Reporter
@@ -19,6 +20,7 @@ class Lane:
     plan: Plan
     survey: Survey
     run: Run
+    account: CallAccount
     recorder: Recorder
     ledger: Ledger
     reporter: Reporter

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from oloproof.core.money import Budget, Pricing
-from oloproof.core.records import Usage
+from oloproof.core.records import Outcome, Usage
 from oloproof.core.values import count
 
 
@@ -14,7 +14,7 @@ class Meter:
         self._budget = budget
         self._pricing = pricing
         self._unlimited = budget == Budget()
-        self._calls = self._tokens = 0
+        self._calls = self._reserved = self._tokens = 0
         self._usd = 0.0
         self._uncounted = self._unpriced = 0
 
@@ -28,19 +28,42 @@ class Meter:
                 return f"budget.{name} ({limit:g}) was reached"
         return None
 
-    def begin(self, paid: bool) -> None:
-        self._calls += paid
+    def is_fully_reserved(self) -> bool:
+        """Whether running targets hold all the calls that are left, which they may yet release."""
+        limit = self._budget.model_calls
+        return limit is not None and self._calls < limit <= self._calls + self._reserved
 
-    def end(self, usage: Sequence[Usage], *, begun: bool, answered: bool) -> None:
-        if self._unlimited:
-            return
-        self._calls += max(0, len(usage) - begun)
-        for call in usage or [Usage()] * (begun and answered):
+    def reserve(self) -> None:
+        """Hold one call for a target. It counts as that one call if none of its own is seen."""
+        self._reserved += 1
+
+    def release(self) -> None:
+        self._reserved -= 1
+
+    def count_calls(self, number: int) -> None:
+        self._calls += number
+
+    def count_usage(self, usage: Sequence[Usage], sign: int = 1) -> None:
+        for call in () if self._unlimited else usage:
             cost = self._pricing.cost([call])
-            self._usd += cost or 0
-            self._tokens += (call.input_tokens or 0) + (call.output_tokens or 0)
-            self._unpriced += cost is None
-            self._uncounted += call.input_tokens is None and call.output_tokens is None
+            self._usd += sign * (cost or 0)
+            self._tokens += sign * ((call.input_tokens or 0) + (call.output_tokens or 0))
+            self._unpriced += sign * (cost is None)
+            self._uncounted += sign * (call.input_tokens is None and call.output_tokens is None)
+
+    def count_unobserved(self, outcome: Outcome | None, was_reserved: bool) -> None:
+        """Count a target whose calls were not seen, by the usage that it reported."""
+        self._reserved -= was_reserved
+        if outcome is not None and not self._unlimited:
+            self._calls += max(len(outcome.usage), was_reserved)
+            is_silent = was_reserved and outcome.failure is None and not outcome.usage
+            self.count_usage([Usage()] if is_silent else outcome.usage)
+
+    def correct(self, observed: Sequence[Usage], billed: Sequence[Usage]) -> None:
+        """Put what a target reported in the place of what was observed."""
+        self._calls += max(0, len(billed) - len(observed))
+        self.count_usage(observed, -1)
+        self.count_usage(billed)
 
     def warnings(self) -> list[str]:
         found = []

@@ -7,9 +7,13 @@ from typing import Any
 
 from oloproof.build import identities, packages, virtualenvs
 from oloproof.build.alone import failed, run_alone
+from oloproof.build.call_account import CallAccount
+from oloproof.build.calls.outcomes import completed
+from oloproof.build.calls.prepare import PrepareCalls
 from oloproof.build.clearing import cleared, hidden
 from oloproof.build.events import Listener
 from oloproof.build.interrupts import Interrupts
+from oloproof.build.meter import Meter
 from oloproof.config.interpreters import is_virtualenv
 from oloproof.config.node_projects import PACKAGES
 from oloproof.core.file_state import ABSENT
@@ -33,7 +37,12 @@ log = logging.getLogger(__name__)
 
 class PrepareRun:
     def __init__(
-        self, preparation: Preparation, target: Target, listener: Listener, interrupts: Interrupts
+        self,
+        preparation: Preparation,
+        target: Target,
+        listener: Listener,
+        interrupts: Interrupts,
+        spending: tuple[Meter, CallAccount],
     ) -> None:
         self._preparation = preparation
         self._target = target
@@ -42,6 +51,7 @@ class PrepareRun:
         self._listener = listener
         self._interrupts = interrupts
         self._results = preparation.shared.evidence.results
+        self._calls = PrepareCalls(preparation, target, *spending)
         self._said = ""
         later = [*preparation.targets.values()][[*preparation.targets].index(self._step.name) + 1 :]
         self._later_outputs = [name for each in later for name in each.step.spec.outputs.paths]
@@ -87,6 +97,7 @@ class PrepareRun:
             action = action.within(replace(self._workspace, environ=environ))
 
         async def work(runtime: Runtime) -> Outcome:
+            runtime.nursery.start_soon(self._calls.commit_often)
             try:
                 async with action.connect(runtime) as call:
                     return await call(None)
@@ -94,12 +105,21 @@ class PrepareRun:
                 [problem] = error.problems
                 return Outcome(failure=Failure(problem.message, problem.hint), note=problem.hint)
 
-        outcome = run_alone(work, self._interrupts, self._step.logs.record, self._printed)
+        record, tape = self._step.logs.record, self._calls.tape
+        try:
+            outcome = run_alone(work, self._interrupts, tape, record, self._printed)
+        finally:
+            self._calls.close()
+        outcome = completed(outcome, tape)
         for line in self._workspace.secrets.mask(outcome.note).splitlines():
             self._printed(line)
         if (failure := outcome.failure) is not None:
             said = self._said if outcome.note else self._said + failure.detail
-            advice = "Mend it and run again."
+            advice = (
+                failure.hint
+                if tape.refusal and tape.refusal.is_result
+                else "Mend it and run again."
+            )
             if self._later_outputs:
                 advice += (
                     f" It cannot see the outputs of later steps ({summarise(self._later_outputs)})."
@@ -177,7 +197,15 @@ class PrepareRun:
         self._results.retire([*target.replaces, *([target.result.id] if target.result else [])])
         number = self._results.next_id()
         target.result = Result(
-            number, Status.OK, prefix, None, identity, "", outcome.latency_ms, ()
+            number,
+            Status.OK,
+            prefix,
+            None,
+            identity,
+            "",
+            outcome.latency_ms,
+            (),
+            observed=outcome.observed,
         )
         self._results.add(target.key, target.result, Payload(facts), False, True)
 

@@ -6,7 +6,16 @@ from oloproof.build.commits import Commits
 from oloproof.build.crashes import Crashes
 from oloproof.build.error_groups import ErrorGroups
 from oloproof.core.canonical import compact, digest, order_of
-from oloproof.core.records import NO_PAYLOAD, NOT_JUDGED, Failure, Outcome, Payload, Result, Status
+from oloproof.core.records import (
+    NO_PAYLOAD,
+    NOT_JUDGED,
+    NOTHING_SEEN,
+    Failure,
+    Outcome,
+    Payload,
+    Result,
+    Status,
+)
 from oloproof.core.secrets import MARKER
 from oloproof.graph.actions import Answer
 from oloproof.graph.steps import Use
@@ -25,12 +34,13 @@ class Recorder:
         self._results = plan.evidence.results
         self._secrets = plan.workspace.secrets
         self._commits = commits
+        self._keeps = not plan.selection.throwaway
         self.errors = ErrorGroups()
         self.crashes = Crashes()
 
     def store(self, target: Target, outcome: Outcome) -> None:
         assert target.key is not None
-        value, failure, note, artifacts, latency_ms, usage, prefix, masked = outcome
+        value, failure, note, artifacts, latency_ms, usage, prefix, masked, observed = outcome
         is_answer = target.step.gives_answer
         output, digests = None, ("", "")
         if is_answer:
@@ -45,15 +55,17 @@ class Recorder:
         elif is_answer:
             digests = (_digest(payload.output), _digest(payload.artifacts) if artifacts else "")
         status = _OK if failure is None else outcome.status
-        result = Result(self._results.next_id(), status, prefix, value, *digests, latency_ms, usage)
+        observed = (observed or NOTHING_SEEN) if target.step.is_observed else observed
+        number = self._results.next_id()
+        result = Result(number, status, prefix, value, *digests, latency_ms, usage, 2, observed)
         target.result, target.built = result, True
         # An error in place of a verdict says nothing about the answer, so it is tried again.
-        reusable = failure is None or (is_answer and not failure.is_outage)
+        reusable = self._keeps and (failure is None or (is_answer and not failure.is_outage))
         shared = target.step.identity in self._commits.shared
         self._results.add(target.key, result, payload, shared, reusable)
-        if not reusable:
+        if failure is not None and not reusable:
             self.crashes.note_outage(result.id)
-        elif target.replaces:
+        elif reusable and target.replaces:
             self._results.retire(target.replaces)
         if self._results.full:
             self._commits.commit()
@@ -74,7 +86,15 @@ class Recorder:
             payload = self._revealed(payload)
         if payload is None:
             return None
-        return Answer(target.case, payload.output, payload.artifacts or {}, verdicts)
+        given = Answer(target.case, payload.output, payload.artifacts or {}, verdicts)
+        if not target.step.observed_names:
+            return given
+        observed = target.step.observed_values(answer)
+        if target.step.action.sees_secrets and MARKER in compact(observed):
+            observed = self._secrets.reveal(observed)
+            if MARKER in compact(observed):
+                return None
+        return given._replace(observed=observed)
 
     def _revealed(self, payload: Payload) -> Payload | None:
         """A local check sees a leaked secret as it was, or nothing."""

@@ -1,6 +1,6 @@
 """Tells one lane's listener about each target."""
 
-from oloproof.build.cells import cell_of
+from oloproof.build.cells import paid_cell_of
 from oloproof.build.events import Listener
 from oloproof.config.dataset.index import Block
 from oloproof.plan.plan import Plan
@@ -16,14 +16,14 @@ class Reporter:
     def target_done(self, target: Target) -> None:
         """An answer is reported at once, and verdicts when their row is done."""
         if target.step.gives_answer:
-            cell = cell_of(target, self._plan.graph.pricing)
+            cell = paid_cell_of(target, self._plan.graph.pricing)
             self.listener.executed(target.case.id, target.replicate, cell, not target.built)
 
     def row_done(self, row: Row) -> None:
         first = next(filter(None, row))
         for step, target in zip(self._plan.columns, row, strict=True):
             if not step.gives_answer and (target is None or target.wanted):
-                cell = cell_of(target, self._plan.graph.pricing)
+                cell = paid_cell_of(target, self._plan.graph.pricing)
                 cached = bool(target and target.result and not target.built)
                 self.listener.judged(first.case.id, first.replicate, step.name, cell, cached)
         self.listener.case_done()

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import trio
 
 from oloproof.build.backend import Call
+from oloproof.build.calls.step import StepCalls
 from oloproof.build.commits import Commits
 from oloproof.build.control import Control
 from oloproof.build.lane import OpenRow, Rows
-from oloproof.core.records import Outcome
+from oloproof.core.records import Failure, Outcome
 from oloproof.graph.actions import CONCEALED, Action
 from oloproof.graph.steps import Pool
 from oloproof.plan.rows import give_key
@@ -19,6 +20,14 @@ from oloproof.providers.retry import Retrier
 
 _MOST_UNFINISHED = 4096  # No row is opened while this many targets wait for a pool.
 _ROWS_BETWEEN_CHECKPOINTS = 64
+_RESERVED_SECONDS = 0.01
+_NOT_REPLAYABLE = Outcome(
+    failure=Failure(
+        "it has no stored result, and --replay-only pays for nothing",
+        hint="Run once without --replay-only. A `command` replays only under `replay: all`.",
+        transient=True,
+    )
+)
 _Job = tuple[OpenRow, Target]
 
 
@@ -27,6 +36,7 @@ class Service(NamedTuple):
 
     call: Call
     retrier: Retrier
+    calls: StepCalls
 
 
 class _Queue:
@@ -162,16 +172,20 @@ class Scheduler:
         return True
 
     async def _call(self, opened: OpenRow, target: Target) -> Outcome | None:
-        action, meter = target.step.action, self._control.meter
-        if (argument := opened.block.lane.recorder.argument(target, opened.row)) is None:
+        action, meter, lane = target.step.action, self._control.meter, opened.block.lane
+        if (argument := lane.recorder.argument(target, opened.row)) is None:
             return CONCEALED
-        if not self._control.may_call(action.paid):
+        if action.paid and lane.plan.selection.replay_only and not action.is_observed:
+            await trio.lowlevel.checkpoint()
+            return _NOT_REPLAYABLE
+        call, retrier, calls = self._services[action]
+        while action.paid and meter.is_fully_reserved() and not calls.has_seen_calls:
+            await trio.sleep(_RESERVED_SECONDS)
+        if not self._control.may_call(action.paid, calls.has_seen_calls):
             return None
-        call, retrier = self._services[action]
         if retrier.halted:
             await trio.lowlevel.cancel_shielded_checkpoint()
             return Outcome(failure=retrier.halted)
-        meter.begin(action.paid)
-        if (outcome := await call(argument)) is not None:
-            meter.end(outcome.usage, begun=action.paid, answered=outcome.failure is None)
-        return outcome
+        if is_reserved := action.paid and not calls.has_seen_calls:
+            meter.reserve()
+        return await calls.call(call, argument, target, lane, is_reserved)

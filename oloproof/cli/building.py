@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 @options.dataset
 @options.where
 @options.force
+@options.recheck
+@options.replay_only
 @options.retry_errors
 @click.option("-n", "--dry-run", is_flag=True, help="Say what would be built, and call nothing.")
 @options.jobs
@@ -35,6 +37,7 @@ def build(
     config: Path | None,
     where: str | None,
     force: bool,
+    recheck: bool,
     dry_run: bool,
     watch: bool,
     as_json: bool,
@@ -50,7 +53,7 @@ def build(
     from oloproof.jobs.loading import Overrides
     from oloproof.jobs.project import Project
 
-    request, overrides = Request(targets, where, force), Overrides(**chosen)
+    request, overrides = Request(targets, where, force, recheck), Overrides(**chosen)
     with Project(config) as project, on_stop_signals(project.interrupts.fire):
         if dry_run:
             return _dry_run(project, request, overrides, as_json)
@@ -114,7 +117,8 @@ def _watch(project: Project, request: Request, overrides: Overrides, as_json: bo
                 watcher.look()  # What the failed step wrote is no reason to run it again.
         if not read:
             return code
-        request, overrides = request._replace(force=False), overrides._replace(retry_errors=False)
+        request = request._replace(force=False, recheck=False)
+        overrides = overrides._replace(retry_errors=False)
         try:
             watcher.wait(read, lambda: click.echo("Watching for changes. Ctrl-C ends.", err=True))
         except KeyboardInterrupt:
@@ -147,6 +151,10 @@ def clean(config: Path | None, keep: int, as_json: bool) -> None:
         print_json(cleaned._asdict())
     else:
         dropped = f"{count(cleaned.runs, 'run')} and {count(cleaned.results, 'result')}"
+        if cleaned.model_calls:
+            dropped = (
+                f"{dropped.replace(' and', ',')} and {count(cleaned.model_calls, 'model call')}"
+            )
         click.echo(f"Dropped {dropped}, freeing {cleaned.bytes_freed / 1e6:.1f} MB.")
 
 

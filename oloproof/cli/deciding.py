@@ -28,6 +28,11 @@ if TYPE_CHECKING:
 @options.variant
 @options.dataset
 @options.force
+@options.recheck
+@click.option(
+    "--fresh", is_flag=True, help="Sample everything anew, and replace nothing that is stored."
+)
+@options.replay_only
 @options.retry_errors
 @options.jobs
 @options.cluster
@@ -39,6 +44,8 @@ def run(
     policy: Path | None,
     baseline: str | None,
     force: bool,
+    recheck: bool,
+    fresh: bool,
     as_json: bool,
     junit: Path | None,
     markdown: Path | None,
@@ -48,17 +55,21 @@ def run(
     from oloproof.cli.output import watcher, write_reports
     from oloproof.core.posix import on_stop_signals
     from oloproof.jobs.deciding import RunOptions, run_suite
+    from oloproof.jobs.lanes import Request
     from oloproof.jobs.loading import Overrides
     from oloproof.jobs.project import Project
     from oloproof.report.events import EventStream
     from oloproof.report.screen import Screen
     from oloproof.report.terminal import show_run
 
+    if force and fresh:
+        raise click.UsageError("--force replaces what is stored, and --fresh does not. Keep one.")
+    request = Request(force=force, recheck=recheck, fresh=fresh)
     screen = Screen(sys.stderr if as_json else sys.stdout)
     events = EventStream(screen, sys.stdout)
     with Project(config) as project, events, on_stop_signals(project.interrupts.fire):
         project.note_outputs(junit, markdown)
-        chosen = RunOptions(policy, baseline, force, Overrides(**overrides))
+        chosen = RunOptions(policy, baseline, request, Overrides(**overrides))
         listener = events if as_json else watcher()
         assessment = run_suite(project, chosen, listener, watcher(beside=listener))
         show_run(screen, assessment)

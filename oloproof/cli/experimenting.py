@@ -21,6 +21,8 @@ from oloproof.core.experiments import PRESETS
 )
 @options.dataset
 @options.force
+@options.recheck
+@options.replay_only
 @options.retry_errors
 @options.jobs
 @options.cluster

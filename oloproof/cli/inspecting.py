@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -41,6 +41,11 @@ class _Asked(NamedTuple):
 @click.option("--all", "everything", is_flag=True, help="Every case of a run.")
 @click.option("--case", "case_id", metavar="ID", help="One case in full, with its traceback.")
 @click.option(
+    "--calls",
+    is_flag=True,
+    help="With --case, its model calls and tool calls; of a comparison, where the two sides part.",
+)
+@click.option(
     "--limit",
     type=click.IntRange(1),
     help=f"How many cases. By default {_MOST_SHOWN}, or all in JSON.",
@@ -53,6 +58,7 @@ def inspect(
     criterion: str | None,
     everything: bool,
     case_id: str | None,
+    calls: bool,
     limit: int | None,
     as_json: bool,
 ) -> None:
@@ -68,17 +74,57 @@ def inspect(
     limit = limit or (None if as_json else _MOST_SHOWN)
     if criterion is not None and (everything or case_id is not None):
         raise click.UsageError("--criterion lists failures. Leave it out beside --all or --case.")
+    if calls and case_id is None:
+        raise click.UsageError("--calls shows one case's calls. Name the case with --case ID.")
     asked = _Asked(
         failures or criterion is not None, criterion, everything, case_id, limit, as_json
     )
     with Project(config) as project:
         record = project.record(name)
-        if isinstance(record, Run):
+        if calls and case_id is not None:
+            _inspect_calls(project, record, case_id, as_json)
+        elif isinstance(record, Run):
             _inspect_run(project, record, asked)
         elif isinstance(record, Experiment):
             _inspect_experiment(project, record, asked)
         else:
             _inspect_comparison(project, record, asked)
+
+
+def _inspect_calls(
+    project: Project, record: Run | StoredComparison | Experiment, case_id: str, as_json: bool
+) -> None:
+    from oloproof.cli.output import print_json
+    from oloproof.core.experiments import Experiment
+    from oloproof.core.runs import Run
+    from oloproof.jobs.inspection import baseline_cases, calls_of, cases_named
+    from oloproof.report.calls import calls_document, parting_document, show_calls, show_parting
+    from oloproof.report.screen import Screen
+
+    if isinstance(record, Run):
+        ids = {"run": record.id}
+    elif isinstance(record, Experiment):
+        ids = record.runs
+    else:
+        ids = {"candidate": record.candidate}
+    evidence, screen, runs = project.evidence, Screen(sys.stdout), [*map(project.run, ids.values())]
+    details = [cases_named(evidence, run, [case_id])[case_id] for run in runs]
+    sides = {name: calls_of(evidence, each) for name, each in zip(ids, details, strict=True)}
+    document: dict[str, Any] = {"scenario_id": case_id}
+    if not isinstance(record, Run | Experiment):
+        earlier = baseline_cases(evidence, runs[0], project.run(record.baseline), [case_id])
+        sides["baseline"] = calls_of(evidence, earlier[case_id])
+        document["parting"] = [*map(parting_document, sides["baseline"], sides["candidate"])]
+    if as_json:
+        found = {name: [*map(calls_document, cases)] for name, cases in sides.items()}
+        print_json(document | {"replicates": found})
+    elif "parting" in document:
+        show_parting(screen, sides["baseline"], sides["candidate"])
+    else:
+        for name, cases in sides.items():
+            if isinstance(record, Experiment):
+                screen.line(f"Variant {name}", "bold")
+            show_calls(screen, cases)
 
 
 def _inspect_run(project: Project, run: Run, asked: _Asked) -> None:

@@ -48,6 +48,14 @@ retry_errors = click.option(
     is_flag=True,
     help="Run the cases that crashed again. Crashes are otherwise kept.",
 )
+recheck = click.option(
+    "--recheck", is_flag=True, help="Run the code again, and replay its model calls."
+)
+replay_only = click.option(
+    "--replay-only",
+    is_flag=True,
+    help="Pay for nothing, and need no API key. A call that is not stored makes its case missing.",
+)
 where = click.option("--where", metavar="EXPR", help="Only the cases for which this is true.")
 jobs = click.option(
     "-j", "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Calls in flight in each pool."

@@ -1,7 +1,8 @@
 """The coordinator's side. Dask schedules the batches; the plan, store and budget stay here."""
 
+import pickle
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -13,20 +14,23 @@ from oloproof.build.backend import Backend, Brakes, Call
 from oloproof.build.stops import Stop
 from oloproof.cluster.checking import Checker
 from oloproof.cluster.courier import Courier
-from oloproof.cluster.link import ClusterError, Link
+from oloproof.cluster.link import ClusterError, Link, WorkerLost
 from oloproof.cluster.local import local_cluster
-from oloproof.cluster.orders import Batch, Report, Service, Tree
+from oloproof.cluster.orders import Batch, Errand, Report, Service, Ticket, Tree
 from oloproof.cluster.outbox import Outbox
 from oloproof.cluster.services import service_of
+from oloproof.cluster.tape_desk import TapeDesk
 from oloproof.cluster.tree import tree_of
 from oloproof.config.text import shown
 from oloproof.core.money import Budget
+from oloproof.core.records import Outcome
 from oloproof.errors import ConfigError
 from oloproof.graph.actions import Answer
 from oloproof.plan.plan import Plan
 from oloproof.plan.targets import PlannedStep
 from oloproof.providers.retry import Pacer
 from oloproof.store.database import token
+from oloproof.worker.calls.tape import CURRENT_TAPE
 from oloproof.worker.runtime import Runtime
 
 _LOCAL = "local"
@@ -41,6 +45,7 @@ class _Remote(NamedTuple):
     service: Service
     checker: Checker
     runtime: Runtime
+    outside: Ticket
 
 
 class ClusterOptions(NamedTuple):
@@ -73,6 +78,7 @@ class Cluster(Backend):
     async def open(self, brakes: Brakes, nursery: trio.Nursery) -> AsyncIterator[None]:
         """The cluster is first reached when there is something to call."""
         self._brakes, self._nursery = brakes, nursery
+        self._desk = TapeDesk(nursery, self._answer)
         async with AsyncExitStack() as self._stack:
             yield
 
@@ -84,7 +90,8 @@ class Cluster(Backend):
         tree, guard = self._trees[repository], plan.preparation.guard
         service = service_of(step, plan, tree, self._options.python, self._address == _LOCAL)
         checker = Checker(service, step, self._matched)
-        remote = _Remote(next(self._numbers), service, checker, runtime)
+        outside = self._stack.enter_context(self._desk.lending(runtime.outside, is_targets=False))
+        remote = _Remote(next(self._numbers), service, checker, runtime, outside)
         pacer = self._pacers[service.pool] = runtime.retrier.pacer
         if not self._brakes.halting():
             await self._send(remote, [])
@@ -94,7 +101,12 @@ class Cluster(Backend):
 
         outbox = Outbox(partial(self._send, remote), pacer, self._largest(pacer.most), halting)
         self._nursery.start_soon(outbox.keep_sending)
-        yield lambda argument: outbox.call(self._concealed(argument))
+
+        async def call(argument: Any) -> Outcome | None:
+            with self._desk.lending(CURRENT_TAPE.get(), is_targets=True) as ticket:
+                return await outbox.call(Errand(*self._concealed(argument), ticket))
+
+        yield call
 
     def _largest(self, concurrency: int) -> int:
         """Under a budget, calls go one by one, so that no more overshoot it than would locally."""
@@ -105,15 +117,19 @@ class Cluster(Backend):
         """With whether a leaked key was taken out of it. The worker puts its own in."""
         if not isinstance(argument, Answer):
             return argument, False
-        output, artifacts = self._workspace.secrets.mask([argument.output, argument.artifacts])
-        masked = argument._replace(output=output, artifacts=artifacts)
+        shown = self._workspace.secrets.mask(
+            [argument.output, argument.artifacts, argument.observed]
+        )
+        masked = argument._replace(output=shown[0], artifacts=shown[1], observed=shown[2])
         return masked, masked != argument
 
     async def _send(self, remote: _Remote, arguments: list[Any]) -> Report | None:
         """None if the build has been stopped."""
         try:
             link = self._link or await self._reach()
-            batch = Batch(self._build, remote.number, arguments, remote.checker.known)
+            batch = Batch(
+                self._build, remote.number, remote.outside, arguments, remote.checker.known
+            )
             while not (report := await link.submit(batch)).equipped:
                 if self._brakes.halting():
                     return None
@@ -128,8 +144,6 @@ class Cluster(Backend):
         runtime = remote.runtime
         for text in report.printed:
             runtime.printed(self._workspace.secrets.mask(text))
-        for outcome in report.user_spent:
-            runtime.user_spent(outcome)
         remote.checker.take(report)
         for problem in report.problems:
             message = f"on the worker {report.worker}, {problem.message}"
@@ -150,7 +164,7 @@ class Cluster(Backend):
             )
         link = Link(address)
         self._stack.push_async_callback(self._leave, link)
-        await link.connect(self._throttled)
+        await link.connect(self._hear)
         self._link, self._courier = link, Courier(link, self._build)
         self._nursery.start_soon(self._watch, link)
         self._nursery.start_soon(self._keep_telling, link)
@@ -188,12 +202,21 @@ class Cluster(Backend):
             if tick % 100 == 0:
                 self._nursery.start_soon(link.tell_all, self._build, "renew")
 
-    def _throttled(self, event: Any) -> None:
-        """One worker's 429 slows the pool here, and the batches that are out on the others."""
-        build, pool, seconds = event
-        if build == self._build and self._link is not None and not self._left:
+    def _hear(self, event: Any) -> None:
+        build, kind, *fields = event
+        if build != self._build or self._link is None or self._left:
+            return
+        if kind == "tape":
+            self._desk.hear(fields[0], pickle.loads(fields[1]))
+        else:  # One worker's 429 slows the pool here, and the batches that are out on the others.
+            pool, seconds = fields
             self._pacers[pool].throttle(seconds)
             self._nursery.start_soon(self._link.tell_all, build, "pause", pool, seconds)
+
+    async def _answer(self, worker: str, question: int, answer: Any) -> None:
+        assert self._link is not None
+        with suppress(WorkerLost):  # Dask gives its batch to another.
+            await self._link.ask(worker, "tell", self._build, "answer", question, answer)
 
     def _fail(self, error: ClusterError) -> None:
         if not self._left:

@@ -10,7 +10,9 @@ from typing import Any
 import trio
 
 from oloproof.build.backend import Call
-from oloproof.cluster.orders import Place, Report, Service, Tree
+from oloproof.cluster.orders import Errand, Place, Report, Service, Ticket, Tree
+from oloproof.cluster.remote_tapes import RemoteTape, Uplink
+from oloproof.config.environment import placeholders_for
 from oloproof.config.workspace import Workspace
 from oloproof.core.canonical import compact
 from oloproof.core.posix import ProcessGroups
@@ -22,6 +24,7 @@ from oloproof.plan.declared import file_part, variable_parts
 from oloproof.plan.snapshot import Snapshot
 from oloproof.providers.retry import Pacer, Retrier
 from oloproof.store.cache import ActionCache
+from oloproof.worker.calls.tape import CURRENT_TAPE, Unrecorded
 from oloproof.worker.runtime import Runtime
 
 _DASKS_SEED = ("PYTHONHASHSEED", "6640")  # It would hide answers that depend on a set's order.
@@ -33,14 +36,16 @@ def workspace_at(place: Place, tree: Tree, copy: Path, cache: ActionCache) -> Wo
 
     moved(place.root).mkdir(parents=True, exist_ok=True)
     original = Path(place.original)
+    environ = {name: value for name, value in os.environ.items() if (name, value) != _DASKS_SEED}
+    environ |= placeholders_for(place.placeholders, environ)
     return Workspace(
         root=moved(place.root),
         repository=moved(place.repository),
         python=os.path.abspath((place.python and shutil.which(place.python)) or sys.executable),
         python_path=place.python_path,
         env_file=Path(os.path.normpath(moved(place.env_file))),
-        environ={name: value for name, value in os.environ.items() if (name, value) != _DASKS_SEED},
-        secrets=Secrets(os.environ, place.secrets),
+        environ=environ,
+        secrets=Secrets(environ, place.secrets),
         cache=cache,
         ignored_paths=place.ignored_paths,
         ignored_variables=place.ignored_variables,
@@ -57,7 +62,7 @@ async def prepare_here(
 ) -> str:
     """Run a prepare step in the worker's copy. Gives the reason if it fails."""
     runtime = Runtime(
-        pipes, groups, lambda prefix, _: prefix, lambda _: None, Retrier(Pacer(1)), lambda _: None
+        pipes, groups, lambda prefix, _: prefix, lambda _: None, Retrier(Pacer(1)), Unrecorded()
     )
     try:
         action = service.kind(service.section, workspace)
@@ -72,7 +77,11 @@ async def prepare_here(
 
 
 class Hosted:
-    def __init__(self, service: Service, workspace: Workspace, pacer: Pacer) -> None:
+    def __init__(
+        self, service: Service, workspace: Workspace, pacer: Pacer, uplink: Uplink, outside: Ticket
+    ) -> None:
+        self._uplink = uplink
+        self._outside = RemoteTape(uplink, *outside)
         self._service = service
         self._workspace = workspace
         self._snapshot = Snapshot(workspace)
@@ -83,7 +92,6 @@ class Hosted:
         self._problems: tuple[Problem, ...] = ()
         self._traces: dict[str, list[Read]] = {}
         self._printed: list[str] = []
-        self._user_spent: list[Outcome] = []
 
     async def start(
         self, stack: AsyncExitStack, pipes: trio.Nursery, groups: ProcessGroups
@@ -92,7 +100,7 @@ class Hosted:
         async with self._starting:
             if self._call is None and not self._problems:
                 runtime = Runtime(
-                    pipes, groups, self._record, self._printed.append, self._retrier, self._spent
+                    pipes, groups, self._record, self._printed.append, self._retrier, self._outside
                 )
                 try:
                     self._call = await stack.enter_async_context(self._make().connect(runtime))
@@ -102,17 +110,21 @@ class Hosted:
                     self._problems = self._service.section.error(None, str(error)).problems
         return self._call is not None
 
-    async def call(self, argument: Any) -> Outcome:
+    async def call(self, errand: Errand) -> Outcome:
         """The worker's keys never leave it, and a check here sees a leaked one as it was."""
         assert self._call is not None
         secrets = self._workspace.secrets
-        argument, concealed = argument
+        argument, concealed, ticket = errand
         if concealed:
-            output, artifacts = secrets.reveal([argument.output, argument.artifacts])
-            argument = argument._replace(output=output, artifacts=artifacts)
-            if MARKER in compact([output, artifacts]):
+            shown = secrets.reveal([argument.output, argument.artifacts, argument.observed])
+            argument = argument._replace(output=shown[0], artifacts=shown[1], observed=shown[2])
+            if MARKER in compact(shown):
                 return CONCEALED
+        tape, before = RemoteTape(self._uplink, *ticket), self._outside.position
+        CURRENT_TAPE.set(tape)
         outcome = await self._call(argument)
+        if tape.position or self._outside.position > before:
+            await tape.flush()
         assert outcome is not None
         given = [outcome.value, outcome.note, outcome.artifacts]
         value, note, artifacts = masked = secrets.mask(given)
@@ -133,11 +145,9 @@ class Hosted:
             problems=tuple(map(mask, self._problems)),
             traces=tuple((t, start, self._traces[t][start:]) for t, start in starts.items()),
             printed=tuple(self._printed),
-            user_spent=tuple(self._user_spent),
             halted=mask(self._retrier.halted),
         )
         self._printed.clear()
-        self._user_spent.clear()
         return report
 
     def _make(self) -> Any:
@@ -153,6 +163,3 @@ class Hosted:
         reads = self._traces.setdefault(prefix.trace, [])
         reads += filter(None, map(self._snapshot.normalize, entries))
         return Prefix(prefix.trace, len(reads))
-
-    def _spent(self, outcome: Outcome) -> None:
-        self._user_spent.append(Outcome(latency_ms=outcome.latency_ms, usage=outcome.usage))

@@ -8,7 +8,7 @@ from oloproof.core.records import Failure, Outcome, Parts, Read
 from oloproof.errors import Problem
 
 TOPIC = "oloproof"
-"""Of the events by which a worker says that it was told to slow down."""
+"""Of the events by which a worker says that it was told to slow down, or asks about a call."""
 
 
 class Tree(NamedTuple):
@@ -36,6 +36,7 @@ class Place(NamedTuple):
     expansions: tuple[tuple[str, str], ...]
     outputs: tuple[str, ...]
     prepared: tuple[Prepared, ...]
+    placeholders: tuple[str, ...]
 
 
 class Service(NamedTuple):
@@ -53,10 +54,34 @@ class Service(NamedTuple):
     prepare: tuple["Service", ...] = ()  # The steps that each worker must run for itself.
 
 
+class Ticket(NamedTuple):
+    """Names a tape on the coordinator."""
+
+    number: int
+    replicate: int
+
+
+class TapeMessage(NamedTuple):
+    ticket: int
+    verb: str  # A method of the tape.
+    number: int  # A call's, as the worker counts.
+    arguments: tuple[Any, ...] = ()
+    question: int = 0  # Set if the worker waits for an answer.
+
+
+class Errand(NamedTuple):
+    """One target for a worker to build."""
+
+    argument: Any
+    concealed: bool  # A leaked key was taken out of it. The worker puts its own in.
+    ticket: Ticket
+
+
 class Batch(NamedTuple):
     build: str
     service: int
-    arguments: list[Any]
+    outside: Ticket  # For the service's calls that belong to no case.
+    arguments: list[Errand]
     known: dict[str, int]  # How much of each trace the coordinator has.
 
 
@@ -69,6 +94,5 @@ class Report(NamedTuple):
     outcomes: tuple[Outcome, ...] = ()  # For the first of the arguments, or for all.
     seconds: float = 0
     printed: tuple[str, ...] = ()
-    user_spent: tuple[Outcome, ...] = ()
     halted: Failure | None = None
     unprepared: str = ""  # Why a prepare step failed there.

@@ -56,4 +56,5 @@ def _place(step: PlannedStep, plan: Plan, python: str | None) -> Place:
         tuple(workspace.named_in("\n".join(each.text for each in documents)).items()),
         workspace.outputs,
         workspace.prepared,
+        workspace.placeholders,
     )

@@ -1,5 +1,6 @@
 """One build's share of one worker: a copy of the files, and a trio thread for the calls."""
 
+import pickle
 import tempfile
 import threading
 from collections.abc import Callable
@@ -13,7 +14,8 @@ import trio
 
 from oloproof.cluster.file_cache import FileCache
 from oloproof.cluster.hosted import Hosted, prepare_here, workspace_at
-from oloproof.cluster.orders import Batch, Place, Report, Service
+from oloproof.cluster.orders import Batch, Place, Report, Service, Ticket
+from oloproof.cluster.remote_tapes import Uplink
 from oloproof.config.workspace import Workspace
 from oloproof.core.posix import ProcessGroups
 from oloproof.providers.retry import Pacer
@@ -24,9 +26,11 @@ _BATCH_SECONDS = 1  # No call starts later. The rest go back, to be shared out a
 
 
 class Session:
-    def __init__(self, worker: str, folder: Path, throttled: Callable[[str, float], None]) -> None:
+    def __init__(self, worker: str, folder: Path, tell: Callable[..., None]) -> None:
+        """`tell` sends the coordinator an event: its kind, and then its fields."""
         self._worker = worker
-        self._throttled = throttled
+        self._throttled = partial(tell, "throttled")
+        self._uplink = Uplink(lambda message: tell("tape", worker, pickle.dumps(message)))
         self._scratch = tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True)
         self._copies: dict[str, Path] = {}  # By the coordinator's repository.
         self._workspaces: dict[Place, Workspace] = {}
@@ -68,6 +72,7 @@ class Session:
             "renew": self._renew,
             "pause": self._pause,
             "halt": self._halt,
+            "answer": self._uplink.answer,
             "end": self._lease.cancel,
         }
         with suppress(trio.RunFinishedError):
@@ -109,7 +114,7 @@ class Session:
             if reason := await self._prepare(step):
                 return Report(self._worker, unprepared=reason)
         if batch.service not in self._hosted:
-            self._hosted[batch.service] = self._host(self.services[batch.service])
+            self._hosted[batch.service] = self._host(self.services[batch.service], batch.outside)
         hosted, outcomes = self._hosted[batch.service], []
         ready = await hosted.start(self._stack, self._pipes, self._groups)
         started = trio.current_time()
@@ -139,11 +144,11 @@ class Session:
             self._workspaces[place] = workspace_at(place, service.tree, copy, self._cache)
         return self._workspaces[place]
 
-    def _host(self, service: Service) -> Hosted:
+    def _host(self, service: Service, outside: Ticket) -> Hosted:
         pool = service.pool
         if pool not in self._pacers:
             self._pacers[pool] = Pacer(service.concurrency, partial(self._throttled, pool))
-        return Hosted(service, self._workspace(service), self._pacers[pool])
+        return Hosted(service, self._workspace(service), self._pacers[pool], self._uplink, outside)
 
     def _renew(self) -> None:
         self._lease.deadline = trio.current_time() + _LEASE_SECONDS

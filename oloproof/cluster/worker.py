@@ -28,15 +28,15 @@ def receive(worker: Worker, delivery: str, pieces: list[Piece]) -> None:
 def equip(worker: Worker, build: str, number: int, service: Service) -> str | None:
     """Gives the name of a file that did not come."""
 
-    def throttled(pool: str, seconds: float) -> None:
-        worker.loop.add_callback(worker.log_event, TOPIC, [build, pool, seconds])
+    def send(*event: Any) -> None:
+        worker.loop.add_callback(worker.log_event, TOPIC, [build, *event])
 
     with _starting:
         for key in [key for key, session in _sessions.items() if session.ended]:
             del _sessions[key]
         if (session := _session(worker, build)) is None:
             folder = Path(worker.local_directory).resolve()
-            session = _sessions[worker.address, build] = Session(worker.address, folder, throttled)
+            session = _sessions[worker.address, build] = Session(worker.address, folder, send)
     return session.equip(number, service, _file_cache(worker))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from oloproof.compiler.ordering import find_cycle
 from oloproof.errors import Problems, suggest
 from oloproof.evaluators.base import Evaluator
-from oloproof.evaluators.verdict_reads import ALL_VERDICTS
+from oloproof.evaluators.source_reads import ALL_VERDICTS
 from oloproof.graph.steps import Need, Use
 
 Dependencies = dict[str, tuple[Need, ...]]

@@ -31,7 +31,9 @@ def prepare_steps(system: System) -> Iterator[Step]:
         )
 
 
-def system_step(system: System, pool: Pool, format_1_identity: Callable[[], str | None]) -> Step:
+def system_step(
+    system: System, pool: Pool, watched: frozenset[str], format_1_identity: Callable[[], str | None]
+) -> Step:
     return Step(
         SYSTEM,
         system,
@@ -43,6 +45,7 @@ def system_step(system: System, pool: Pool, format_1_identity: Callable[[], str 
         inputs=declared_inputs(system),
         pool=pool,
         under_test=True,
+        watched=watched,
         format_1_identity=format_1_identity,
     )
 

@@ -1,5 +1,6 @@
 """oloproof.yaml, compiled: all that a build needs to know, with every mistake found first."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from oloproof.config.settings import (
     SystemSettings,
 )
 from oloproof.config.workspace import Workspace, load_workspace
+from oloproof.core.calls import OBSERVED_NAMES, ReplayPolicy
 from oloproof.core.experiments import COST, JUDGED, OVERALL, SCORING_JUDGE
 from oloproof.core.money import Budget, Pricing
 from oloproof.core.runs import SYSTEM, Metric, MetricKind
@@ -51,6 +53,7 @@ class Suite:
     dataset: str | None = None
     cluster: tuple[str, float] | None = None  # Its address, and the seconds to wait for a worker.
     retry_errors: bool = False  # Stored crashes are stale.
+    replay_only: bool = False
 
     @property
     def replicates(self) -> int:
@@ -62,7 +65,9 @@ class Suite:
         format_1 = partial(old_identity, system, self.variants.values())
         made = (
             *steps.prepare_steps(system),
-            steps.system_step(system, Pool("system", self.system_concurrency), format_1),
+            steps.system_step(
+                system, Pool("system", self.system_concurrency), self._watched(), format_1
+            ),
             *(
                 steps.judge_step(each, self.dependencies.get(each.criterion, ()), system, judges)
                 for each in self.evaluators
@@ -72,6 +77,13 @@ class Suite:
             m.name: SYSTEM if m.kind == MetricKind.QUANTILE else m.name for m in self.metrics
         }
         return Graph(made, counted, self.replicates, self.pricing, self.variant)
+
+    def _watched(self) -> frozenset[str]:
+        """What the evaluators and the metrics read about how an answer was made."""
+        read = {name for each in self.evaluators for name in each.reads if name in OBSERVED_NAMES}
+        sources = (metric.source for metric in self.metrics if metric.source)
+        read.update(source if source == "latency_ms" else "usage" for source in sources)
+        return frozenset(read)
 
     def as_variant(self, name: str) -> "Suite":
         if name not in self.variants:
@@ -103,13 +115,14 @@ def compile_suite(
     problems: Problems,
     dataset: str | None = None,
     needs_system: bool = True,
+    placeholders: Collection[str] | None = None,
 ) -> Compiled:
     """Unless it `needs_system`, `system` may be no more than what its variants share."""
     top = document.top
     workspace = system = None
     if top.written and top.is_valid("python", "python_path", "env_file"):
         with problems.collect():
-            workspace = load_workspace(top, cache)
+            workspace = load_workspace(top, cache, placeholders=placeholders)
     if workspace is None:
         return Compiled(None, None, None)
     source = _source(top, dataset, workspace, problems)
@@ -154,7 +167,14 @@ def compile_system(
     """With the prepare steps of its own block, unless they are to be another's."""
     system = load_system(section, workspace)
     system.prepare = prepare.load_prepare(prepared_by or section, workspace)
+    replay_as(system, system.replay)
     return system
+
+
+def replay_as(system: System, policy: ReplayPolicy) -> None:
+    """A system's policy covers its prepare steps too."""
+    for action in (system, *system.prepare):
+        action.replay = policy
 
 
 def _source(

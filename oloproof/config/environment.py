@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -23,6 +24,7 @@ class Environment:
     secrets: Secrets
     ignored_variables: tuple[str, ...] = ()
     expansions: dict[str, str] = field(default_factory=dict)  # On a cluster, the coordinator's.
+    placeholders: tuple[str, ...] = ()  # The unset key variables that --replay-only has filled in.
 
     def dotenv_variables(self) -> dict[str, str]:
         """What the `env_file` says, whether or not the real environment overrides it."""
@@ -56,6 +58,11 @@ class Environment:
             return value
 
         return _VARIABLE.sub(fill, text)
+
+
+def placeholders_for(names: Iterable[str], environ: Mapping[str, str]) -> dict[str, str]:
+    """A stand-in for each of these keys that is unset or empty, so that a client can be made."""
+    return {name: f"placeholder-key-for-{name}" for name in names if not environ.get(name)}
 
 
 def read_dotenv(path: Path, interpolate: bool) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from oloproof.core.calls import OBSERVED_NAMES
 from oloproof.expr import Expression, ExpressionError, Template
 from oloproof.expr.expression import ROOTS, VERDICTS
 from oloproof.expr.functions import compile_pattern
@@ -38,7 +39,7 @@ def _pattern(regex: str, advice: str) -> Callable[[str], None]:
 
 
 TEXT_FORMATS: dict[str, Callable[[str], object]] = {
-    "expression": lambda text: Expression(text).check((*ROOTS, VERDICTS)),
+    "expression": lambda text: Expression(text).check((*ROOTS, VERDICTS, *OBSERVED_NAMES)),
     "where": lambda text: Expression(text).check_as_where(),
     "prompt": _prompt,
     "python-regex": compile_pattern,
@@ -46,6 +47,9 @@ TEXT_FORMATS: dict[str, Callable[[str], object]] = {
     "name": _pattern(r"\w([\w .:+@-]*[\w+])?", "Use letters, digits, spaces and _ - . : + @."),
     "step-name": _pattern(r"[A-Za-z0-9][A-Za-z0-9_-]*", "Use letters, digits, _ and -."),
     "entry-point": _pattern(r"[\w.-]+:[\w.]+", "Write module:function, as in app.bot:answer."),
+    "url-glob": _pattern(
+        r"(https?|http\*|\*)://.+|\*.+", "Write a whole URL, as in https://api.tavily.com/*."
+    ),
     "slice": _pattern(r"metadata\..+", "Write metadata.KEY, as in metadata.language."),
     "variable": _pattern(r"[A-Za-z_]\w*", "Give the name of a variable, not its value."),
 }

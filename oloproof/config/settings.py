@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 from oloproof.config.document import Section
+from oloproof.core.calls import ReplayPolicy
 
 
 class Settings:
@@ -78,6 +79,15 @@ class InputSettings(Settings):
 
     inputs: list[str] | None
     env: list[str] | None
+
+
+class ReplaySettings(Settings):
+    replay: str
+    replay_also: list[str] | None
+
+    @property
+    def policy(self) -> ReplayPolicy:
+        return ReplayPolicy(self.replay, tuple(self.replay_also or ()))
 
 
 class CodeSettings(Settings):

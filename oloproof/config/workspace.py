@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 from oloproof.config import node_projects
 from oloproof.config.checkout import Checkout
 from oloproof.config.document import Section
-from oloproof.config.environment import Environment, key_variables, read_dotenv
+from oloproof.config.environment import Environment, key_variables, placeholders_for, read_dotenv
 from oloproof.config.interpreters import find_interpreter
 from oloproof.config.text import read_text
 from oloproof.core.canonical import digest
@@ -123,13 +123,22 @@ class Workspace(Checkout, Environment):
         return next((each for each in self.prepared if is_inside(name, each.outputs)), None)
 
 
-def load_workspace(top: Section, cache: ActionCache, python: str | None = None) -> Workspace:
+def load_workspace(
+    top: Section,
+    cache: ActionCache,
+    python: str | None = None,
+    placeholders: Collection[str] | None = None,
+) -> Workspace:
+    """If there are `placeholders`, those keys and the config's own are filled in where unset."""
     root = top.document.path.parent
     repository = repository_of(root)
     env_file = root / top["env_file"]
     if "env_file" in top and env_file.is_dir():
         raise top.error("env_file", f"'{top['env_file']}' is a folder", "Name a file.")
     environ = (read_dotenv(env_file, True) if env_file.is_file() else {}) | dict(os.environ)
+    named = key_variables(top.written)
+    filled = {} if placeholders is None else placeholders_for([*placeholders, *named], environ)
+    environ |= filled
     return Workspace(
         root=root,
         repository=repository,
@@ -137,7 +146,8 @@ def load_workspace(top: Section, cache: ActionCache, python: str | None = None) 
         python_path=tuple(top["python_path"]),
         env_file=env_file,
         environ=environ,
-        secrets=Secrets(environ, key_variables(top.written)),
+        secrets=Secrets(environ, named),
+        placeholders=tuple(filled),
         cache=cache,
     ).for_system(top.child("system"))
 

@@ -1,8 +1,9 @@
 """One case of a run, with everything that was stored for it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
+from oloproof.core.calls import Call
 from oloproof.core.records import Case, Cell, Payload, Status
 from oloproof.core.runs import Run
 
@@ -17,6 +18,11 @@ class CaseDetail(NamedTuple):
     replicate: int
     execution: Stored
     judgments: dict[str, Stored]
+
+
+class CaseCalls(NamedTuple):
+    detail: CaseDetail
+    calls: Sequence[Call] | None  # The system's. None if they were not observed.
 
 
 def went_wrong(cell: Cell) -> bool:

@@ -26,3 +26,17 @@ class Budget(NamedTuple):
     model_calls: int | None = None
     tokens: int | None = None
     usd: float | None = None
+
+
+def total_usage(calls: Sequence[Usage], pricing: Pricing) -> Usage:
+    """The calls' tokens and cost together. One call whose usage is unknown makes it all unknown."""
+    if any(call[1:] == (None, None, None) for call in calls):
+        return Usage()
+    inputs = [call.input_tokens for call in calls if call.input_tokens is not None]
+    outputs = [call.output_tokens for call in calls if call.output_tokens is not None]
+    return Usage(
+        None,
+        sum(inputs) if inputs else None,
+        sum(outputs) if outputs else None,
+        pricing.cost(calls),
+    )

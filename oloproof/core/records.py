@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -49,6 +50,28 @@ class Usage(NamedTuple):
     cost_usd: float | None = None
 
 
+class Bill(NamedTuple):
+    """A target's usage, divided into what this build paid for and what it replayed."""
+
+    paid: Sequence[Usage]
+    replayed: Sequence[Usage]
+
+
+class Observed(NamedTuple):
+    """The model calls that were seen while a result was made, by their ids in the store."""
+
+    calls: Sequence[int] = ()
+    user_calls: Sequence[int] = ()  # The simulated user's.
+    models: Sequence[str] = ()  # As the replies name them.
+    replayable: int = 0  # How many of all those calls a rerun could replay.
+    has_chat: bool = False  # One of the application's calls is a chat call.
+    is_partial: bool = False  # A call that could not be read, or given to a case, may be its own.
+    is_estimate: bool = False  # Its latency counts replays that took no time.
+
+
+NOTHING_SEEN = Observed()
+
+
 class Read(NamedTuple):
     """One entry of a trace: something that user code read, and its digest at the time."""
 
@@ -94,6 +117,7 @@ class Outcome(NamedTuple):
     usage: tuple[Usage, ...] = ()
     prefix: Prefix | None = None
     masked: bool = False  # A cluster's worker took one of its own secrets out.
+    observed: Observed | None = None
 
     @property
     def status(self) -> Status:
@@ -113,7 +137,8 @@ class Result(NamedTuple):
     artifacts_digest: str
     latency_ms: float | None
     usage: tuple[Usage, ...]
-    format: int = 2  # The store's format when it was made. See plan/upgrade.py.
+    format: int = 2  # It is 1 if it was keyed as in format 1. See plan/upgrade.py.
+    observed: Observed | None = None  # None if its model calls were not observed.
 
 
 class Payload(NamedTuple):
@@ -151,6 +176,10 @@ class Chunk(NamedTuple):
     block: str
     executions: list[Cell]
     judgments: dict[str, list[Cell]]
+    samples: Sequence[
+        str
+    ] = ()  # If any execution has model calls: a digest of those and its answer.
+    models: Sequence[str] = ()  # The models that the executions' replies name.
 
     @classmethod
     def of(cls, block: str, columns: dict[str, list[Cell]]) -> Chunk:

@@ -11,13 +11,16 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from oloproof.core.borrowing import Borrowed
-from oloproof.core.records import Cell
+from oloproof.core.records import Cell, Usage
 
 SYSTEM = "(system)"
 """The system's name among a suite's steps. No criterion can have parentheses in its name."""
 
 USER = "(simulated user)"
 """It is no step, but its spend is shown beside theirs."""
+
+OUTSIDE = "(outside any case)"
+"""Likewise for the model calls of prepare steps and imports, and of cases that were stopped."""
 
 _RENAMED = {"user_manner": "simulator_digest"}  # As format 1 stored them.
 _CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
@@ -73,6 +76,7 @@ class Spend:
     cost_usd: float = 0
     priced: int = 0
     unpriced: int = 0
+    replayable: int = 0  # The stored model calls that a rerun of them could replay.
 
     @property
     def tokens(self) -> int:
@@ -89,11 +93,28 @@ class Spend:
             self.output_tokens += cell.output_tokens or 0
             self.unpriced += cell.cost_usd is None
 
+    def count_call(self, usage: Usage, cost_usd: float | None) -> None:
+        """Add one observed call, which is no target."""
+        self.input_tokens += usage.input_tokens or 0
+        self.output_tokens += usage.output_tokens or 0
+        self.cost_usd += cost_usd or 0
+        self.priced += cost_usd is not None
+        self.unpriced += cost_usd is None
+
     def __add__(self, other: Spend) -> Spend:
         return Spend(*(a + b for a, b in zip(self.row(), other.row(), strict=True)))
 
     def row(self) -> list[Any]:
         return [getattr(self, name) for name in self.__slots__]
+
+
+class CallCounts(NamedTuple):
+    """The model calls that were seen in one run, and the requests that `replay_also` names."""
+
+    replayed: int = 0
+    paid: int = 0
+    other_replayed: int = 0
+    other_made: int = 0
 
 
 @dataclass(frozen=True)
@@ -139,6 +160,8 @@ class Run:
     baseline: str | None = None  # The id of the run that its gate compared it with.
     borrowed: tuple[Borrowed, ...] = ()  # Why a git baseline cannot stand for its commit.
     prepared: dict[str, int] = field(default_factory=dict)  # Each prepare step's result.
+    calls: CallCounts = CallCounts()  # noqa: RUF009
+    throwaway: bool = False  # No later run may reuse its results, as under --fresh.
 
     @property
     def criteria(self) -> list[str]:
@@ -171,6 +194,7 @@ class Run:
             ),
             "policies": tuple(data.get("policies", ())),
             "borrowed": tuple(Borrowed(*each) for each in data.get("borrowed", ())),
+            "calls": CallCounts(*data.get("calls", ())),
             "errors": tuple(ErrorGroup(*group) for group in data["errors"]),
             **{
                 key: tuple(data[key])

@@ -1,13 +1,14 @@
 """What every evaluator offers. A `Check` runs inline, and an `AsyncEvaluator` in a pool."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import Any, ClassVar
 
 from oloproof.config.document import Section
 from oloproof.config.settings import EvaluatorSettings, FieldSettings, typed
 from oloproof.config.workspace import Workspace
+from oloproof.core.calls import OBSERVED_NAMES
 from oloproof.core.identity import parts_of
 from oloproof.core.posix import OutOfTime, within_cpu_time
 from oloproof.core.records import Case, Failure, Outcome, Parts
@@ -121,6 +122,14 @@ class Evaluator(Action):
         if low >= high:
             raise self.section.error(key, f"{key} must go from low to high", "Write [low, high].")
         return low, high
+
+    def require_observed(self, scope: Mapping[str, Any]) -> None:
+        """A check on calls that were not seen is missing, since they may have been made unseen."""
+        for name in self.reads:
+            if name in OBSERVED_NAMES and name not in scope:
+                what = "no model calls were seen" if name != "usage" else "no usage was reported"
+                hint = "`oloproof inspect RUN --case ID --calls` shows what was observed."
+                raise Unjudgeable(f"`{name}` is absent, because {what}", hint)
 
     def graded(self, outcome: Outcome) -> Outcome:
         """`outcome`, unless its value is not the verdict or the score that was promised."""

@@ -3,9 +3,10 @@
 from oloproof.config.document import Section
 from oloproof.config.settings import ExpressionSettings, typed
 from oloproof.config.workspace import Workspace
+from oloproof.core.calls import OBSERVED_NAMES
 from oloproof.core.records import Case, Outcome
 from oloproof.evaluators.base import Check
-from oloproof.evaluators.verdict_reads import ALL_VERDICTS
+from oloproof.evaluators.source_reads import ALL_VERDICTS
 from oloproof.expr import Expression
 from oloproof.expr.expression import VERDICTS
 from oloproof.graph.actions import Answer
@@ -22,6 +23,12 @@ class ExpressionCheck(Check):
         if key == "check" and self.range is not None:
             raise section.error("range", "a check has no range", "Remove it, or write `score`.")
         self._expression = Expression(self.options.check or self.options.score)
+        if any(name in self._expression.text for name in OBSERVED_NAMES):
+            roots = workspace.cache.remember(
+                ["roots", self._expression.text],
+                lambda: [path[0] for path in self._expression.paths],
+            )
+            self.reads += tuple(name for name in OBSERVED_NAMES if name in roots)
 
     def case_paths(self) -> list[tuple[str, ...]]:
         return [*self._expression.paths]
@@ -37,6 +44,7 @@ class ExpressionCheck(Check):
 
     def check(self, answer: Answer) -> Outcome:
         scope = answer.scope()
+        self.require_observed(scope)
         value = self._expression.evaluate(scope)
         if self.range is None and (value is False or value is None):
             return Outcome(False, note=self._expression.why_not(scope))

@@ -5,13 +5,14 @@ from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
+from oloproof.apis.shapes import Stop
 from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
 from oloproof.core.records import Failure, Outcome
 from oloproof.evaluators.base import AsyncEvaluator, Judge, Unjudgeable
 from oloproof.graph.actions import Answer
 from oloproof.providers.model import Ask, Model, incomplete
-from oloproof.providers.wire import Message, Prompt, Stop
+from oloproof.providers.wire import Message, Prompt
 from oloproof.worker.runtime import Runtime
 
 if TYPE_CHECKING:

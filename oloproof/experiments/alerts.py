@@ -25,7 +25,7 @@ def paired_scores(now: Sheet, before: Sheet, column: str, verdicts: bool) -> Pai
 
     for case_id, scored in now.items():
         earlier = before[case_id].columns.get(column) if case_id in before else None
-        tally.add(scored.case, shares(scored.columns.get(column)), shares(earlier), False)
+        tally.add(scored.case, shares(scored.columns.get(column)), shares(earlier), "")
     return tally
 
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Any
 
+from oloproof.core.calls import OBSERVED_NAMES
 from oloproof.core.posix import OutOfTime, within_cpu_time
 from oloproof.core.values import ABSENT, brief, lookup
 from oloproof.errors import suggest
@@ -50,7 +51,7 @@ class Expression:
     def check(self, roots: Collection[str], refusal: str = "") -> None:
         """Raise unless it parses and reads only `roots`."""
         for root, *_ in self.paths:
-            if root in (*ROOTS, VERDICTS) and root not in roots:
+            if root in (*ROOTS, VERDICTS, *OBSERVED_NAMES) and root not in roots:
                 raise ExpressionError(f"`{root}` cannot be read here. {refusal}")
             if root not in roots:
                 hint = suggest(root, [*roots, "true", "false", "null"])

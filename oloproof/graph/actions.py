@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
+from oloproof.core.calls import ReplayPolicy
 from oloproof.core.records import Case, Failure, Outcome, Parts
 from oloproof.worker.runtime import Runtime
 
@@ -26,10 +27,11 @@ class Answer(NamedTuple):
     output: Any
     artifacts: dict[str, Any]
     verdicts: Mapping[str, bool | float | None] = {}
+    observed: Mapping[str, Any] = {}  # Such as `tool_calls`, if the action reads that.
 
     def scope(self) -> dict[str, Any]:
         """The names that expressions can read."""
-        given = {"output": self.output, "artifacts": self.artifacts}
+        given = {"output": self.output, "artifacts": self.artifacts, **self.observed}
         if self.verdicts:
             given["verdicts"] = self.verdicts
         return self.case.scope() | given
@@ -52,11 +54,24 @@ class Action(ABC):
     sees_key_order: ClassVar[bool] = True
     """Its result can depend on the order of an object's keys."""
 
+    runs_code: ClassVar[bool] = False
+    """It runs the user's code, which --recheck runs again."""
+
     def __init__(self, section: Section, workspace: Workspace) -> None:
         self.section = section
         self.workspace = workspace
         self.labels: dict[str, str] = {}  # What explanations call a key part, such as its file.
         self.fingerprint: Fingerprint | None = None
+        self.replay = ReplayPolicy()
+
+    @property
+    def is_observed(self) -> bool:
+        """Whether its model calls can be seen."""
+        return False
+
+    def sample_version(self) -> Any:
+        """What enters the key of each of its model calls, so that a change samples them afresh."""
+        return None
 
     @abstractmethod
     def identity(self) -> Parts:

@@ -79,6 +79,7 @@ class Step:
     outputs: Outputs = field(default_factory=Outputs)
     pool: Pool | None = None  # None runs inline.
     under_test: bool = False  # It belongs to the application, so each lane has its own.
+    watched: frozenset[str] = frozenset()  # What others read about how its answers were made.
     format_1_identity: Callable[[], str | None] | None = None
     """Its identity in a store of format 1, if that differed. It gives None to distrust those."""
 

@@ -152,7 +152,7 @@ def _compare(
 
     def paired(rules: Sequence[Rule], confidence: float, method: str) -> Paired:
         queries = [*dict.fromkeys([*map(Query, names), *map(_query, rules)])]
-        key = ["paired", _content(run), _content(baseline), queries, confidence, method]
+        key = ["pairs", _content(run), _content(baseline), queries, confidence, method]
         return Paired.from_json(
             project.cache.remember(
                 key,

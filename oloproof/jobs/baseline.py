@@ -10,7 +10,7 @@ from pathlib import Path
 
 from oloproof.build.events import Listener
 from oloproof.build.stops import Stop
-from oloproof.compiler.suite import compile_system
+from oloproof.compiler.suite import compile_system, replay_as
 from oloproof.config.document import load_document
 from oloproof.config.workspace import load_workspace, outputs_of
 from oloproof.core.runs import Run, RunStatus
@@ -119,7 +119,8 @@ def _system_at(
     if "http" in section:
         return None
     prepared_by = section if section.children("prepare") else new.section
-    workspace = load_workspace(top, project.cache, today.python).for_system(section)
+    placeholders = today.placeholders or None
+    workspace = load_workspace(top, project.cache, today.python, placeholders).for_system(section)
     today.secrets.adopt(workspace.secrets)
     workspace = replace(
         workspace,
@@ -134,6 +135,7 @@ def _system_at(
         )
         workspace = replace(workspace, outputs=tuple(dict.fromkeys([*today.outputs, *own])))
     system = compile_system(section, workspace, prepared_by)
+    replay_as(system, new.replay)  # It says what may be replayed today, whatever the commit said.
     if system.user and new.user:
         system.user = new.user  # Like the evaluators, it is today's.
     if system.fingerprint is None and new.fingerprint is not None:

@@ -7,7 +7,6 @@ from functools import partial
 from oloproof.build.backend import Backend
 from oloproof.build.builder import Builder, Work
 from oloproof.build.events import Listener
-from oloproof.build.meter import Meter
 from oloproof.compiler.suite import Suite
 from oloproof.config.dataset.index import Dataset
 from oloproof.core.canonical import digest
@@ -27,7 +26,8 @@ def build(project: Project, lanes: Lanes, planned: Sequence[Planned]) -> list[Ru
     for number in sorted(range(len(planned)), key=lambda n: lanes.specs[n].isolation is None):
         spec, (plan, survey, _, _, suite) = lanes.specs[number], planned[number]
         ref = spec.isolation.ref if spec.isolation else None
-        work[number] = Work(plan, survey, new_run(project, suite, plan, ref), spec.listener)
+        run = new_run(project, suite, plan, ref)
+        work[number] = Work(plan, survey, run, spec.listener, lanes.accounts[number])
         if ref is not None:
             spec.listener.notice(f"Baseline {ref[0]} ({ref[1][:12]})")
         if not (spec.isolation and spec.isolation.has_borrowed):
@@ -36,8 +36,9 @@ def build(project: Project, lanes: Lanes, planned: Sequence[Planned]) -> list[Ru
             spec.listener.notice("Candidate")
     suite = planned[0].suite
     backend = partial(_backend, suite, [each.plan for each in planned])
-    meter = Meter(suite.budget, suite.pricing)
-    return Builder([work[n] for n in sorted(work)], meter, project.interrupts, backend).build()
+    return Builder(
+        [work[n] for n in sorted(work)], lanes.meter, project.interrupts, backend
+    ).build()
 
 
 def _backend(suite: Suite, plans: Sequence[Plan]) -> Backend:
@@ -84,6 +85,7 @@ def new_run(
         persona_field=suite.system.user.persona_field if suite.system.user else None,
         commit=commit,
         baseline_ref=ref,
+        throwaway=plan.selection.throwaway,
     )
 
 

@@ -36,7 +36,7 @@ _NO_COMPARE_RULES = (
 class RunOptions(NamedTuple):
     policy: Path | None = None
     baseline: str | None = None
-    force: bool = False
+    request: Request = Request()
     overrides: Overrides = Overrides()
 
 
@@ -57,7 +57,7 @@ def run_suite(
                 project, options.baseline, loaded.suite.dataset, baseline_listener.notice
             )
             opened = stack.enter_context(open_baseline(project, loaded, name, baseline_listener))
-        candidate = LaneSpec(loaded, Request(force=options.force), listener)
+        candidate = LaneSpec(loaded, options.request, listener)
         run, baseline = _build(project, candidate, opened)
         try:
             run = _with_gate(project, run, loaded, baseline)

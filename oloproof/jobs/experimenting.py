@@ -44,6 +44,8 @@ class ExperimentOptions(NamedTuple):
     cluster: str | None = None
     cluster_wait: float = 0
     retry_errors: bool = False
+    recheck: bool = False
+    replay_only: bool = False
 
 
 class _Unbuilt(NamedTuple):
@@ -68,6 +70,7 @@ def run_experiment(
             options.cluster,
             options.cluster_wait,
             options.retry_errors,
+            options.replay_only,
         )
         loaded = load(project, [], overrides)
         suite, alerts = loaded.suite, loaded.suite.top.child("alerts")
@@ -88,7 +91,8 @@ def run_experiment(
                 None, "there is nothing to rank by", "Add an evaluator, or a judge under `scoring`."
             )
         baseline = _baseline(project, loaded, options.baseline, listener)
-        lanes = variant_lanes(project, LaneSpec(loaded, Request(force=options.force), listener))
+        request = Request(force=options.force, recheck=options.recheck)
+        lanes = variant_lanes(project, LaneSpec(loaded, request, listener))
         planned = lanes.plan()
         draft = new_run(project, planned[0].suite, planned[0].plan)
         _check_before_calls(project, draft, baseline, weighting, options.sort)

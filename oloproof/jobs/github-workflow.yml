@@ -5,12 +5,16 @@ on:
   # A run on the default branch fills the cache that pull requests start from.
   push:
     branches: __BRANCHES__
+  # For the `drift` job at the end:
+  # schedule:
+  #   - cron: "17 5 * * 1"
 
 permissions:
   contents: read
 
 jobs:
   gate:
+    if: github.event_name != 'schedule'
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v5
@@ -34,22 +38,21 @@ jobs:
           key: oloproof-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: oloproof-
 
-      - name: Say that a fork has no secrets
-        if: github.event.pull_request.head.repo.fork
-        run: >-
-          echo "::notice::This pull request comes from a fork, which gets no secrets. If a stale
-          case or judge needs an API key, the gate stops with exit 2: push the branch to this
-          repository to run it."
-
       - name: Build and decide
         working-directory: __FOLDER__
         env:
           BASE: ${{ github.event.pull_request.base.sha }}
           HEAD_SHA: ${{ github.event.pull_request.head.sha }}
+          NO_SECRETS: ${{ github.actor == 'dependabot[bot]' || github.event.pull_request.head.repo.fork }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
         run: |
           options=(--markdown "$GITHUB_STEP_SUMMARY")
+          if [ "${NO_SECRETS:-}" = true ]; then
+            echo "::notice::Dependabot and forks get no secrets, so only stored model calls are" \
+              "used. If a request has changed, push the branch to this repository yourself."
+            options+=(--replay-only)
+          fi
           # A pull request is checked out merged into its base branch as that stands now, which
           # may be newer than base.sha. The merge's first parent differs by the pull request alone.
           if [ -n "$BASE" ] && [ "$(git rev-parse HEAD)" != "${HEAD_SHA:-}" ] &&
@@ -82,3 +85,34 @@ jobs:
         with:
           path: __STORE__
           key: oloproof-${{ github.run_id }}-${{ github.run_attempt }}
+
+  # A provider can change a model and keep its name, which no stored result would show. This job
+  # samples every case anew, and compares that with the stored answers by compare.yaml. It pays for
+  # the whole suite each time. To use it, uncomment it and the schedule at the top.
+  # drift:
+  #   if: github.event_name == 'schedule'
+  #   runs-on: ubuntu-latest
+  #   steps:
+  #     - uses: actions/checkout@v5
+  #       with:
+  #         persist-credentials: false
+  #     - uses: actions/setup-python@v6
+  #       with:
+  #         python-version: "3.12"
+  #     - name: Install oloproof
+  #       run: __INSTALL__
+  #     # Install your application's own dependencies here too.
+  #     - name: Restore earlier results
+  #       uses: actions/cache/restore@v4
+  #       with:
+  #         path: __STORE__
+  #         key: oloproof-${{ github.run_id }}-${{ github.run_attempt }}
+  #         restore-keys: oloproof-
+  #         # With no stored answers, both sides would be sampled today and no drift could show.
+  #         fail-on-cache-miss: true
+  #     - name: Sample anew and compare
+  #       working-directory: __FOLDER__
+  #       env:
+  #         OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+  #         ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+  #       run: oloproof run --fresh --baseline git:HEAD --markdown "$GITHUB_STEP_SUMMARY"

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from oloproof.core.details import CaseDetail, Stored, went_wrong
+from oloproof.core.details import CaseCalls, CaseDetail, Stored, went_wrong
 from oloproof.core.records import Cell, Chunk, Payload
 from oloproof.core.runs import Run
 from oloproof.errors import UsageError, closest, suggest
@@ -78,6 +78,15 @@ def baseline_cases(
         found[new.case.id] = [*details_of(evidence, old)]
         if len(found) == len(wanted):
             break
+    return found
+
+
+def calls_of(evidence: Evidence, details: Sequence[CaseDetail]) -> list[CaseCalls]:
+    found = []
+    for detail in details:
+        result = detail.execution.cell.result
+        observed = None if result is None else evidence.results.observed(result)
+        found.append(CaseCalls(detail, observed and [*map(evidence.calls.get, observed.calls)]))
     return found
 
 

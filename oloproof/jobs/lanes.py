@@ -3,10 +3,13 @@
 import logging
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
+from oloproof.build.call_account import CallAccount
 from oloproof.build.events import Listener
+from oloproof.build.meter import Meter
 from oloproof.compiler.suite import Suite
 from oloproof.core.runs import Run
 from oloproof.errors import UsageError
@@ -29,6 +32,8 @@ class Request(NamedTuple):
     patterns: Sequence[str] = ()
     where: str | None = None
     force: bool = False
+    recheck: bool = False
+    fresh: bool = False
 
 
 class LaneSpec(NamedTuple):
@@ -52,8 +57,14 @@ class Lanes:
     def __init__(self, project: Project, specs: Sequence[LaneSpec]) -> None:
         self._project = project
         self.specs = specs
+        self.accounts = [CallAccount(spec.loaded.suite.pricing) for spec in specs]
         shared = Shared.new(project.evidence, self._fingerprint)
         self._preparations = [_preparation(spec, shared) for spec in specs]
+
+    @cached_property
+    def meter(self) -> Meter:
+        suite = self.specs[0].loaded.suite
+        return Meter(suite.budget, suite.pricing)
 
     def plan(self) -> list[Planned]:
         """Runs no prepare step. Cases that wait for one are counted as stale."""
@@ -101,11 +112,13 @@ class Lanes:
             if spec.isolation is not None and not spec.isolation.may_prepare(own.plan, target):
                 break
             spec.listener.preparing(own.plan, target, cause)
-            self._run(spec, preparation, name)
+            self._run(spec, preparation, name, self.accounts[number])
             ran = True
         return ran
 
-    def _run(self, spec: LaneSpec, preparation: Preparation, name: str) -> None:
+    def _run(
+        self, spec: LaneSpec, preparation: Preparation, name: str, account: CallAccount
+    ) -> None:
         from oloproof.build.preparing import PrepareRun
         from oloproof.build.virtualenvs import before_installing
 
@@ -113,7 +126,9 @@ class Lanes:
         preparation.look_up()  # That may have touched files, which is no edit during the step.
         target = preparation.targets[name]
         with spec.isolation.protecting(target) if spec.isolation else nullcontext():
-            PrepareRun(preparation, target, spec.listener, self._project.interrupts).run()
+            PrepareRun(
+                preparation, target, spec.listener, self._project.interrupts, (self.meter, account)
+            ).run()
         preparation.look_up()
 
     def _refuse_shared_stores(self) -> None:
@@ -143,7 +158,8 @@ class Lanes:
     def _fingerprint(self, action: Action) -> str:
         from oloproof.build.alone import take_fingerprint
 
-        return take_fingerprint(action, self._project.interrupts)
+        may_pay = not self.specs[0].loaded.suite.replay_only
+        return take_fingerprint(action, self._project.interrupts, may_pay)
 
 
 def make_plan(project: Project, loaded: Loaded, request: Request) -> Planned:
@@ -163,7 +179,20 @@ def variant_lanes(project: Project, spec: LaneSpec) -> Lanes:
 
 def _preparation(spec: LaneSpec, shared: Shared) -> Preparation:
     suite = spec.loaded.suite
-    selection = Selection(suite.graph, spec.loaded.rules, *spec.request, suite.retry_errors)
+    if suite.replay_only and (spec.request.force or spec.request.fresh):
+        flag = "--force" if spec.request.force else "--fresh"
+        raise UsageError(
+            f"{flag} pays for new samples, and --replay-only pays for nothing. Keep one."
+        )
+    selection = Selection(
+        suite.graph,
+        spec.loaded.rules,
+        *spec.request,
+        retry_errors=suite.retry_errors,
+        replay_only=suite.replay_only,
+        # A service that refused a placeholder may have shaped an answer.
+        throwaway=bool(suite.workspace.placeholders),
+    )
     return Preparation(suite.graph, selection, shared, spec.isolation)
 
 

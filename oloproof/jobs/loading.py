@@ -15,6 +15,7 @@ from oloproof.core.runs import Run
 from oloproof.errors import Problems
 from oloproof.expr import Expression
 from oloproof.jobs.expectations import check_expectations
+from oloproof.jobs.placeholders import key_names
 from oloproof.jobs.project import Project
 from oloproof.labels.file import read_labels
 from oloproof.policy.observations import selects
@@ -30,6 +31,7 @@ class Overrides(NamedTuple):
     cluster: str | None = None
     cluster_wait: float = 0
     retry_errors: bool = False
+    replay_only: bool = False
 
 
 ANY_SYSTEM = Overrides(needs_system=False)
@@ -58,6 +60,7 @@ def load(
             problems,
             overrides.dataset,
             overrides.needs_system and not overrides.variant,
+            key_names(project) if overrides.replay_only else None,
         )
     if compiled.source is not None:
         with problems.collect():
@@ -73,8 +76,7 @@ def load(
         suite = replace(suite, system_concurrency=overrides.jobs, judge_concurrency=overrides.jobs)
     if overrides.cluster is not None:
         suite = replace(suite, cluster=(overrides.cluster, overrides.cluster_wait))
-    if overrides.retry_errors:
-        suite = replace(suite, retry_errors=True)
+    suite = replace(suite, retry_errors=overrides.retry_errors, replay_only=overrides.replay_only)
     if overrides.variant is not None:
         suite = suite.as_variant(overrides.variant)
     loaded = Loaded(suite, dataset, [policy for policy in policies if policy])

@@ -90,7 +90,10 @@ class Causes:
 
     def _cause(self, target: Target, previous: Previous | None) -> str:
         if target.forced:
-            return "forced"
+            selection = self._plan.selection
+            return "forced" if selection.force else "--fresh" if selection.fresh else "--recheck"
+        if target.lacks:
+            return target.lacks
         if target.replaces:
             return "crashed last time"
         if previous is None:
@@ -109,6 +112,8 @@ class Causes:
         if previous.prefix is not None:
             read, advice = self._trace_changes(step, previous.prefix, previous.status != Status.OK)
             changes += read
+        if not (changes or previous.reusable) and self._last and self._last.throwaway:
+            return "the last run's results were not kept"
         return (summarise(changes) or "built while an input was changing") + advice
 
     def _compare_identities(self, step: PlannedStep, identity: str) -> list[str]:

@@ -1,19 +1,21 @@
 """What a plan's freshness rests on, and what it cannot see."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from oloproof.core.file_state import ABSENT, UNTRACKED
 from oloproof.core.records import Read
 from oloproof.plan.assumptions import OPAQUE
-from oloproof.plan.causes import opaque_advice
+from oloproof.plan.causes import opaque_advice, summarise
 from oloproof.plan.declared import FILE
 from oloproof.plan.plan import Plan
 from oloproof.plan.read_logs import ReadLogLengths
 from oloproof.plan.snapshot import PATHS
+from oloproof.plan.targets import PlannedStep
 from oloproof.plan.walking import walk
 
+_MODEL_LIBRARIES = {"openai", "anthropic", "litellm", "vertexai", "cohere", "mistralai", "ollama"}
 _GROUPS = {"module": "modules", "folder": "folders", "entries": "folders", "probe": "probes"}
 
 
@@ -68,6 +70,7 @@ def blind_spots(plan: Plan, traces: Mapping[str, ReadLogLengths]) -> list[str]:
         reads = [*own.reads(reach)]
         if not declared.narrows:
             warnings += [opaque_advice(step, read) for read in reads if read.kind in OPAQUE][:1]
+        warnings += _remote_stores(plan, step, reads)
         for kind, name, _ in reads:
             left_out = snapshot.leaves_out(Read("file", name, ""))
             if kind == "written" and not (left_out or snapshot.is_systems_exclusion(name)):
@@ -83,6 +86,34 @@ def blind_spots(plan: Plan, traces: Mapping[str, ReadLogLengths]) -> list[str]:
                     "code or the dotenv file mentions are tracked. List any others under `env`."
                 )
     return list(dict.fromkeys(warnings))
+
+
+def _remote_stores(plan: Plan, step: PlannedStep, reads: list[Read]) -> list[str]:
+    """A note on the services that the system used, unless something stands for their state."""
+    is_covered = step.action.fingerprint or any(each.outputs.variable for each in plan.graph.steps)
+    used = sorted({read.name for read in reads if read.kind in ("host", "driver")})
+    if is_covered or not (used and step.gives_answer):
+        return []
+    return [
+        f"{step.spec.title} used {summarise(used)}, whose state cannot be seen. If a change there "
+        "can change an answer, add a `fingerprint`, which asks for that state on every run."
+    ]
+
+
+def unseen_calls(
+    plan: Plan, steps: Sequence[str], traces: Mapping[str, ReadLogLengths]
+) -> list[str]:
+    """A note for each of these steps that imported a model's library, and was seen to call none."""
+    notes = []
+    for step in map(plan.steps.__getitem__, steps):
+        reads = step.logs.reads(traces[step.name])
+        imported = {name for kind, name, digest in reads if kind == "import" and digest != ABSENT}
+        if libraries := sorted(imported & _MODEL_LIBRARIES, key=lambda name: name == "litellm"):
+            notes.append(
+                f"No model calls seen, although {step.spec.title.lower()} imports {libraries[-1]}. "
+                "A call from native code, gRPC or a subprocess is neither counted nor replayed."
+            )
+    return notes
 
 
 def paths_read(plan: Plan, traces: Mapping[str, ReadLogLengths]) -> set[str]:

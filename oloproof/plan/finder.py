@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 
 from oloproof.core.records import Result, Status
+from oloproof.plan.observed import what_it_lacks
 from oloproof.plan.targets import Target
 from oloproof.plan.upgrade import Upgrade
 from oloproof.store.evidence import Evidence
 
 
 class Finder:
-    def __init__(self, evidence: Evidence, retry_errors: bool) -> None:
+    def __init__(self, evidence: Evidence, retry_errors: bool, fresh: bool = False) -> None:
+        """For a `fresh` run, it finds nothing."""
+        self._fresh = fresh
         self._results = evidence.results
         self._retry_errors = retry_errors
         self._upgrade = Upgrade(evidence) if evidence.results.has_format_1() else None
@@ -17,7 +20,7 @@ class Finder:
 
     def look_up(self, targets: Sequence[Target]) -> None:
         """In one query, however many there are."""
-        if self._results.empty:
+        if self._results.empty or self._fresh:
             return
         self._find(targets)
         if self._upgrade is not None:
@@ -36,6 +39,9 @@ class Finder:
         for result in results:
             crashed = result.status != Status.OK
             if result.format == 1 or not target.step.logs.verifies(result.prefix, crashed):
+                continue
+            if target.step.spec.watched and (lacks := what_it_lacks(target.step.spec, result)):
+                target.lacks = lacks
                 continue
             unwanted = target.forced or (crashed and self._retry_errors and target.wanted)
             if not unwanted or result.id >= self.first_result:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from hashlib import sha256
 
+from oloproof.core.calls import OBSERVED_NAMES
 from oloproof.core.canonical import order_of, quoted
 from oloproof.core.records import Case, Parts, Result
 from oloproof.graph.steps import Step
@@ -31,7 +32,7 @@ _IN_ORDER: dict[str, PartReader] = _IN_ANY_ORDER | {
 def part_readers(step: Step) -> list[tuple[str, PartReader]]:
     """A key holds an answer's digest and never its key, so an equal answer reruns no dependant."""
     readers = _IN_ORDER if step.action.sees_key_order else _IN_ANY_ORDER
-    return [(name, readers[name]) for name in step.reads]
+    return [(name, readers[name]) for name in step.reads if name not in OBSERVED_NAMES]
 
 
 def key_of(identity: str, own: str) -> str:

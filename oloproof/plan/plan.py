@@ -33,7 +33,7 @@ class Plan:
         link_columns(self.columns)
         self.steps = {step.name: step for step in self.columns}
         self.workspace = self.lead.columns[0].spec.action.workspace
-        self.finder = Finder(evidence, selection.retry_errors)
+        self.finder = Finder(evidence, selection.retry_errors, selection.fresh)
         self.look_up = self.finder.look_up
         self._levels = [[self.steps[step.name].column for step in each] for each in graph.levels]
         self._kept: dict[str, list[Row]] = {}
@@ -46,14 +46,15 @@ class Plan:
         ]
         self.digest = sha256(canonical([shape, dataset.blocks]).encode()).hexdigest()
         needs = [[need.step for _, need in step.needs] for step in self.columns]
+        watched = [sorted(step.spec.watched) for step in self.columns]
         self.memos = Manifests(
-            evidence, self.workspace.cache, digest([shape, needs, graph.pricing])
+            evidence, self.workspace.cache, digest([shape, needs, graph.pricing, watched])
         )
         self.blocks = dataset.blocks  # Those that may have a wanted target.
         if selection.patterns:
             wanted = selection.resolve(dataset.digests, evidence.block)
             self.blocks = tuple(block for block in self.blocks if block.digest in wanted)
-        usable = selection.whole and not selection.force
+        usable = selection.whole and not any(map(selection.rebuilds, graph.steps))
         self.manifests = self.memos.find(dataset.digests, self.steps) if usable else {}
 
     @property
@@ -94,4 +95,4 @@ class Plan:
         if self.owner_of(step) is self:
             return self.preparation.plan_step(step)
         led = self.lead.steps[step.name]
-        return PlannedStep(step, led.action, led.logs, led.parts, self.graph.variant)
+        return PlannedStep(step, led.action, led.logs, led.parts, self.graph)

@@ -100,7 +100,7 @@ class Preparation:
             ready = all(t.result and not self.why_due(t) for t in self.targets.values())
             parts[FINGERPRINT] = self.shared.fingerprint(action) if ready else PENDING
         parts = action.workspace.secrets.mask(parts)
-        return PlannedStep(step, action, logs, parts, self.graph.variant)
+        return PlannedStep(step, action, logs, parts, self.graph)
 
     def _action_of(self, step: Step) -> Action:
         needed = {need.step for need in step.needs}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from oloproof.core.canonical import compact
+from oloproof.core.canonical import compact, digest, order_of
 from oloproof.core.records import NOT_JUDGED, Case, Cell, Outcome, Parts, Status
 from oloproof.graph.steps import Use
 from oloproof.plan.selection import Selection
@@ -27,7 +27,7 @@ def rows_of(
     cases: list[Case], steps: Sequence[PlannedStep], selection: Selection, replicates: int
 ) -> Iterator[Row]:
     """A target is wanted if it is named, or is needed by one that is wanted."""
-    force = selection.force
+    forced = {step.name for step in steps if selection.rebuilds(step.spec)}
     for case in cases:
         named = wanted = selection.named(case)
         covering = [step if step.action.covers(case) else None for step in steps]
@@ -35,7 +35,7 @@ def rows_of(
             wanted = _with_needs([s for s in covering if s and s.name in named], covering)
         for replicate in range(1, replicates + 1):
             yield [
-                Target(s, case, replicate, s.name in wanted, force and s.name in named)
+                Target(s, case, replicate, s.name in wanted, s.name in forced and s.name in named)
                 if s
                 else None
                 for s in covering
@@ -63,6 +63,9 @@ def give_key(target: Target, row: Row) -> bool:
         if part := read(case, replicate, answer):
             own[name] = part
     own |= step.action.case_parts(case)
+    if step.observed_names:
+        values = step.observed_values(answer)
+        own |= {name: digest(value) + order_of(value) for name, value in values.items()}
     if len(step.needs) > (answer is not None):
         if (verdicts := _verdict_parts(target, row)) is None:
             target.implied = _MISSING

@@ -22,9 +22,18 @@ class Selection:
         patterns: Sequence[str] = (),
         where: str | None = None,
         force: bool = False,
+        recheck: bool = False,
+        fresh: bool = False,
+        *,
         retry_errors: bool = False,
+        replay_only: bool = False,
+        throwaway: bool = False,
     ) -> None:
         self.force = force
+        self.recheck = recheck  # Code runs again, and its model calls are replayed.
+        self.fresh = fresh  # Nothing that is stored is used.
+        self.replay_only = replay_only
+        self.throwaway = throwaway or fresh  # No later run may reuse what is built.
         self.retry_errors = retry_errors  # Stored crashes are stale.
         self.patterns = tuple(patterns)
         self._columns = graph.of_scope(Scope.CASE)
@@ -41,6 +50,10 @@ class Selection:
     def names(self, step: Step) -> bool:
         """Whether all of this step's targets are named, or no target is."""
         return step.name in self._steps
+
+    def rebuilds(self, step: Step) -> bool:
+        """Whether this step's named targets are built even if they are fresh."""
+        return self.force or self.fresh or (self.recheck and step.action.runs_code)
 
     def asks_for(self, step: Step) -> bool:
         """Whether a step of the suite's scope is wanted even if no stale target needs it."""

@@ -25,7 +25,7 @@ NOTES = frozenset(
     (
         *("written", "writable", "made", "outside", "withheld"),
         *("program", "subprocess", "native", "incremental"),
-        *("died", "installed", "copied", "env_file"),
+        *("died", "installed", "copied", "env_file", "host", "driver"),
     )
 )
 """Kinds of entry that have no digest. They lead to a warning, or to reads being assumed."""

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
+from oloproof.core.calls import OBSERVED_NAMES
 from oloproof.core.canonical import quoted
-from oloproof.core.records import Case, Cell, Outcome, Parts, Result
+from oloproof.core.records import Bill, Case, Cell, Outcome, Parts, Result
 from oloproof.graph.actions import Action
-from oloproof.graph.steps import Need, Product, Step
+from oloproof.graph.steps import Graph, Need, Product, Step
 from oloproof.plan.keys import as_text, key_of, part_readers
+from oloproof.plan.observed import observed_values
 from oloproof.plan.read_logs import ReadLogs
 from oloproof.plan.snapshot import PENDING
 from oloproof.store.results import TargetKey
@@ -21,7 +24,7 @@ class PlannedStep:
     """A step as one lane runs it, with the key parts that all its targets share."""
 
     def __init__(
-        self, spec: Step, action: Action, logs: ReadLogs, parts: Parts, variant: str | None
+        self, spec: Step, action: Action, logs: ReadLogs, parts: Parts, graph: Graph
     ) -> None:
         """`action` is the step's, in the workspace that its prepare steps give it."""
         self.spec = spec
@@ -33,6 +36,9 @@ class PlannedStep:
         self.is_pending = PENDING in parts.values()  # Its real keys wait for a prepare step.
         self.gives_answer = spec.product is Product.ANSWER
         self.readers = part_readers(spec)
+        self.observed_names = [name for name in spec.reads if name in OBSERVED_NAMES]
+        self.is_observed = action.is_observed
+        self._pricing, variant = graph.pricing, graph.variant
         # A target's last build is found under this.
         self._label = spec.name if variant is None else f"{spec.name}@{quoted(variant)}"
         self.column = 0  # Its place in a row. A plan sets this and the next two.
@@ -42,6 +48,9 @@ class PlannedStep:
     def key(self, case: Case, replicate: int, own: Parts) -> TargetKey:
         identity, text = self.identity, as_text(own)
         return TargetKey(self.stored_name(case, replicate), key_of(identity, text), identity, text)
+
+    def observed_values(self, answer: Result) -> dict[str, Any]:
+        return observed_values(self.logs.evidence, answer, self.observed_names, self._pricing)
 
     def stored_name(self, case: Case, replicate: int) -> str:
         return f"{self._label}/{replicate}/{quoted(case.id)}"
@@ -60,6 +69,8 @@ class Target:
     shortcut: Outcome | None = None  # Its outcome, if that is known without a call.
     built: bool = False  # By this build, rather than found.
     replaces: tuple[int, ...] = ()  # The fresh results that it is being built in place of.
+    lacks: str = ""  # What a result that is otherwise fresh does not have.
+    bill: Bill | None = None  # Set if this build saw its model calls.
 
     @property
     def name(self) -> str:

@@ -51,20 +51,20 @@ def rule_on(
     policy: Policy,
     measurement: Measurement,
     hold_reasons: Sequence[str] = (),
-    unchanged: bool = False,
+    unchanged: str = "",
     judge: Confusion | None = None,
 ) -> Ruling:
     """Decide one rule.
 
     `hold_reasons` has one for each model that the metric rests on and people have not validated.
-    `unchanged` says that both sides of a comparison are the same stored answers. `judge` has the
-    label counts of the metric's judge, if it is validated.
+    `unchanged` is the reason, if there is one, for which a comparison's sides cannot differ.
+    `judge` has the label counts of the metric's judge, if it is validated.
     """
     statistical_state, reason = find(rule, measurement)
     # An outage must not pass `block_on: [FAIL]`, so what could not be measured blocks as FAIL does.
     unmeasured = statistical_state != State.PASS and could_have_failed(rule, measurement)
     if unchanged and rule.kind in (RuleKind.NON_INFERIORITY, RuleKind.EQUIVALENCE):
-        statistical_state, reason, unmeasured = State.PASS, "system_unchanged", False
+        statistical_state, reason, unmeasured = State.PASS, unchanged, False
     allowed = rule.max_missing_fraction
     if statistical_state != State.FAIL and too_few_pairs(
         measurement.pairs, measurement.possible_pairs

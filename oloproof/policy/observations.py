@@ -1,6 +1,6 @@
 """A stored run, read one case at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from oloproof.core.records import Case, Cell, Chunk, Status
@@ -26,6 +26,11 @@ class Observation(NamedTuple):
 
     def executions(self) -> list[Cell]:
         return self.chunk.executions[self.replicates]
+
+    def samples(self) -> Sequence[str]:
+        """Empty unless every replicate's model calls were all seen."""
+        found = self.chunk.samples[self.replicates]
+        return found if all(found) else ()
 
     def judgments(self, criterion: str) -> list[Cell]:
         return self.chunk.judgments[criterion][self.replicates]

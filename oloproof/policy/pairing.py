@@ -18,6 +18,12 @@ from oloproof.stats.betting import BOUNDED_DIFFERENCE, chance_mean_at_most, mean
 from oloproof.stats.interval import Interval
 from oloproof.stats.paired import DIRICHLET, chance_at_most, paired_interval
 
+SAME_RESULTS = "system_unchanged"
+"""Both sides of a pair are the very same stored result."""
+
+SAME_CALLS = "no_answer_changed"
+"""Both sides made the very same stored model calls, and gave equal outputs and artifacts."""
+
 
 class Difference(NamedTuple):
     """Candidate minus baseline.
@@ -29,16 +35,17 @@ class Difference(NamedTuple):
     measurement: Measurement
     down: list[str]
     up: list[str]
-    unchanged: bool  # Both sides of every pair are the very same stored result.
+    unchanged: str  # If no pair can differ, SAME_RESULTS or SAME_CALLS. Otherwise empty.
     wavered: list[str]  # Their share of passes moved, but too little to be lost or gained.
 
 
 class Paired(NamedTuple):
     differences: dict[Query, Difference]
     left_out: dict[str, int]  # By reason.
+    models: Sequence[Sequence[str]] = ((), ())  # Named in the candidate's and baseline's replies.
 
     def to_json(self) -> Any:
-        return [[*self.differences.items()], self.left_out]
+        return [[*self.differences.items()], self.left_out, self.models]
 
     @classmethod
     def from_json(cls, data: Any) -> Paired:
@@ -46,7 +53,7 @@ class Paired(NamedTuple):
             Query(*query): Difference(Measurement.from_json(found), *rest)
             for query, (found, *rest) in data[0]
         }
-        return cls(differences, data[1])
+        return cls(differences, *data[1:])
 
 
 class PairTally:
@@ -59,7 +66,7 @@ class PairTally:
         self._wavered: list[str] = []
         self.pairs_of_runs = (0, 0)  # The pairs in the whole runs, and the smaller run's cases.
 
-    def add(self, case: Case, now: Values | None, before: Values | None, same: bool) -> None:
+    def add(self, case: Case, now: Values | None, before: Values | None, same: str) -> None:
         counts, metric = self.counts, self.metric
         if now is None or before is None:
             counts["excluded"] += 1
@@ -67,6 +74,7 @@ class PairTally:
         counts["missing" if None in now or None in before else "observed"] += 1
         counts["replicated"] += len(now) > 1 or len(before) > 1
         counts["rebuilt"] += not (same and now == before)
+        counts["replayed"] += same == SAME_CALLS
         new, old = (case_unit(side, metric.low, metric.low + self.span) for side in (now, before))
         change = 0.0
         if new.seen is None or old.seen is None:
@@ -123,7 +131,11 @@ class PairTally:
             measurement,
             [case_id for change, case_id in moved if change < 0],
             [case_id for change, case_id in moved if change > 0],
-            not remote and not counts["rebuilt"],
+            ""
+            if remote or counts["rebuilt"]
+            else SAME_CALLS
+            if counts["replayed"]
+            else SAME_RESULTS,
             self._wavered,
         )
 
@@ -165,7 +177,15 @@ def pair(
     tallies, left_out = count_pairs(candidate, baseline, records, queries)
     remote = candidate.remote or baseline.remote
     differences = {q: tally.measure(confidence, method, remote) for q, tally in tallies.items()}
-    return Paired(differences, left_out)
+    return Paired(differences, left_out, [_models(run, records) for run in (candidate, baseline)])
+
+
+def _models(run: Run, records: Records) -> list[str]:
+    has_calls = any(
+        spend.tokens or spend.unpriced for spend in (*run.spent.values(), *run.saved.values())
+    )
+    chunks = map(records.chunk, run.chunks if has_calls else ())
+    return sorted({name for chunk in chunks for name in chunk.models})
 
 
 def count_pairs(
@@ -180,7 +200,7 @@ def count_pairs(
     for new, old in aligned((candidate, baseline), records):
         if new is not None and old is not None and is_pair(new, old):
             pairs += 1
-            same = None not in (results := _results(old)) and results == _results(new)
+            same = _sameness(new, old)
             for query, tally in tallies.items():
                 now = new.values(tally.metric) if selects(wheres.get(query), new.case) else None
                 tally.add(new.case, now, old.values(tally.metric), same)
@@ -209,6 +229,14 @@ def _would_count(unpaired: Observation, metric: Metric, where: Expression | None
     except ExpressionError:  # An older dataset need not fit today's `where`.
         selected = True
     return selected and unpaired.values(metric) is not None
+
+
+def _sameness(new: Observation, old: Observation) -> str:
+    if None not in (results := _results(old)) and results == _results(new):
+        return SAME_RESULTS
+    return (
+        SAME_CALLS if new.chunk.samples and new.samples() and new.samples() == old.samples() else ""
+    )
 
 
 def _results(observation: Observation) -> list[int | None]:

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from oloproof.providers.wire import Completion, Prompt, Sampling, Stop, text_of, tokens
+from oloproof.apis.anthropic import MessagesReading
+from oloproof.providers.wire import Completion, Prompt, Sampling, completion_of
 
 _VERSION = "2026-10-21"
 _VERSION_WITH_TEMPERATURE = "2023-06-01"
 MAX_TOKENS = 4096  # The API needs a cap, and thinking uses it up.
-INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 class Anthropic:
@@ -38,11 +38,4 @@ class Anthropic:
         return {key: value for key, value in body.items() if value is not None}
 
     def read(self, data: Any) -> Completion | None:
-        if not isinstance(data, dict) or not isinstance(data.get("content"), list):
-            return None
-        reason, usage = data.get("stop_reason"), data.get("usage")
-        stop = Stop.REFUSED if reason == "refusal" else Stop.FINISHED
-        if reason in ("max_tokens", "model_context_window_exceeded"):
-            stop = Stop.CUT_SHORT
-        text = text_of(data["content"])
-        return Completion(text, stop, tokens(usage, *INPUT_TOKENS), tokens(usage, "output_tokens"))
+        return completion_of(MessagesReading(), data)

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
+from oloproof.apis.shapes import Stop
 from oloproof.config.document import Section
 from oloproof.config.settings import ModelSettings
 from oloproof.config.workspace import Workspace
@@ -13,10 +14,14 @@ from oloproof.core.records import Failure, Outcome, Usage
 from oloproof.providers.addresses import host_of
 from oloproof.providers.endpoint import Endpoint
 from oloproof.providers.replies import without_thinking
-from oloproof.providers.wire import Completion, Prompt, Sampling, Stop
+from oloproof.providers.wire import Completion, Prompt, Sampling
 
 if TYPE_CHECKING:
     from oloproof.providers.retry import Retrier
+    from oloproof.providers.transport import Request
+
+    Through = Callable[[Request, Callable[[Request], Awaitable[Outcome]]], Awaitable[Outcome]]
+    """Gets each request, with the function that would send it, and may answer in its place."""
 
 Ask = Callable[[Prompt], Awaitable[Outcome]]
 """The outcome's value is a Completion, with no thinking in its text."""
@@ -41,14 +46,16 @@ class Model:
         return settings | {"base_url": self._endpoint.base_url}
 
     @asynccontextmanager
-    async def connect(self, retrier: Retrier) -> AsyncIterator[Ask]:
+    async def connect(self, retrier: Retrier, through: Through | None = None) -> AsyncIterator[Ask]:
         from oloproof.providers.transport import Request, open_transport
 
         options, adapter, url = self._options, self._endpoint.adapter, self._endpoint.url()
         headers = adapter.headers(self._endpoint.key(), self._sampling)
 
         async def attempt(request: Request) -> Outcome:
-            outcome = await transport.send(request)
+            outcome = await (
+                through(request, transport.send) if through else transport.send(request)
+            )
             return outcome if outcome.failure else self._read(outcome)
 
         async def ask(prompt: Prompt) -> Outcome:

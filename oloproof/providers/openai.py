@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from oloproof.core.values import lookup
-from oloproof.providers.wire import Completion, Prompt, Sampling, Stop, text_of, tokens
+from oloproof.apis.openai_chat import ChatReading
+from oloproof.providers.wire import Completion, Prompt, Sampling, completion_of
 
 
 class OpenAI:
@@ -18,7 +18,9 @@ class OpenAI:
         return {"authorization": f"Bearer {key}"} if key else {}
 
     def body(self, sampling: Sampling, prompt: Prompt) -> dict[str, Any]:
-        messages = [("system", prompt.system)] * bool(prompt.system) + [*prompt.messages]
+        messages = (
+            [("system", prompt.system), *prompt.messages] if prompt.system else prompt.messages
+        )
         body: dict[str, Any] = {
             "model": sampling.model,
             "messages": [{"role": role, "content": content} for role, content in messages],
@@ -31,17 +33,7 @@ class OpenAI:
         return {key: value for key, value in body.items() if value is not None}
 
     def read(self, data: Any) -> Completion | None:
-        message = lookup(data, ("choices", "0", "message"))
-        if not isinstance(message, dict):
-            return None
-        reason, usage = lookup(data, ("choices", "0", "finish_reason")), data.get("usage")
-        stop = Stop.CUT_SHORT if reason == "length" else Stop.FINISHED
-        if message.get("refusal") or reason == "content_filter":
-            stop = Stop.REFUSED
-        text = text_of(message.get("content") or message.get("refusal"))
-        return Completion(
-            text, stop, tokens(usage, "prompt_tokens"), tokens(usage, "completion_tokens")
-        )
+        return completion_of(ChatReading(), data)
 
 
 class OpenAICompatible(OpenAI):

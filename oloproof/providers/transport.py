@@ -1,5 +1,6 @@
 """One HTTP exchange. httpx's errors are translated here and nowhere else."""
 
+import ssl
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -139,7 +140,7 @@ class Transport:
         self._tls = httpx.create_ssl_context()
 
     def exchange(self, request: Request) -> Exchange:
-        client = self._idle.pop() if self._idle else self._client()
+        client = self._idle.pop() if self._idle else new_client(self._tls, connections=1)
         return Exchange(self._service, request, self._idle, client)
 
     async def send(self, request: Request) -> Outcome:
@@ -176,15 +177,16 @@ class Transport:
         )
         return Outcome(failure=failure)
 
-    def _client(self) -> httpx.AsyncClient:
-        return httpx.AsyncClient(
-            verify=self._tls,
-            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
-            limits=httpx.Limits(max_connections=1),
-            headers={"user-agent": f"oloproof/{__version__}"},
-            # A cookie would carry one case's state into the next.
-            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-        )
+
+def new_client(verify: ssl.SSLContext | bool, connections: int | None) -> httpx.AsyncClient:
+    return httpx.AsyncClient(
+        verify=verify,
+        timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
+        limits=httpx.Limits(max_connections=connections),
+        headers={"user-agent": f"oloproof/{__version__}"},
+        # A cookie would carry one case's state into the next.
+        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+    )
 
 
 @asynccontextmanager

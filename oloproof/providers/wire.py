@@ -1,10 +1,9 @@
 """What each vendor's adapter takes and gives."""
 
 from collections.abc import Sequence
-from enum import StrEnum
 from typing import Any, NamedTuple, Protocol
 
-from oloproof.core.values import is_amount
+from oloproof.apis.shapes import Reading, Stop
 
 
 class Message(NamedTuple):
@@ -24,17 +23,20 @@ class Sampling(NamedTuple):
     max_tokens: int | None
 
 
-class Stop(StrEnum):
-    FINISHED = "finished"
-    CUT_SHORT = "max_tokens"
-    REFUSED = "refused"
-
-
 class Completion(NamedTuple):
     text: str
     stop: Stop
     input_tokens: int | None
     output_tokens: int | None
+
+
+def completion_of(reading: Reading, data: Any) -> Completion | None:
+    """None if `data` is not a whole reply in the reading's API."""
+    if isinstance(data, dict):
+        reading.add(data)
+    if not reading.complete:
+        return None
+    return Completion(reading.text, reading.stop, reading.input_tokens, reading.output_tokens)
 
 
 class Adapter(Protocol):
@@ -49,18 +51,3 @@ class Adapter(Protocol):
 
     def read(self, data: Any) -> Completion | None:
         """None if `data` is not this API's reply."""
-
-
-def tokens(usage: Any, *names: str) -> int | None:
-    """The sum of those counts that the reply has."""
-    counts = [usage.get(name) for name in names] if isinstance(usage, dict) else []
-    found = [int(count) for count in counts if count is not None and is_amount(count)]
-    return sum(found) if found else None
-
-
-def text_of(content: Any) -> str:
-    """Plain text, or the text blocks of a list. Thinking and tool blocks are skipped."""
-    if not isinstance(content, list):
-        return content if isinstance(content, str) else ""
-    blocks = [block for block in content if isinstance(block, dict) and block.get("type") == "text"]
-    return "".join(text_of(block.get("text")) for block in blocks)

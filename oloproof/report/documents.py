@@ -34,6 +34,7 @@ def run_document(run: Run) -> Document:
         "stopped_by": run.stopped_by or None,
         "spent": {step: _spend(spend) for step, spend in run.spent.items()},
         "saved": {step: _spend(spend) for step, spend in run.saved.items()},
+        "model_calls": run.calls._asdict(),
         "errors": [group._asdict() for group in run.errors],
         "warnings": run.warnings,
     }
@@ -143,6 +144,7 @@ def _comparison(comparison: Comparison) -> Document:
             for query, each in comparison.paired.differences.items()
         ],
         "changes": comparison.changes,
+        "models": dict(zip(("candidate", "baseline"), comparison.paired.models, strict=True)),
         "left_out": comparison.paired.left_out,
         "not_compared": comparison.refused,
     }

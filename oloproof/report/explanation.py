@@ -8,6 +8,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from oloproof.compiler.suite import Suite
+from oloproof.core.calls import Replay
 from oloproof.core.runs import SYSTEM, Run
 from oloproof.core.values import count
 from oloproof.plan.causes import Causes
@@ -70,8 +71,22 @@ def show_work(screen: Screen, explanation: Explanation, indent: int = 0) -> None
         f"{limit}{count(sum(calls.values()), 'judge call')}",
         indent=indent,
     )
-    if not survey.idle:
-        screen.line(f"Estimate: {estimate_words(explanation.estimate())}", indent=indent)
+    if survey.idle:
+        return
+    found, selection = explanation.estimate(), explanation.plan.selection
+    if (
+        found.model_calls
+        and not selection.force
+        and explanation.suite.system.replay.mode != Replay.NONE
+    ):
+        screen.line(
+            "The code will run again, and pay only for model calls whose requests have changed.",
+            indent=indent,
+        )
+        most = f"{count(found.model_calls, 'model call')}, {estimate_words(found)}"
+        screen.line(f"At most: {most}", indent=indent)
+    else:
+        screen.line(f"Estimate: {estimate_words(found)}", indent=indent)
 
 
 def estimate_words(found: Estimate) -> str:

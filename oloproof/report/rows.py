@@ -88,6 +88,10 @@ def comparison_notes(comparison: Comparison) -> Iterator[str]:
     if left_out := comparison.paired.left_out:
         reasons = ", ".join(f"{number:,} {reason}" for reason, number in left_out.items())
         yield f"{count(sum(left_out.values()), 'case')} left out of the pairs: {reasons}."
+    now, before = comparison.paired.models
+    if now and before and now != before:
+        names = (one_line(listed(each)) for each in (before, now))
+        yield "The replies name different models: {} in the baseline, and {} now.".format(*names)
     for name, reason in comparison.refused.items():
         yield f"{name} is not compared: {reason}"
 

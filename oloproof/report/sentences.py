@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from oloproof.core.rules import RuleKind, State
-from oloproof.core.runs import SYSTEM, ErrorGroup, Run, RunStatus, Spend
+from oloproof.core.runs import SYSTEM, CallCounts, ErrorGroup, Run, RunStatus, Spend
 from oloproof.core.values import count
 from oloproof.policy.assessment import Assessment
 from oloproof.policy.decision import Action, Ruling
@@ -207,10 +207,20 @@ def together(runs: Sequence[Run]) -> Run:
         }
         for key in ("spent", "saved")
     }
-    return replace(runs[0], spent=sums["spent"], saved=sums["saved"])
+    calls = CallCounts(*map(sum, zip(*(run.calls for run in runs), strict=True)))
+    return replace(runs[0], spent=sums["spent"], saved=sums["saved"], calls=calls)
+
+
+def call_lines(run: Run, whose: str = "") -> Iterator[str]:
+    replayed, paid, other_replayed, other_made = run.calls
+    if replayed or paid:
+        yield f"Model calls{whose}: {replayed:,} replayed, {paid:,} paid"
+    if other_replayed or other_made:
+        yield f"Other requests{whose}: {other_replayed:,} replayed, {other_made:,} made"
 
 
 def spend_lines(run: Run) -> Iterator[str]:
+    yield from call_lines(run)
     for label, spends in (("Spent", run.spent), ("Saved by the cache", run.saved)):
         used = {step: text for step, spend in spends.items() if (text := figures.usage(spend))}
         if used:

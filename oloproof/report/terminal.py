@@ -87,6 +87,13 @@ def _show_differences(screen: Screen, assessment: Assessment, comparison: Compar
     screen.line(
         f"candidate {assessment.run.id} against baseline {rows.baseline_name(comparison)}", "dim"
     )
+    built_together = (
+        comparison.baseline.baseline_ref and assessment.run.baseline == comparison.baseline.id
+    )
+    for line in (
+        sentences.call_lines(comparison.baseline, " in the baseline") if built_together else ()
+    ):
+        screen.line(line, "dim")
     for line in rows.changes_lines(comparison):
         screen.line(line, "dim")
     for line, under in rows.difference_lines(assessment, comparison):

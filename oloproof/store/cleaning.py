@@ -12,6 +12,7 @@ class Cleaned(NamedTuple):
     runs: int
     results: int
     bytes_freed: int
+    model_calls: int
 
 
 def clean(
@@ -86,9 +87,10 @@ def clean(
             ],
         )
     evidence.logs.prune()
+    calls = evidence.calls.prune(recent)
     database.query("VACUUM")
     database.query("PRAGMA wal_checkpoint(TRUNCATE)")
-    return Cleaned(len(ids) - len(kept), results, max(0, size - _size(evidence)))
+    return Cleaned(len(ids) - len(kept), results, max(0, size - _size(evidence)), calls)
 
 
 def _newest(evidence: Evidence, keep: int, spared: Callable[[str], bool]) -> tuple[set[str], int]:

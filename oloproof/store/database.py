@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from oloproof.errors import DamagedStoreError, OloproofError, StoreWriteError, UsageError
 
-FORMAT = 2
+FORMAT = 3
 
 _TABLES = """
 CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -74,6 +74,18 @@ CREATE TABLE outputs (name TEXT PRIMARY KEY);
 CREATE TABLE prepared (place TEXT PRIMARY KEY, identity TEXT NOT NULL, state TEXT NOT NULL)
 """
 
+# Format 3 adds model calls. An older result stays as it is, with no observation.
+_TO_FORMAT_3 = """
+ALTER TABLE results ADD COLUMN observed TEXT;
+CREATE TABLE calls (
+    id INTEGER PRIMARY KEY, key TEXT, place TEXT, next_result INTEGER NOT NULL, body BLOB NOT NULL
+);
+CREATE INDEX calls_by_key ON calls (key) WHERE key NOTNULL;
+CREATE INDEX calls_by_place ON calls (place) WHERE place NOTNULL;
+CREATE TABLE call_parts (digest TEXT PRIMARY KEY, body BLOB NOT NULL);
+CREATE TABLE calls_at_import (trace TEXT PRIMARY KEY, calls TEXT NOT NULL)
+"""
+
 
 class Layout(NamedTuple):
     format: int
@@ -82,7 +94,7 @@ class Layout(NamedTuple):
     migrations: tuple[str, ...] = ()  # The first leads to format 2, and so on.
 
 
-EVIDENCE = Layout(FORMAT, _TABLES, "repeats every call", (_TO_FORMAT_2,))
+EVIDENCE = Layout(FORMAT, _TABLES, "repeats every call", (_TO_FORMAT_2, _TO_FORMAT_3))
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _BATCH = 900
 

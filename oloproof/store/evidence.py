@@ -6,6 +6,7 @@ from typing import Any
 
 from oloproof.core.canonical import compact, digest_bytes
 from oloproof.core.records import Case, Cell, Chunk, Parts
+from oloproof.store.calls import Calls
 from oloproof.store.comparisons import Comparisons
 from oloproof.store.database import Database, token
 from oloproof.store.experiments import Experiments
@@ -18,7 +19,8 @@ from oloproof.store.runs import Runs
 class Evidence:
     def __init__(self, path: Path) -> None:
         self.database = Database(path)
-        self.results = Results(self.database)
+        self.calls = Calls(self.database)
+        self.results = Results(self.database, self.calls)
         self.logs = Logs(self.database)
         self.outputs = OutputRecords(self.database)
         self.runs = Runs(self.database)
@@ -48,14 +50,15 @@ class Evidence:
     def add_chunk(self, chunk: Chunk) -> str:
         """Its results are committed first, so that no chunk names one that was lost."""
         self.results.commit()
-        return self._add("chunks", compact(chunk))
+        return self._add("chunks", compact(chunk if chunk.samples or chunk.models else chunk[:3]))
 
     def chunk(self, digest: str) -> Chunk:
-        block, executions, judgments = self._get("chunks", digest)
+        block, executions, judgments, *of_calls = self._get("chunks", digest)
         return Chunk(
             block,
             list(map(Cell._make, executions)),
             {name: list(map(Cell._make, cells)) for name, cells in judgments.items()},
+            *of_calls,
         )
 
     def add_identity(self, parts: Parts) -> str:

@@ -8,14 +8,25 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from oloproof.core.canonical import compact, quoted
-from oloproof.core.records import NO_PAYLOAD, Payload, Prefix, Read, Result, Status, Usage
+from oloproof.core.records import (
+    NO_PAYLOAD,
+    NOTHING_SEEN,
+    Observed,
+    Payload,
+    Prefix,
+    Read,
+    Result,
+    Status,
+    Usage,
+)
+from oloproof.store.calls import Calls
 from oloproof.store.database import Database
 
 _BUFFER_BYTES = 2_000_000
 _MOST_CACHE_KB = 250_000
 _COLUMNS = (
     "id, trace, trace_length, status, value, output_digest, artifacts_digest, latency_ms, usage, "
-    "format"
+    "format, observed"
 )
 _FIND = (
     f"SELECT key, {_COLUMNS} FROM by_key JOIN results USING (key, id) WHERE reusable AND key "
@@ -26,7 +37,7 @@ _FIND = (
 _INSERT = """
     INSERT INTO results VALUES (
         ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, nullif(?, ''), ?, ?, nullif(?, -1), nullif(?, ''), ?,
-        2
+        2, nullif(?, '')
     )
 """
 _OK = Status.OK.value
@@ -68,8 +79,9 @@ class Previous(NamedTuple):
 class Results:
     """Only the holder of the build lock adds results, so it can number them itself."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, calls: Calls) -> None:
         self._database = database
+        self._calls = calls
         self._next_id = 0
         self.empty = True  # Nothing can be found.
         self._rows: dict[int, tuple[Any, ...]] = {}
@@ -89,7 +101,7 @@ class Results:
         self, origin: TargetKey, result: Result, payload: Payload, shared: bool, reusable: bool
     ) -> None:
         """`result.id` must be `next_id()`. If `shared`, this build may meet the same key again."""
-        result_id, status, prefix, value, output, artifacts, latency_ms, usage, _ = result
+        result_id, status, prefix, value, output, artifacts, latency_ms, usage, _, observed = result
         body = _EMPTY_BODY if payload is NO_PAYLOAD else _encoded(payload)
         self._next_id = result_id
         self._rows[result_id] = (
@@ -104,6 +116,7 @@ class Results:
             -1 if latency_ms is None else latency_ms,
             compact(usage) if usage else "",
             body,
+            _EMPTY_BODY if observed is NOTHING_SEEN else compact(observed) if observed else "",
         )
         self._bytes += len(body)
         self.full = self._bytes > _BUFFER_BYTES
@@ -155,6 +168,7 @@ class Results:
         self._by_key.clear()
 
     def commit(self) -> None:
+        self._calls.commit()  # First, so that no result names a call that was lost.
         if not (self._rows or self._reads or self._retired):
             return
         with self._database.transaction() as connection:
@@ -199,11 +213,16 @@ class Results:
         if result_id == self._newest[0]:  # A check asks for it the moment that it is added.
             return self._newest[1]
         if result_id in self._rows:
-            return Payload(*self._database.decode(self._rows[result_id][-1]))
+            return Payload(*self._database.decode(self._rows[result_id][-2]))
         rows = self._database.query("SELECT payload FROM results WHERE id = ?", result_id)
         if not rows:
             raise self._database.damaged("a result is lost")
         return Payload(*self._database.decode(rows[0][0]))
+
+    def observed(self, result_id: int) -> Observed | None:
+        """Of a result that has been committed."""
+        rows = self._database.query("SELECT observed FROM results WHERE id = ?", result_id)
+        return self._observed(rows[0][0] if rows else None)
 
     def previous(
         self, targets: Sequence[str], identities: Collection[str], traces: Collection[str]
@@ -231,7 +250,7 @@ class Results:
         }
 
     def _result(self, *row: Any) -> Result:
-        result_id, trace, length, status, value, output, artifacts, latency_ms, usage, form = row
+        result_id, trace, length, status, value, output, artifacts, latency_ms, usage = row[:-2]
         return Result(
             result_id,
             status,
@@ -241,8 +260,14 @@ class Results:
             artifacts,
             latency_ms,
             tuple(Usage(*call) for call in self._database.decode(usage)) if usage else (),
-            form,
+            row[-2],
+            self._observed(row[-1]),
         )
+
+    def _observed(self, stored: str | None) -> Observed | None:
+        if stored is None or stored == _EMPTY_BODY:
+            return NOTHING_SEEN if stored else None
+        return Observed(*self._database.decode(stored))
 
 
 def _encoded(payload: Payload) -> str:

@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from oloproof.config.document import Section
-from oloproof.config.settings import SuiteSettings, SystemSettings, typed
+from oloproof.config.settings import ReplaySettings, SuiteSettings, SystemSettings, typed
 from oloproof.config.workspace import Workspace
+from oloproof.core.calls import Replay, ReplayPolicy
 from oloproof.core.canonical import digest, order_of
 from oloproof.core.identity import KEY_ORDER, hidden, parts_of
 from oloproof.core.records import Case, Outcome, Parts
@@ -25,7 +26,7 @@ Call = Callable[[Case], Awaitable[Outcome]]
 # `env` and `fingerprint` name enters the key by its content.
 _NO_EFFECT = (
     *("name", "timeout_s", "records", "simulated_user", "shared", "prepare"),
-    *("inputs", "code_paths", "env", "fingerprint"),
+    *("inputs", "code_paths", "env", "fingerprint", "replay", "replay_also"),
 )
 
 CREDENTIALS = "the choice of credentials"
@@ -41,6 +42,7 @@ class System(Action, ABC):
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
         self.name = self.options.name
+        self.replay = ReplaySettings(section).policy
         self.version = workspace.expand(section, "version") if "version" in section else None
         self.prepare: tuple[Prepare, ...] = ()  # The compiler sets these.
         self.user: SimulatedUser | None = None
@@ -64,6 +66,9 @@ class System(Action, ABC):
             parts[CREDENTIALS] = hidden(credentials)
         return parts
 
+    def sample_version(self) -> Any:
+        return [self.version, self.credentials()] if self.credentials() else self.version
+
     def data_sent(self) -> list[Any]:
         """The settings that code or a model gets as data, and whose order of keys it can see."""
         return [self.options.config or None]
@@ -76,7 +81,14 @@ class System(Action, ABC):
         """All that can change an answer."""
         version = {} if self.version is None else {"version": self.version}
         user = {"simulated_user": self.user.settings()} if self.user else {}
-        return self.section.settings(leave_out=_NO_EFFECT) | version | user
+        return (
+            self.section.settings(leave_out=_NO_EFFECT) | version | user | self._replay_settings()
+        )
+
+    def _replay_settings(self) -> dict[str, Any]:
+        """An answer may rest on a reply that today's settings would not have replayed."""
+        mode = {} if self.replay.mode == Replay.VENDORS else {"replay": self.replay.mode}
+        return mode | ({"replay_also": [*self.replay.also]} if self.replay.also else {})
 
     def cautions(self) -> list[str]:
         top = self.section.document.top
@@ -84,12 +96,12 @@ class System(Action, ABC):
             return [f"`env_file` names '{SuiteSettings(top).env_file}', which is not there."]
         return []
 
-    def extra_state(self) -> tuple[str | None, Section | None]:
-        """A baseline's version may differ from its section's, and so may its simulated user."""
-        return self.version, self.user.section if self.user else None
+    def extra_state(self) -> tuple[str | None, Section | None, ReplayPolicy]:
+        """In a baseline, each of these may differ from what its section says."""
+        return self.version, self.user.section if self.user else None, self.replay
 
-    def restore(self, extra_state: tuple[str | None, Section | None]) -> None:
-        self.version, user = extra_state
+    def restore(self, extra_state: tuple[str | None, Section | None, ReplayPolicy]) -> None:
+        self.version, user, self.replay = extra_state
         self.user = SimulatedUser(user, self.workspace) if user else None
 
     def case_parts(self, case: Case) -> Parts:

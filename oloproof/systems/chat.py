@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
+from oloproof.apis.shapes import Stop
 from oloproof.config.document import Section
 from oloproof.config.json_schema import load_json_schema
 from oloproof.config.settings import ChatSettings
@@ -14,7 +15,7 @@ from oloproof.core.values import ABSENT
 from oloproof.expr import ExpressionError, Template
 from oloproof.providers.model import Model, incomplete
 from oloproof.providers.replies import whole_json
-from oloproof.providers.wire import Message, Prompt, Stop
+from oloproof.providers.wire import Message, Prompt
 from oloproof.systems.driven import Ask, DrivenSystem, unrendered
 from oloproof.worker.runtime import Runtime
 
@@ -39,6 +40,10 @@ class ChatSystem(DrivenSystem):
         self.templates = (self._prompt, self._system_prompt)
         self.check_turn_names()
 
+    @property
+    def is_observed(self) -> bool:
+        return True
+
     def settings(self) -> dict[str, Any]:
         chat = self._model.settings() | {"prompt": [self._prompt.source]}
         chat.pop("prompt_file", None)
@@ -59,6 +64,8 @@ class ChatSystem(DrivenSystem):
 
     @asynccontextmanager
     async def open(self, runtime: Runtime) -> AsyncIterator[Ask]:
+        from oloproof.worker.calls.own import OwnCalls
+
         async def call(case: Case, turn: dict[str, Any]) -> Outcome:
             scope = case.scope() | turn
             try:
@@ -70,7 +77,8 @@ class ChatSystem(DrivenSystem):
             outcome = await ask(prompt)
             return outcome if outcome.failure else self._output(outcome)
 
-        async with self._model.connect(runtime.retrier) as ask:
+        own = OwnCalls(self.replay, self.workspace.secrets)
+        async with self._model.connect(runtime.retrier, own.send) as ask:
             yield call
 
     def _output(self, outcome: Outcome) -> Outcome:

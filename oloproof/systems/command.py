@@ -4,21 +4,32 @@ import re
 import shutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from oloproof.core.calls import Replay
 from oloproof.core.canonical import compact
 from oloproof.core.posix import describe_exit
 from oloproof.core.records import Case, Failure, Outcome, Prefix, Read
 from oloproof.core.values import ABSENT, brief, parse_json
 from oloproof.store.database import token
 from oloproof.systems.driven import Ask, DrivenSystem
+from oloproof.worker.calls.tape import CURRENT_TAPE
 from oloproof.worker.child.outages import TRY_AGAIN, is_outage_exit
 from oloproof.worker.runtime import Runtime
+
+if TYPE_CHECKING:
+    from oloproof.worker.calls.loopback import Loopback
 
 _ERROR_LINE = re.compile(r"[\w.]*(Error|Exception|panic)\b.*: ")
 
 
 class CommandSystem(DrivenSystem):
+    runs_code = True
+
+    @property
+    def is_observed(self) -> bool:
+        return self.replay.mode == Replay.ALL
+
     @property
     def command(self) -> list[str]:
         """In a baseline, each path into the working tree leads to the copy instead."""
@@ -26,6 +37,8 @@ class CommandSystem(DrivenSystem):
 
     @asynccontextmanager
     async def open(self, runtime: Runtime) -> AsyncIterator[Ask]:
+        from oloproof.worker.program import open_loopback
+
         program, command = self.options.command[0], self.command
         wanted = self.workspace.root / program if "/" in program else program
         if "\0" in "".join(command) or not shutil.which(
@@ -38,18 +51,27 @@ class CommandSystem(DrivenSystem):
 
         async def call(case: Case, turn: dict[str, Any]) -> Outcome:
             given = turn | {"input": case.input} if turn else case.input
-            outcome = await runtime.retrier.call(lambda: self._run(command, given, runtime))
-            return outcome._replace(prefix=prefix)
+            start = (tape := CURRENT_TAPE.get()).position
 
-        yield call
+            async def attempt() -> Outcome:
+                if tape.position > start:
+                    tape.rewind(start)
+                return await self._run(command, given, runtime, loopback)
 
-    async def _run(self, command: list[str], argument: Any, runtime: Runtime) -> Outcome:
+            return (await runtime.retrier.call(attempt))._replace(prefix=prefix)
+
+        async with open_loopback(self.replay, self.workspace) as loopback:
+            yield call
+
+    async def _run(
+        self, command: list[str], argument: Any, runtime: Runtime, loopback: "Loopback | None"
+    ) -> Outcome:
         from oloproof.worker.program import MAX_OUTPUT_BYTES, run_program
 
         seconds = self.options.timeout_s
         given = f"{compact(argument)}\n".encode()
         try:
-            ran = await run_program(command, given, seconds, self.workspace, runtime)
+            ran = await run_program(command, given, seconds, self.workspace, runtime, loopback)
         except OSError as error:
             cause = f"the command could not start: {error.strerror}"
             hint = "Check the program, and its #! line."

@@ -31,7 +31,7 @@ class DrivenSystem(System, ABC):
             if self.user is None:
                 yield lambda case: ask(case, {})
             else:
-                async with self.user.connect(runtime, partial(_drive, ask)) as call:
+                async with self.user.connect(runtime, partial(_drive, ask), self.replay) as call:
                     yield call
 
     def check_turn_names(self) -> None:

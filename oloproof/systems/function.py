@@ -11,11 +11,17 @@ from oloproof.worker.runtime import Runtime
 
 
 class FunctionSystem(System):
+    runs_code = True
+
+    @property
+    def is_observed(self) -> bool:
+        return True
+
     @asynccontextmanager
     async def connect(self, runtime: Runtime) -> AsyncIterator[Call]:
         from oloproof.worker.pool import Workers
 
-        workers = Workers(self.section, self.workspace, runtime)
+        workers = Workers(self.section, self.workspace, runtime, self.replay)
 
         async def attempt(case: Case, dialogue: Dialogue) -> Outcome:
             return dialogue.concluded(await workers.call(case.id, case.input, dialogue))
@@ -27,5 +33,5 @@ class FunctionSystem(System):
             if self.user is None:
                 yield lambda case: runtime.retrier.call(partial(workers.call, case.id, case.input))
             else:
-                async with self.user.connect(runtime, converse) as call:
+                async with self.user.connect(runtime, converse, self.replay) as call:
                     yield call

@@ -35,6 +35,9 @@ class Prepare(Action):
         if self.options.external:
             self.variable = NAMESPACE_PREFIX + re.sub(r"\W", "_", self.name).upper()
 
+    def sample_version(self) -> Any:
+        return self.version
+
     def identity(self) -> Parts:
         settings = self.section.settings(leave_out=_NO_EFFECT)
         version = {} if self.version is None else {"version": self.version}
@@ -48,7 +51,7 @@ class Prepare(Action):
     async def connect(self, runtime: Runtime) -> AsyncIterator[Callable[[Any], Awaitable[Outcome]]]:
         from oloproof.worker.once import run_once
 
-        yield lambda _: run_once(self.section, self.workspace, runtime)
+        yield lambda _: run_once(self.section, self.workspace, runtime, self.replay)
 
 
 def _without_active_virtualenv(workspace: Workspace, outputs: tuple[str, ...]) -> Workspace:

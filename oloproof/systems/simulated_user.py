@@ -5,17 +5,20 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
+from oloproof.apis.shapes import Stop
 from oloproof.config.document import Section
 from oloproof.config.settings import SimulatedUserSettings
 from oloproof.config.workspace import Workspace
+from oloproof.core.calls import ReplayPolicy
 from oloproof.core.conversation import Conversation, Ending, Turn
 from oloproof.core.records import Case, Failure, Outcome
 from oloproof.core.values import brief
 from oloproof.errors import suggest
 from oloproof.providers.model import Ask, Model, incomplete
 from oloproof.providers.replies import tagged
-from oloproof.providers.wire import Message, Prompt, Stop
+from oloproof.providers.wire import Message, Prompt
 from oloproof.sdk import CONVERSATION
+from oloproof.worker.calls.tape import CURRENT_TAPE
 from oloproof.worker.runtime import Runtime
 
 _ROLE = """\
@@ -45,6 +48,7 @@ _PERSONA_KEYS = ("description", "goal", "facts", "opening")
 class SimulatedUser:
     def __init__(self, section: Section, workspace: Workspace) -> None:
         self.section = section
+        self._secrets = workspace.secrets
         self.model = Model(section, workspace)
         options = SimulatedUserSettings(section)
         self.max_turns = options.max_turns
@@ -79,33 +83,33 @@ class SimulatedUser:
 
     @asynccontextmanager
     async def connect(
-        self, runtime: Runtime, converse: Callable[[Case, "Dialogue"], Awaitable[Outcome]]
+        self,
+        runtime: Runtime,
+        converse: Callable[[Case, "Dialogue"], Awaitable[Outcome]],
+        replay: ReplayPolicy,
     ) -> AsyncIterator[Callable[[Case], Awaitable[Outcome]]]:
         """`converse` gets each case without its persona, and a dialogue to hold."""
-        retrier = runtime.retrier.sibling()
+        from oloproof.worker.calls.own import OwnCalls
+
+        retrier, own = runtime.retrier.sibling(), OwnCalls(replay, self._secrets, by_user=True)
 
         async def call(case: Case) -> Outcome:
             if retrier.halted:
                 return Outcome(failure=retrier.halted)
             rest = {key: value for key, value in case.input.items() if key != self.persona_field}
-            return await converse(
-                case._replace(input=rest), Dialogue(self, case, ask, runtime.user_spent)
-            )
+            return await converse(case._replace(input=rest), Dialogue(self, case, ask))
 
-        async with self.model.connect(retrier) as ask:
+        async with self.model.connect(retrier, own.send) as ask:
             yield call
 
 
 class Dialogue:
     """`opening` and `reply` give the user's next message, or None once it has ended or failed."""
 
-    def __init__(
-        self, user: SimulatedUser, case: Case, ask: Ask, spent: Callable[[Outcome], None]
-    ) -> None:
+    def __init__(self, user: SimulatedUser, case: Case, ask: Ask) -> None:
         self._user = user
         self._persona = user.persona(case)
         self._ask = ask
-        self._spent = spent
         self.restart()
 
     def restart(self) -> None:
@@ -118,8 +122,9 @@ class Dialogue:
         if (written := self._persona.get("opening") or "").strip():
             self.turns.append(Turn(written))
             return written
-        message = await self._next_message()
+        start, message = CURRENT_TAPE.get().position, await self._next_message()
         if message is None and self.failure is None:
+            CURRENT_TAPE.get().reject(start)
             hint = "Give the persona an `opening`, or use a stronger model."
             self.failure = Failure("the simulated user left before saying anything", hint=hint)
         return message
@@ -181,23 +186,26 @@ class Dialogue:
     async def _goal_met(self) -> bool:
         data = tagged(goal=self._persona["goal"], conversation=Conversation(self.turns).exchanges())
         prompt = Prompt(None, [Message("user", _GOAL_CHECK.format(data=data))])
+        start = CURRENT_TAPE.get().position
         for _ in range(2):
             if (text := await self._say(prompt, "the simulated user's goal check")) is None:
                 return False
             if verdict := _YES_OR_NO.match(text):
                 return verdict[1].lower() == "yes"
+        CURRENT_TAPE.get().reject(start)
         cause = "the simulated user's goal check answered"
         hint = "It must say yes or no. Use a stronger model."
         self.failure = Failure(f"{cause} {brief(text, 1000)}", text or "", hint, group=cause)
         return False
 
     async def _say(self, prompt: Prompt, what: str) -> str | None:
+        start = CURRENT_TAPE.get().position
         outcome = await self._ask(prompt)
-        self._spent(outcome)
         completion = outcome.value
         if outcome.failure is not None:
             hint = f"This is the simulated user's model. {outcome.failure.hint}"
             self.failure = outcome.failure._replace(hint=hint)
         elif completion.stop == Stop.REFUSED or not completion.text.strip():
             self.failure = incomplete(completion, what)
+            CURRENT_TAPE.get().reject(start)
         return None if self.failure else str(completion.text)

@@ -10,10 +10,12 @@ import trio
 from oloproof.config.document import Section
 from oloproof.config.settings import SystemSettings
 from oloproof.config.workspace import Workspace
+from oloproof.core.calls import ReplayPolicy
 from oloproof.core.canonical import compact
 from oloproof.core.posix import describe_exit
 from oloproof.core.records import Failure, Outcome, Read, Usage
 from oloproof.errors import ConfigError
+from oloproof.worker.calls.tape import CURRENT_TAPE, Tape
 from oloproof.worker.child.outages import is_outage_exit
 from oloproof.worker.interpreter import probe
 from oloproof.worker.process import Process, Reply
@@ -47,11 +49,13 @@ class Workers:
         section: Section,
         workspace: Workspace,
         runtime: Runtime,
+        replay: ReplayPolicy,
         as_object: bool = False,
         bare: bool = False,
         discards_value: bool = False,
     ) -> None:
         """The function gets its argument `as_object`, or as it is, or if `bare` not at all."""
+        self._replay = replay
         self._bare = bare
         self._discards_value = discards_value
         self._section = section
@@ -81,6 +85,8 @@ class Workers:
         request = f'"case":{compact(case_id)},"argument":{compact(argument)}'
         if user is not None:
             request += ',"user":true'
+        if (replicate := CURRENT_TAPE.get(self._runtime.outside).replicate) > 1:
+            request += f',"replicate":{replicate}'
         try:
             outcome = await self._attempt("shared", request, user)
             if isinstance(outcome, Process):
@@ -114,11 +120,14 @@ class Workers:
         if process is None or process.status is not None:
             process = await self._process(role)
         process.callers += 1
+        tape = CURRENT_TAPE.get(self._runtime.outside)
+        if tape.position and tape is not self._runtime.outside:
+            tape.rewind(0)
         try:
             if user is None:
-                reply = await process.ask(request, self._timeout, is_call=True)
+                reply = await process.ask(request, self._timeout, tape)
             else:
-                reply = await self._converse(process, request, user)
+                reply = await self._converse(process, request, user, tape)
             if reply:
                 return _outcome(reply)
             if self._processes.get(role) is process:
@@ -135,13 +144,15 @@ class Workers:
             if not process.callers and self._processes.get(role) is not process:
                 process.kill()
 
-    async def _converse(self, process: Process, request: str, user: User) -> Reply | None:
+    async def _converse(
+        self, process: Process, request: str, user: User, tape: Tape
+    ) -> Reply | None:
         """The system's clock stands still while the simulated user thinks."""
         user.restart()
         seconds, request_id = self._timeout, None
         while True:
             started = trio.current_time()
-            reply = await process.ask(request, seconds, is_call=True, request_id=request_id)
+            reply = await process.ask(request, seconds, tape, request_id)
             if reply is None or "ask" not in reply:
                 return reply
             seconds, request_id = seconds - (trio.current_time() - started), reply["id"]
@@ -174,8 +185,9 @@ class Workers:
             "libraries": interpreter.libraries,
             "ignored": workspace.ignored_paths,
             "withheld": workspace.withheld,
+            "replay_also": self._replay.also,
         }
-        process = Process(workspace, self._runtime)
+        process = Process(workspace, self._runtime, self._replay)
         reply = await process.ask(compact(settings)[1:-1], _IMPORT_SECONDS)
         if reply is None or "failure" in reply:
             hung = reply is None and process.status is None

@@ -11,9 +11,13 @@ import trio
 from outcome import Value
 
 from oloproof.config.workspace import Workspace
+from oloproof.core.calls import ReplayPolicy
 from oloproof.core.posix import never_block
 from oloproof.core.records import Prefix, Read
 from oloproof.store.database import token
+from oloproof.worker.calls.observer import Observer
+from oloproof.worker.calls.switchboard import Switchboard
+from oloproof.worker.calls.tape import Tape
 from oloproof.worker.interpreter import child_environ, probe
 from oloproof.worker.pipes import read_lines
 from oloproof.worker.runtime import Runtime
@@ -27,13 +31,13 @@ _LONGEST_PRINT = 1 << 20
 class Process:
     """`last_words` are what it printed last, and `status` is set once it has ended."""
 
-    def __init__(self, workspace: Workspace, runtime: Runtime) -> None:
+    def __init__(self, workspace: Workspace, runtime: Runtime, replay: ReplayPolicy) -> None:
         self._runtime = runtime
         self._secrets = workspace.secrets
         self._waiting: dict[int, tuple[trio.lowlevel.Task, float]] = {}
         self._alarm = trio.CancelScope()
         self._soonest = math.inf
-        self._unanswered: set[int] = set()
+        self._unanswered: dict[int, Tape | None] = {}
         self._early: dict[int, Reply] = {}  # A call may end while its simulated user is thinking.
         self._next_id = 0
         self._outbox = bytearray()
@@ -53,16 +57,20 @@ class Process:
         requests, self._requests = os.pipe()
         never_block(self._requests)
         (replies, their_replies), (prints, their_prints) = os.pipe(), os.pipe()
+        observer = Observer(replay, workspace.secrets)
+        their_rulings, rulings = os.pipe()
+        self._switchboard = Switchboard(observer, runtime.nursery, runtime.outside, rulings)
+        theirs = (requests, their_replies, their_rulings)
         self._process = runtime.groups.start(
-            [workspace.python, "-u", _START, str(requests), str(their_replies)],
+            [workspace.python, "-u", _START, *map(str, theirs)],
             cwd=workspace.root,
             env=child_environ(workspace),
             stdin=subprocess.DEVNULL,
             stdout=their_prints,
             stderr=their_prints,
-            inherit=(requests, their_replies),
+            inherit=theirs,
         )
-        for descriptor in (requests, their_replies, their_prints):
+        for descriptor in (*theirs, their_prints):
             os.close(descriptor)
         runtime.nursery.start_soon(self._keep_time)
         runtime.nursery.start_soon(self._write)
@@ -75,17 +83,20 @@ class Process:
         return len(self._unanswered)
 
     async def ask(
-        self, fields: str, seconds: float, is_call: bool = False, request_id: int | None = None
+        self, fields: str, seconds: float, tape: Tape | None = None, request_id: int | None = None
     ) -> Reply | None:
-        """`fields` is the inside of a JSON object. None if the time or the process ended first."""
+        """`fields` is the inside of a JSON object. None if the time or the process ended first.
+
+        A call of the user's function has a `tape`, and nothing else does.
+        """
         if self.status is not None:
             return None
         if request_id is None:
             request_id, self._next_id = self._next_id, self._next_id + 1
         elif request_id not in self._unanswered:
             return self._early.pop(request_id, None)
-        if is_call:
-            self._unanswered.add(request_id)
+        if tape is not None:
+            self._unanswered[request_id] = tape
         self._post(f'{{"id":{request_id},{fields}}}\n')
         deadline = trio.current_time() + seconds
         self._waiting[request_id] = (trio.lowlevel.current_task(), deadline)
@@ -120,6 +131,7 @@ class Process:
             self._posted.unpark()
             self._ended.set()
             self._alarm.cancel()
+            self._switchboard.close()
             for request_id in [*self._waiting]:
                 self._wake(request_id, None)
 
@@ -134,6 +146,8 @@ class Process:
                 await trio.sleep_forever()
             now = trio.current_time()
             for request_id in [n for n, (_, due) in self._waiting.items() if due <= now]:
+                if request_id in self._unanswered:
+                    self._unanswered[request_id] = None  # Its later calls belong to no attempt.
                 self._wake(request_id, None)
             self._soonest = min((due for _, due in self._waiting.values()), default=math.inf)
             self._alarm = trio.CancelScope(deadline=self._soonest)
@@ -181,9 +195,14 @@ class Process:
     def _receive(self, reply: Reply) -> None:
         if "reads" in reply:
             self.prefix = self._runtime.record(self.prefix, [Read(*r) for r in reply["reads"]])
+        if "call" in reply:
+            _, deadline = self._waiting.get(reply["id"], (None, math.inf))
+            tape = self._unanswered.get(reply["id"])
+            self._switchboard.hear(reply, tape, deadline - trio.current_time())
+            return
         reply["prefix"] = self.prefix
         if "ask" not in reply:
-            self._unanswered.discard(reply["id"])
+            self._unanswered.pop(reply["id"], None)
             if reply["id"] not in self._waiting:
                 self._early[reply["id"]] = reply
         self._wake(reply["id"], reply)

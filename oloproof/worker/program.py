@@ -1,17 +1,25 @@
 """One run of a program, with a real time limit."""
 
 import subprocess
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager, suppress
+from functools import partial
 from time import perf_counter
-from typing import IO, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 import trio
 
 from oloproof.config.workspace import Workspace
+from oloproof.core.calls import Replay, ReplayPolicy
 from oloproof.core.posix import never_block
+from oloproof.errors import first_of
+from oloproof.worker.calls.tape import CURRENT_TAPE
 from oloproof.worker.interpreter import child_environ
 from oloproof.worker.pipes import read_some, write_all
 from oloproof.worker.runtime import Runtime
+
+if TYPE_CHECKING:
+    from oloproof.worker.calls.loopback import Loopback
 
 MAX_OUTPUT_BYTES = 32_000_000
 _STDERR_BYTES = 20_000
@@ -31,12 +39,50 @@ async def run_program(
     seconds: float,
     workspace: Workspace,
     runtime: Runtime,
+    loopback: "Loopback | None",
     wants_stdout: bool = True,
 ) -> Ran:
-    """Unless it `wants_stdout`, all that the program prints counts as its stderr."""
+    """With a `loopback`, its model calls are observed.
+
+    Unless it `wants_stdout`, all that the program prints counts as its stderr.
+    """
+    run = partial(_run, command, given, seconds, workspace, runtime, wants_stdout)
+    if loopback is None:
+        return await run(child_environ(workspace))
+    try:
+        async with loopback.serving(CURRENT_TAPE.get(runtime.outside), seconds) as variables:
+            return await run(child_environ(workspace) | variables)
+    except ExceptionGroup as group:
+        raise first_of(group) from None
+
+
+@asynccontextmanager
+async def open_loopback(
+    replay: ReplayPolicy, workspace: Workspace
+) -> "AsyncIterator[Loopback | None]":
+    """None unless the program has opted in, since its variables must be changed."""
+    if replay.mode != Replay.ALL:
+        yield None
+        return
+    from oloproof.worker.calls.loopback import Loopback
+    from oloproof.worker.calls.observer import Observer
+
+    observer = Observer(replay, workspace.secrets)
+    async with aclosing(Loopback(observer, workspace.environ)) as loopback:
+        yield loopback
+
+
+async def _run(
+    command: list[str],
+    given: bytes,
+    seconds: float,
+    workspace: Workspace,
+    runtime: Runtime,
+    wants_stdout: bool,
+    environ: dict[str, str],
+) -> Ran:
     stdout, stderr, closed = bytearray(), bytearray(), trio.Event()
     started, pipe = perf_counter(), subprocess.PIPE
-    environ = child_environ(workspace)
     process = runtime.groups.start(
         command, cwd=workspace.root, env=environ, stdin=pipe, stdout=pipe, stderr=pipe
     )

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from oloproof.core.posix import ProcessGroups
-from oloproof.core.records import Outcome, Prefix, Read
+from oloproof.core.records import Prefix, Read
 
 if TYPE_CHECKING:
     import trio
 
     from oloproof.providers.retry import Retrier
+    from oloproof.worker.calls.tape import Tape
 
 
 class Runtime(NamedTuple):
@@ -20,4 +21,4 @@ class Runtime(NamedTuple):
     record: Callable[[Prefix, list[Read]], Prefix]  # Appends to a trace; gives its new end.
     printed: Callable[[str], None]
     retrier: Retrier
-    user_spent: Callable[[Outcome], None]  # Hears of each call to the simulated user's model.
+    outside: Tape  # For the model calls that belong to no case.

@@ -131,6 +131,15 @@ class App(Project):
         rows = map(json.loads, (self.root / "cases.jsonl").read_text().splitlines())
         return {row["id"]: row["input"]["question"] for row in rows}
 
+    def grow_to(self, number):
+        """Makes more cases by asking each question again with more question marks."""
+        rows = [*map(json.loads, (self.root / "cases.jsonl").read_text().splitlines())]
+        for position in range(number - len(rows)):
+            row = rows[position]
+            question = f"{row['input']['question']}?"
+            rows.append(row | {"id": f"{row['id']}_again", "input": {"question": question}})
+        self.cases(rows)
+
     def failures(self):
         """The ids of the cases that the latest run did not answer correctly."""
         found = self("inspect", "latest", "--failures", "--json", code=0).json["results"]

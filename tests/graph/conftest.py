@@ -6,6 +6,7 @@ import pytest
 import trio
 
 from oloproof.build.builder import Builder, Work
+from oloproof.build.call_account import CallAccount
 from oloproof.build.events import Listener
 from oloproof.build.interrupts import Interrupts
 from oloproof.build.meter import Meter
@@ -103,7 +104,7 @@ class Bench:
         for steps in lanes:
             plan, surveyed = self.plan(steps, work[0].plan if work else None, **options)
             run = Run(new_id("run"), "", "", "", None, "", "", 0, 1, False, (), 0)
-            work.append(Work(plan, surveyed, run, Listener()))
+            work.append(Work(plan, surveyed, run, Listener(), CallAccount(plan.graph.pricing)))
         meter = Meter(budget or Budget(), work[0].plan.graph.pricing)
         return Builder(work, meter, self.interrupts).build()
 

@@ -39,4 +39,8 @@ def test_it_opens_whole_and_its_answers_are_not_paid_for_again(gateway, serve, a
     project("report", "exp", "--html", "report.html", code=0)
     project("run", code=0)
     project("experiment", code=1)
+    if (project.root / "calls.yaml").exists():
+        assert "4 replayed, 0 paid" in project(
+            "build", "--config", "calls.yaml", "--recheck", code=0
+        )
     assert proxy.seen == []

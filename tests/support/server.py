@@ -67,7 +67,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server, raw = self.server, self.rfile.read(int(self.headers.get("content-length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        seen = Seen(self.command, self.path, headers, json.loads(raw or "null"), time.time())
+        seen = Seen(self.command, self.path, headers, _parsed(raw), time.time())
         with server.lock:
             server.seen.append(seen)
             server.active += 1
@@ -89,10 +89,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.closing.wait(30)
         if self.close_connection:
             return
-        if isinstance(reply, GeneratorType):
-            self._stream(reply)
-            return
         code, body, headers = reply if isinstance(reply, Status) else Status(200, reply)
+        if isinstance(body, GeneratorType):
+            self._stream(body, headers or [("Content-Type", "text/event-stream")])
+            return
         content = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(code)
         for name, value in (*headers, ("Content-Length", len(content))):
@@ -100,9 +100,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
-    def _stream(self, events):
+    def _stream(self, events, headers):
         self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
+        for name, value in headers:
+            self.send_header(name, value)
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
         with closing(events):
@@ -117,6 +118,13 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *arguments):
         pass
+
+
+def _parsed(raw):
+    try:
+        return json.loads(raw or "null")
+    except ValueError:
+        return raw
 
 
 def completion(seen, text, cut=False):

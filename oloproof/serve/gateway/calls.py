@@ -7,6 +7,8 @@ from typing import Any
 
 import trio
 
+from oloproof.apis.events import DONE, Event, Events, encoded
+from oloproof.apis.openai_chat import ChatReading
 from oloproof.core.canonical import compact
 from oloproof.core.live import Route
 from oloproof.core.records import Usage
@@ -16,9 +18,8 @@ from oloproof.providers.endpoint import Endpoint
 from oloproof.providers.refusals import error_message
 from oloproof.providers.transport import Broken, Exchange, Request, Transport
 from oloproof.providers.wire import Sampling
-from oloproof.serve.gateway.answers import Transcript, says_something
+from oloproof.serve.gateway.answers import says_something
 from oloproof.serve.gateway.chat import Chat
-from oloproof.serve.gateway.events import DONE, Event, Events, encoded
 from oloproof.serve.gateway.from_anthropic import AnthropicStream, from_anthropic
 from oloproof.serve.gateway.to_anthropic import to_anthropic
 from oloproof.serve.messages import Refusal
@@ -80,7 +81,7 @@ class Call:
         self.headers: dict[str, str] = {}
         self.first = b""
         self.streaming = self.failed = self._spoke = False
-        self.transcript = Transcript()
+        self.transcript = ChatReading()
 
     @property
     def answered(self) -> bool:
@@ -89,7 +90,8 @@ class Call:
     def served(self) -> Served:
         if not self.answered:
             return Served(self.failed)
-        usage = Usage(self._settings.priced_as(self.route), *self.transcript.tokens)
+        tokens = self.transcript.input_tokens, self.transcript.output_tokens
+        usage = Usage(self._settings.priced_as(self.route), *tokens)
         return Served(False, self._latency_ms, self._settings.suite.pricing.cost([usage]))
 
     @property

@@ -1,13 +1,11 @@
 """Anthropic's replies and streams, in OpenAI's shapes. Thinking is left out."""
 
 import time
-from typing import Any
 
+from oloproof.apis.anthropic import MessagesReading
+from oloproof.apis.shapes import Data, text_of
 from oloproof.core.values import as_text, lookup
-from oloproof.providers.anthropic import INPUT_TOKENS
-from oloproof.providers.wire import text_of, tokens
 
-Data = dict[str, Any]
 _FINISHES = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
@@ -27,16 +25,14 @@ def from_anthropic(data: Data) -> Data:
     if calls:
         message["tool_calls"] = calls
     choice = {"index": 0, "message": message, "finish_reason": _finish(data)}
-    return _head(data, "chat.completion") | {
-        "choices": [choice],
-        "usage": _usage(data.get("usage")),
-    }
+    (reading := MessagesReading()).add(data)
+    return _head(data, "chat.completion") | {"choices": [choice], "usage": _usage(reading)}
 
 
 class AnthropicStream:
     def __init__(self) -> None:
         self._head = _head({}, "chat.completion.chunk")
-        self._used: Data = {}
+        self._reading = MessagesReading()
         self._calls: dict[str, int] = {}  # By block. Blocks and calls are numbered differently.
         self._bare: set[str] = set()  # The calls that have had no arguments yet.
         self.done = False
@@ -46,7 +42,7 @@ class AnthropicStream:
         match event:
             case {"type": "message_start", "message": dict(message)}:
                 self._head = _head(message, "chat.completion.chunk")
-                self._count(message)
+                self._reading.add(event)
                 return self._chunk({"role": "assistant", "content": ""})
             case {"content_block": {"type": "tool_use"} as used}:
                 index = self._calls[block] = len(self._calls)
@@ -59,11 +55,11 @@ class AnthropicStream:
             case {"type": "content_block_stop"} if block in self._bare:
                 return self._arguments(block, "{}")
             case {"type": "message_delta", "delta": dict(delta)}:
-                self._count(event)
+                self._reading.add(event)
                 return self._chunk({}, _finish(delta)) if delta.get("stop_reason") else []
             case {"type": "message_stop"}:
                 self.done = True
-                return [self._head | {"choices": [], "usage": _usage(self._used)}]
+                return [self._head | {"choices": [], "usage": _usage(self._reading)}]
         return []
 
     def _chunk(self, delta: Data, finish: str | None = None) -> list[Data]:
@@ -73,11 +69,6 @@ class AnthropicStream:
         self._bare.discard(block)
         call = {"index": self._calls[block], "function": {"arguments": text}}
         return self._chunk({"tool_calls": [call]})
-
-    def _count(self, holder: Data) -> None:
-        """Each count is the total so far."""
-        if isinstance(usage := holder.get("usage"), dict):
-            self._used |= {name: count for name, count in usage.items() if count is not None}
 
 
 def _head(message: Data, kind: str) -> Data:
@@ -94,8 +85,8 @@ def _finish(holder: Data) -> str:
     return _FINISHES.get(as_text(holder.get("stop_reason")), "stop")
 
 
-def _usage(usage: Any) -> Data | None:
-    given, made = tokens(usage, *INPUT_TOKENS), tokens(usage, "output_tokens")
+def _usage(reading: MessagesReading) -> Data | None:
+    given, made = reading.input_tokens, reading.output_tokens
     if given is None or made is None:
         return None
     return {"prompt_tokens": given, "completion_tokens": made, "total_tokens": given + made}

@@ -11,7 +11,7 @@ from oloproof.core.values import equal
 from oloproof.evaluators.base import Judge
 from oloproof.graph.actions import Answer
 from oloproof.providers.retry import Retrier
-from oloproof.serve.gateway.answers import question
+from oloproof.serve.gateway.answers import output_of, question
 from oloproof.serve.gateway.backlog import Backlog
 from oloproof.serve.gateway.calls import Call
 from oloproof.serve.gateway.chat import Chat
@@ -55,7 +55,7 @@ class Judging:
                     return []
                 scores: list[float | None] = []
                 for call in calls:
-                    same = scores and equal(call.transcript.output(), calls[0].transcript.output())
+                    same = scores and equal(*(output_of(c.transcript) for c in (call, calls[0])))
                     if call.failed:
                         scores.append(0)
                     else:
@@ -68,7 +68,7 @@ class Judging:
         assert self._judge is not None
         mask = self._settings.suite.workspace.secrets.mask
         case = Case("", mask(question(chat.body)), None, {}, None, "", "", "")
-        outcome = await self._judge(Answer(case, mask(call.transcript.output()), {}))
+        outcome = await self._judge(Answer(case, mask(output_of(call.transcript)), {}))
         if failure := outcome.failure:
             if not self._complained:
                 self._say(f"The judge failed: {failure.group or failure.cause}. {failure.hint}")

@@ -10,6 +10,7 @@ _ADVICE = (
     "evaluator's own module, and have that module on `python_path`. Any other use of "
     "case.verdicts gives only the criteria that are listed before this one."
 )
+_OBSERVED = ("model_calls", "tool_calls", "usage", "latency_ms")
 
 
 class Verdicts(dict):  # type: ignore[type-arg]
@@ -24,6 +25,11 @@ class Verdicts(dict):  # type: ignore[type-arg]
 
 class JudgedCase(SimpleNamespace):
     def __getattr__(self, name: str) -> NoReturn:
+        if name in _OBSERVED:  # Not an AttributeError, which `getattr` would turn into a default.
+            raise LookupError(
+                f"the case has no '{name}': either no model calls were seen, or the evaluator's "
+                f"own module, on `python_path`, never writes case.{name}"
+            )
         advice = f". {_ADVICE}" if name == "verdicts" else ""
         raise AttributeError(f"the case has no '{name}'{advice}")
 

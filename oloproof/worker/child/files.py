@@ -44,6 +44,12 @@ class FileWatcher:
             "os.fork": self._spawned,
         }
 
+    def also_watch(
+        self, event: str, handler: Callable[[tuple[Any, ...], FrameType | None], None]
+    ) -> None:
+        """Share this hook, since every hook slows every audit event."""
+        self._handlers[event] = handler
+
     def install(self) -> None:
         handlers, log = self._handlers, self._log
 

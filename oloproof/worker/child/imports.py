@@ -7,12 +7,13 @@ import sys
 from collections.abc import Sequence
 from importlib.machinery import SourceFileLoader
 from importlib.util import spec_from_file_location
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
 
 from oloproof.core import file_state
 from oloproof.worker.child.files import FileWatcher
 from oloproof.worker.child.read_log import ReadLog
+from oloproof.worker.child.traffic.watcher import PATCHES, TrafficWatcher
 
 # These read files in C or Rust, where no audit event is raised.
 _NATIVE_READERS = frozenset(
@@ -25,17 +26,34 @@ _NATIVE_READERS = frozenset(
         *("cv2", "fitz", "pymupdf", "pypdfium2", "soundfile", "lxml"),
     )
 )
+# These open their connections in native code, where no host can be seen.
+_NATIVE_DRIVERS = frozenset(
+    (
+        "psycopg",
+        "psycopg2",
+        "MySQLdb",
+        "mariadb",
+        "pyodbc",
+        "pymssql",
+        "oracledb",
+        "confluent_kafka",
+    )
+)
 
 
 class ImportWatcher:
     """A finder that is asked first, and so it hears of failed imports too."""
 
-    def __init__(self, log: ReadLog, files: FileWatcher, prepared_python: bool) -> None:
+    def __init__(
+        self, log: ReadLog, files: FileWatcher, traffic: TrafficWatcher, prepared_python: bool
+    ) -> None:
         """A prepared virtualenv may be absent later, so imports are then noted for each folder."""
         self._log = log
         self._files = files
+        self._traffic = traffic
+        self._finding: set[str] = set()  # Another finder may ask every finder again.
         self._search_path = frozenset(() if prepared_python else sys.path)
-        self._sought: set[str] = set()  # Native readers that may yet fail to import.
+        self._sought: set[str] = set()  # Native readers and drivers that may yet fail to import.
 
     def install(self) -> None:
         sys.meta_path.insert(0, self)
@@ -55,12 +73,33 @@ class ImportWatcher:
         for name in [*self._sought]:
             if sys.modules.get(name) is not None:
                 self._sought.discard(name)
-                self._log.add("native", name)
+                self._log.add("driver" if name in _NATIVE_DRIVERS else "native", name)
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: Any = None) -> Any:
         if self._log.listening:
             self._note(name, path)
+        if name in PATCHES and name not in self._finding:
+            return self._find_to_patch(name, path, target)
         return self._find_in_copy(name, path, target) if self._log.original else None
+
+    def _find_to_patch(self, name: str, path: Sequence[str] | None, target: Any) -> Any:
+        """Gives the library's usual spec, with a loader that patches it once it has run."""
+        self._finding.add(name)
+        try:
+            spec = self._find_in_copy(name, path, target)
+        finally:
+            self._finding.discard(name)
+        if spec is None or not file_state.is_inside(spec.origin or "", self._log.libraries):
+            return spec  # The user's own module may have such a name.
+        execute = spec.loader.exec_module
+
+        def exec_module(module: ModuleType) -> None:
+            execute(module)
+            if module.__name__ == name:
+                self._traffic.patch(name, module)
+
+        spec.loader.exec_module = exec_module
+        return spec
 
     def _find_in_copy(self, name: str, path: Sequence[str] | None, target: Any) -> Any:
         """An editable install may have a finder of its own, which points at the working tree."""
@@ -81,7 +120,7 @@ class ImportWatcher:
             log.add("subprocess", "")
         if path is None:
             log.add("import", name)
-            if name in _NATIVE_READERS:
+            if name in _NATIVE_READERS or name in _NATIVE_DRIVERS:
                 self._sought.add(name)
             path = [folder for folder in sys.path if folder not in self._search_path]
         for folder in path:

@@ -23,6 +23,7 @@ from oloproof.worker.child.imports import ImportWatcher
 from oloproof.worker.child.probes import watch_probes
 from oloproof.worker.child.read_log import ReadLog
 from oloproof.worker.child.runners import LoopRunner, Request, Runner, ThreadRunner, decode
+from oloproof.worker.child.traffic.watcher import TrafficWatcher
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -30,13 +31,14 @@ if TYPE_CHECKING:
 _COROUTINE_FLAG = 0x80  # inspect.CO_COROUTINE, without the cost of importing inspect.
 
 
-def serve(requests_fd: int, replies_fd: int) -> None:
-    for descriptor in (requests_fd, replies_fd):
+def serve(requests_fd: int, replies_fd: int, rulings_fd: int) -> None:
+    for descriptor in (requests_fd, replies_fd, rulings_fd):
         os.set_inheritable(descriptor, False)
     # A fork that kept the pipe open would hide this process's death from the parent.
     after_fork(lambda: os.dup2(os.open(os.devnull, os.O_RDWR), replies_fd))
     requests = os.fdopen(requests_fd, "rb", closefd=False)
-    server = Server(json.loads(requests.readline()), os.fdopen(replies_fd, "wb", closefd=False))
+    replies = os.fdopen(replies_fd, "wb", closefd=False)
+    server = Server(json.loads(requests.readline()), replies, rulings_fd)
     if server.load():
         gc.freeze()  # What the import made is there to stay, so no collection need walk it.
         code = getattr(server.function, "__code__", None)
@@ -53,19 +55,22 @@ class Server:
     function: Callable[[Any], Any]
     runner: Runner
 
-    def __init__(self, settings: dict[str, Any], replies: BinaryIO) -> None:
+    def __init__(self, settings: dict[str, Any], replies: BinaryIO, rulings_fd: int) -> None:
         self._settings = settings
         self._replies = replies
-        self._sending = threading.Lock()
+        self._sending = threading.RLock()  # A collected stream may report itself at any time.
         self._turns: dict[int, Future[Any]] = {}
         self._config = "{}"
         self.answered = 0
         sys.path[:] = settings["search_path"]
         self._log = ReadLog(settings)
         files = FileWatcher(self._log, settings["env_file"], settings["withheld"])
-        self._imports = ImportWatcher(self._log, files, settings["prepared_python"])
+        self._traffic = TrafficWatcher(self._log, self._send, rulings_fd, settings["replay_also"])
+        files.also_watch("socket.getaddrinfo", self._traffic.resolved)
+        files.also_watch("socket.connect", self._traffic.connected)
+        self._imports = ImportWatcher(self._log, files, self._traffic, settings["prepared_python"])
         self._environment = EnvironmentWatcher(self._log)
-        for watcher in (files, self._imports, self._environment):
+        for watcher in (files, self._imports, self._environment, self._traffic):
             watcher.install()
         watch_probes(self._log, files)
 
@@ -73,6 +78,7 @@ class Server:
         module, _, attributes = self._settings["entry"].partition(":")
         try:
             target: Any = importlib.import_module(module)
+            self._traffic.at_import = False
             for attribute in attributes.split("."):
                 target = getattr(target, attribute)
             if not callable(target):
@@ -95,7 +101,8 @@ class Server:
             turn.set_result(request)
 
     def begin(self, request: Request) -> tuple[CurrentCase, Any]:
-        case = CurrentCase(request["case"], decode(self._config)[0])
+        case = CurrentCase(request["case"], decode(self._config)[0], request.get("replicate", 1))
+        case._request_id = request["id"]
         if "user" in request:
             case._user = self._user_for(request["id"])
         ACTIVE_CASE.set(case)
@@ -111,6 +118,8 @@ class Server:
         error: BaseException | None,
     ) -> None:
         seconds = perf_counter() - started - getattr(case._user, "waited", 0)
+        if case._open_calls:
+            self._traffic.end_case(case)
         if self._settings["discards_value"] and isinstance(error, SystemExit) and not error.code:
             error = None  # That is how many a main() reports success.
         fields = f'"ms":{seconds * 1000:.3f}'

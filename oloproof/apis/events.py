@@ -22,7 +22,7 @@ class Events:
     def feed(self, data: bytes) -> list[Event]:
         """Empty `data` is the end of the stream, which ends its last event too."""
         searched = max(0, len(self._rest) - 3)
-        self._rest += data or b"\n\n" * bool(self._rest.strip())
+        self._rest += data or (b"\n\n" if self._rest.strip() else b"")
         ends = [0, *(match.end() for match in _END.finditer(self._rest, searched))]
         found = [_event(bytes(self._rest[start:end])) for start, end in pairwise(ends)]
         del self._rest[: ends[-1]]

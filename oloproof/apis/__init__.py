@@ -1,0 +1,1 @@
+"""The shapes of the vendors' APIs: one module reads each one's requests and replies."""

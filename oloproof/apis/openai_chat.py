@@ -1,0 +1,104 @@
+"""OpenAI's chat completions, and the servers that copy them."""
+
+import re
+from typing import Any
+
+from oloproof.apis.shapes import (
+    Api,
+    Data,
+    Reading,
+    Said,
+    Stop,
+    ToolCall,
+    objects,
+    part,
+    readable,
+    text_of,
+    tokens,
+)
+from oloproof.core.values import as_text
+
+_SEARCH_FIELDS = ("web_search_options", "search_parameters", "data_sources", "plugins")
+_SEARCH_MODELS = re.compile(r"-search\b|:online$|\bsonar\b|\bcompound\b")
+# LangChain's messages have a `type` in place of a role.
+_ROLES = {"developer": "system", "function": "tool", "human": "user", "ai": "assistant"}
+
+
+class ChatReading(Reading):
+    """Of the first choice."""
+
+    def add(self, data: Data) -> None:
+        self._note(data)
+        if data.get("type") == "[DONE]":
+            self.complete = self.finished or bool(self.pieces)
+        if usage := data.get("usage") or part(data, "x_groq").get("usage"):
+            self.input_tokens = tokens(usage, "prompt_tokens")
+            self.output_tokens = tokens(usage, "completion_tokens")
+        for choice in objects(data.get("choices")):
+            reason = choice.get("finish_reason")
+            self.finished = self.finished or bool(reason)
+            if reason == "error":
+                self.error = self.error or "the model stopped with an error"
+            if not choice.get("index"):
+                self._add_choice(choice, reason)
+
+    def _add_choice(self, choice: Data, reason: Any) -> None:
+        said = part(choice, "delta") or part(choice, "message")
+        if isinstance(choice.get("message"), dict) and "delta" not in choice:
+            self.complete = True
+        if said.get("refusal") or reason == "content_filter":
+            self.stop = Stop.REFUSED
+        elif reason == "length":
+            self.stop = Stop.CUT_SHORT
+        self.pieces.append(text_of(said.get("content") or said.get("refusal")))
+        for position, call in enumerate(_calls_in(said)):
+            # Some servers give each whole call the index 0, or none. Its id then tells it apart.
+            new, place = _tool_call(call), as_text(call.get("index", position))
+            known = self.calls.get(place)
+            if known and new.name and new.id and known.id and new.id != known.id:
+                self.calls[f"{place} {len(self.calls)}"] = self.calls.pop(place)
+                known = None
+            if known is None:
+                self.calls[place] = new
+                continue
+            known.name += "" if new.name == known.name else new.name
+            known.arguments = text_of(known.arguments) + text_of(new.arguments)
+
+
+class OpenAIChat(Api):
+    reading = ChatReading
+
+    def accepts(self, body: Data) -> bool:
+        return any("role" in message for message in objects(body.get("messages")))
+
+    def model(self, body: Data, path: str) -> str | None:
+        deployment = re.search(r"/deployments/([^/]+)", path)
+        return super().model(body, path) or (deployment[1] if deployment else None)
+
+    def messages(self, body: Data) -> list[Said]:
+        return [*map(said_in, objects(body.get("messages")))]
+
+    def server_state(self, body: Data, path: str) -> str:
+        kinds = (tool.get("type", "function") for tool in objects(body.get("tools")))
+        hosted = any(kind not in ("function", "custom") for kind in kinds)
+        searches = any(body.get(name) not in (None, []) for name in _SEARCH_FIELDS)
+        if hosted or searches or _SEARCH_MODELS.search(text_of(body.get("model"))):
+            return "a hosted tool"
+        return "a stored prompt" if body.get("prompt_id") or body.get("preset") else ""
+
+
+def said_in(message: Data) -> Said:
+    role = as_text(message.get("role") or message.get("type") or "")
+    calls = [*map(_tool_call, _calls_in(message))]
+    content, answers = readable(message.get("content")), text_of(message.get("tool_call_id"))
+    return Said(_ROLES.get(role, role), content, calls, answers)
+
+
+def _calls_in(message: Data) -> list[Data]:
+    return objects(message.get("tool_calls")) or objects([message.get("function_call")])
+
+
+def _tool_call(call: Data) -> ToolCall:
+    inner = part(call, "function") or part(call, "custom") or call
+    arguments = inner.get("arguments") or inner.get("input") or inner.get("args") or ""
+    return ToolCall(text_of(inner.get("name")), arguments, text_of(call.get("id")))

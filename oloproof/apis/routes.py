@@ -1,0 +1,56 @@
+"""Which addresses may be model calls. Workers import this, so it needs only Python 3.9."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+NATIVE = "NATIVE"
+"""Stands for the method of a call that is made in native code, of which nothing can be read."""
+
+_PATHS = {
+    "openai_chat": r"/chat/completions$",
+    "openai_responses": r"/responses$",
+    "openai_embeddings": r"/embeddings$",
+    "anthropic": r"/messages$|/anthropic/models/[^/]+:(rawPredict|streamRawPredict)$",
+    "gemini": r":(generateContent|streamGenerateContent)$",
+    "gemini_embeddings": r":(embedContent|batchEmbedContents)$",
+    "bedrock": r"/model/.+/converse(-stream)?$",
+}
+_API = re.compile("|".join(f"(?P<{name}>{path})" for name, path in _PATHS.items()))
+
+# A vendor charges for these too, although nothing here can read them.
+_OTHER_PAID = re.compile(
+    r"(/(completions|responses|embeddings|rerank|embed|chat|ocr|interactions|compact)|/(audio|images)/\w+|:predict"
+    r"|/invoke(-with-response-stream)?)$"
+)
+_VENDORS = re.compile(
+    r"(\w+\.)?api\.(openai\.com|mistral\.ai|x\.ai)|openrouter\.ai|integrate\.api\.nvidia\.com"
+    r"|api\.(anthropic|groq|deepseek|cohere|voyageai|deepinfra)\.com"
+    r"|api\.(together|fireworks|cerebras|sambanova|cohere|moonshot|jina)\.ai|api\.together\.xyz"
+    r"|[\w-]+\.(openai|cognitiveservices|services\.ai)\.azure\.com"
+    r"|(generativelanguage|([\w-]+-)?aiplatform)\.googleapis\.com"
+    r"|bedrock-runtime(-fips)?\.[\w-]+\.amazonaws\.com"
+)
+
+
+def api_at(path: str) -> str | None:
+    """The name of the API that has this path. The request's body must still be checked."""
+    found = _API.search(path.rstrip("/"))
+    return found.lastgroup if found else None
+
+
+def is_vendor(host: str) -> bool:
+    """Whether the host is known to serve only models, and so never the user's own code."""
+    return bool(_VENDORS.fullmatch(host.lower()))
+
+
+def is_other_paid_call(host: str, path: str) -> bool:
+    return is_vendor(host) and bool(_OTHER_PAID.search(path))
+
+
+def is_listed(url: str, globs: Sequence[str]) -> bool:
+    """Whether one of `replay_also`'s globs matches the URL, with or without its query."""
+    forms = (url, url.partition("?")[0])
+    return any(fnmatchcase(form, glob) for glob in globs for form in forms)

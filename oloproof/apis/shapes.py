@@ -1,0 +1,156 @@
+"""The one form in which every API's messages and replies are read."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, ClassVar, NamedTuple
+
+from oloproof.apis.events import Events
+from oloproof.core.values import ABSENT, as_text, is_amount, parse_json
+
+Data = dict[str, Any]
+
+
+class Stop(StrEnum):
+    FINISHED = "finished"
+    CUT_SHORT = "max_tokens"
+    REFUSED = "refused"
+
+
+@dataclass(slots=True)
+class ToolCall:
+    name: str
+    arguments: Any = ""  # Data, or the JSON text of it, which a stream builds piece by piece.
+    id: str = ""
+    result: Any = ABSENT  # Set if the vendor ran the tool, and its reply has the result.
+
+    def shown(self) -> Data:
+        """As evaluators read it. Arguments that are not JSON stay text."""
+        arguments = self.arguments
+        if isinstance(arguments, str) and (data := parse_json(arguments or "{}")) is not ABSENT:
+            arguments = data
+        return {"name": self.name, "arguments": arguments}
+
+
+class Said(NamedTuple):
+    """One message. The role is system, user, assistant or tool."""
+
+    role: str
+    content: Any
+    tool_calls: Sequence[ToolCall] = ()
+    answers: str = ""  # For a tool's result, the id of its call.
+
+    def shown(self) -> Data:
+        calls = {"tool_calls": [c.shown() for c in self.tool_calls]} if self.tool_calls else {}
+        return {"role": self.role, "content": self.content} | calls
+
+
+class Reading(ABC):
+    """A reply, gathered from its whole body or from its events. Odd shapes never raise."""
+
+    def __init__(self) -> None:
+        self.pieces: list[str] = []
+        self.calls: dict[str, ToolCall] = {}  # By their place in the reply.
+        self.model: str | None = None
+        self.stop = Stop.FINISHED
+        self.input_tokens: int | None = None
+        self.output_tokens: int | None = None
+        self.complete = False  # A whole reply was read, or a stream's final event.
+        self.finished = False  # The model has stopped, although its usage may still follow.
+        self.error = ""
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
+
+    def said(self) -> Said:
+        return Said("assistant", self.text, [*self.calls.values()])
+
+    @abstractmethod
+    def add(self, data: Data) -> None:
+        """Take the whole reply, or its next event."""
+
+    def _note(self, holder: Data, model_key: str = "model") -> None:
+        """Keep the model that a reply names, and any error in it."""
+        if isinstance(model := holder.get(model_key), str) and model:
+            self.model = model
+        if error := holder.get("error"):
+            message = error.get("message") if isinstance(error, dict) else None
+            self.error = as_text(message or error)
+
+
+class Api(ABC):
+    is_embedding: ClassVar[bool] = False
+    reading: ClassVar[type[Reading]]
+
+    @abstractmethod
+    def accepts(self, body: Data) -> bool:
+        """Whether a request has this API's shape. An unrelated service may share its path."""
+
+    @abstractmethod
+    def messages(self, body: Data) -> list[Said]: ...
+
+    def model(self, body: Data, path: str) -> str | None:
+        return text_of(body.get("model")) or None
+
+    def server_state(self, body: Data, path: str) -> str:
+        """What the request uses that the vendor holds, and that can change unseen."""
+        return ""
+
+    def read(self, content_type: str, body: bytes) -> Reading:
+        reading = self.reading()
+        for data in self._events(content_type, body):
+            reading.add(data)
+        return reading
+
+    def _events(self, content_type: str, body: bytes) -> Iterator[Data]:
+        if body.lstrip()[:1] in (b"{", b"["):
+            data = parse_json(body.decode(errors="replace"), lenient=True)
+            yield from objects(data if isinstance(data, list) else [data])
+            return
+        events = Events()
+        for event in (*events.feed(body), *events.feed(b"")):
+            if event.data == "[DONE]":
+                yield {"type": "[DONE]"}
+            elif event.data and isinstance(data := parse_json(event.data, lenient=True), dict):
+                yield data
+
+
+def objects(value: Any) -> list[Data]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def part(holder: Data, key: str) -> Data:
+    """The object under that key, or an empty one."""
+    found = holder.get(key)
+    return found if isinstance(found, dict) else {}
+
+
+def tokens(usage: Any, *names: str) -> int | None:
+    """The sum of those counts that the reply has."""
+    counts = [usage.get(name) for name in names] if isinstance(usage, dict) else []
+    found = [int(count) for count in counts if count is not None and is_amount(count)]
+    return sum(found) if found else None
+
+
+def text_of(content: Any) -> str:
+    """Plain text, or the text blocks of a list. Thinking and tool blocks are skipped."""
+    if not isinstance(content, list):
+        return content if isinstance(content, str) else ""
+    return "".join(text_of(b.get("text")) for b in objects(content) if b.get("type") == "text")
+
+
+def readable(content: Any) -> str:
+    """A message's content, with a picture, a sound or a file only named."""
+    if not isinstance(content, list):
+        return "" if content is None else as_text(content)
+    return "\n".join(map(_readable_block, content))
+
+
+def _readable_block(block: Any) -> str:
+    if not isinstance(block, dict):
+        return as_text(block)
+    if isinstance(block.get("text"), str):
+        return str(block["text"])
+    return f"[{as_text(block.get('type') or next(iter(block), ''))}]"

@@ -1,0 +1,90 @@
+"""A case's stored calls as a conversation, with no ids and no times."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from oloproof.apis import anthropic, openai_chat
+from oloproof.apis.known import APIS
+from oloproof.apis.shapes import Data, Said, ToolCall, objects
+from oloproof.core.calls import Call, as_bytes
+from oloproof.core.values import ABSENT
+
+
+class Exchange(NamedTuple):
+    """One model call that was understood."""
+
+    call: Call
+    messages: list[Said]
+    reply: Said
+
+
+def exchange_of(call: Call) -> Exchange | None:
+    if (api := APIS.get(call.request.api)) is None:
+        return None
+    reading = api.read(call.reply.content_type, as_bytes(call.reply.body))
+    return Exchange(call, api.messages(call.request.body), reading.said())
+
+
+def tool_calls_of(exchanges: Sequence[Exchange]) -> list[Data]:
+    """A turn is one chat call. A result is found in a later request, if one sent it back."""
+    chats = [each for each in exchanges if each.call.request.is_chat]
+    found: list[Data] = []
+    for turn, chat in enumerate(chats, 1):
+        if calls := chat.reply.tool_calls:
+            later = (_results_after(calls, each) for each in chats[turn:])
+            found += _with_results(calls, next(filter(None, later), []), turn)
+    return found
+
+
+def tool_calls_in(messages: Any) -> list[Data]:
+    """The same, from a list of messages in OpenAI's or Anthropic's form."""
+    said = [each for message in objects(messages) for each in _in_either_form(message)]
+    turns = [at for at, each in enumerate(said) if each.role == "assistant"]
+    return [
+        call
+        for turn, at in enumerate(turns, 1)
+        for call in _with_results(said[at].tool_calls, _results_from(said, at + 1), turn)
+    ]
+
+
+def _in_either_form(message: Data) -> list[Said]:
+    kinds = [block.get("type") for block in objects(message.get("content"))]
+    if "role" in message and ("tool_use" in kinds or "tool_result" in kinds):
+        return anthropic.said_in(message)
+    return [openai_chat.said_in(message)]
+
+
+def _results_after(calls: Sequence[ToolCall], later: Exchange) -> list[Said]:
+    """The tools' results that follow these calls in a later request."""
+    messages, ids = later.messages, [call.id for call in calls]
+    shown = [call.shown() for call in calls]
+    for at in reversed(range(len(messages))):
+        echoed = messages[at].tool_calls
+        same_ids = all(ids) and ids == [call.id for call in echoed]
+        if same_ids or (echoed and shown == [call.shown() for call in echoed]):
+            return _results_from(messages, at + 1)
+    # With `previous_response_id`, the results come without the calls.
+    return [each for each in messages if each.answers and each.answers in ids]
+
+
+def _results_from(messages: Sequence[Said], start: int) -> list[Said]:
+    results = []
+    for message in messages[start:]:
+        if message.role == "assistant":
+            break
+        if message.role == "tool":
+            results.append(message)
+    return results
+
+
+def _with_results(calls: Sequence[ToolCall], results: list[Said], turn: int) -> Iterator[Data]:
+    """Paired by id, or by position where the calls have no ids."""
+    by_id = {each.answers: each.content for each in results}
+    has_ids = len(by_id) == len(results) and any(call.id in by_id for call in calls if call.id)
+    for position, call in enumerate(calls):
+        result = call.result
+        if has_ids:
+            result = by_id.get(call.id, result)
+        elif position < len(results):
+            result = results[position].content
+        yield call.shown() | ({} if result is ABSENT else {"result": result}) | {"turn": turn}

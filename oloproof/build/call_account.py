@@ -1,0 +1,71 @@
+"""What one lane's model calls came to, and what its user should know about them."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from oloproof.core.calls import NOT_A_VENDOR, REPLAY_IS_OFF, Kind, Reply, Request
+from oloproof.core.money import Pricing
+from oloproof.core.records import Usage
+from oloproof.core.runs import CallCounts, Spend
+from oloproof.core.values import count
+from oloproof.providers.addresses import host_of
+
+NO_CASE = "no case"
+"""The reason for which a chat call is not replayed if nothing says which case made it."""
+
+
+class CallAccount:
+    def __init__(self, pricing: Pricing) -> None:
+        self._pricing = pricing
+        self._counts: Counter[str] = Counter()
+        self._live: Counter[tuple[str, str]] = Counter()  # By reason and host.
+        self._unknown_usage = 0
+        self.differences: list[tuple[str, str]] = []  # A target, and where its request changed.
+        self.spent: dict[
+            str, Spend
+        ] = {}  # What no target's own usage shows, by a name such as USER.
+        self.saved: dict[str, Spend] = {}
+
+    @property
+    def counts(self) -> CallCounts:
+        return CallCounts(**self._counts)
+
+    def count_replayed(self, request: Request) -> None:
+        self._counts["other_replayed" if request.kind == Kind.LISTED else "replayed"] += 1
+
+    def count_paid(self, request: Request, reply: Reply, why_live: str) -> None:
+        is_listed = request.kind == Kind.LISTED
+        self._counts["other_made" if is_listed else "paid"] += 1
+        self._unknown_usage += not is_listed and reply.usage.input_tokens is None
+        if why_live and why_live != REPLAY_IS_OFF:
+            self._live[why_live, host_of(request.url)] += 1
+
+    def add_usage(self, name: str, calls: Iterable[Usage], paid: bool) -> None:
+        for usage in calls:
+            spend = (self.spent if paid else self.saved).setdefault(name, Spend())
+            spend.targets += 1
+            spend.count_call(usage, self._pricing.cost([usage]))
+
+    def notes(self) -> Iterator[str]:
+        for (reason, host), number in self._live.items():
+            calls = f"{count(number, 'call')} to {host}"
+            if reason == NOT_A_VENDOR:
+                yield (
+                    f"{calls} cannot be replayed, because that is no known vendor's host. If it "
+                    "serves only a model, and none of your own code, set `replay: all`."
+                )
+            elif reason == NO_CASE:
+                yield (
+                    f"{calls} belonged to no case, and so cannot be replayed. Make each call "
+                    "inside its case: on its thread, in its task or in a ThreadPoolExecutor."
+                )
+            else:
+                yield f"{calls} cannot be replayed, because of {reason}."
+        if self._unknown_usage:
+            yield (
+                f"The usage of {count(self._unknown_usage, 'model call')} is unknown, because the "
+                "replies gave none. An OpenAI stream gives it only with `include_usage`."
+            )
+        if self.differences:
+            target, difference = self.differences[0]
+            yield f"The request in {target} differs from its last one: {difference}."

@@ -1,0 +1,31 @@
+"""What all the tapes of one build share: the store, the budget, and the calls in flight."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import trio
+
+from oloproof.build.meter import Meter
+from oloproof.core.calls import Patience
+from oloproof.store.evidence import Evidence
+
+
+class Flight(NamedTuple):
+    """A call that is being paid for. Another with its key waits for it, and is then replayed."""
+
+    key: str
+    patience: Patience
+    landed: trio.Event
+
+
+class Book:
+    def __init__(
+        self, evidence: Evidence, meter: Meter, over_budget: Callable[[str], None] = lambda _: None
+    ) -> None:
+        """`over_budget` hears the reason whenever the budget refuses a call."""
+        self.store = evidence.calls
+        self.next_result = evidence.results.next_id
+        self.meter = meter
+        self.over_budget = over_budget
+        self.first = self.store.begin_build()  # This build's own calls start at this id.
+        self.in_flight: dict[str, Flight] = {}

@@ -1,0 +1,68 @@
+"""Completes an outcome with what its tape saw: usage, latency, and any outage that was hidden."""
+
+from collections.abc import Iterable, Sequence
+
+from oloproof.build.calls.tape import Entry, Tape
+from oloproof.core.calls import Kind
+from oloproof.core.records import Bill, Failure, Observed, Outcome, Usage
+
+_SWALLOWED = "The code gave an answer all the same, which says nothing about it. Run again."
+_NOT_STORED = "Run once without --replay-only, where the API keys are set."
+_REPLAYED = "Its model calls were replayed, and --retry-errors samples them afresh."
+
+
+def completed(outcome: Outcome, tape: Tape, is_partial: bool = False) -> Outcome:
+    """It `is_partial` if a call that belonged to no case was made meanwhile."""
+    finished = tape.finished
+    own = [entry for entry in finished if entry.is_applications]
+    is_partial = is_partial or tape.has_open_call
+    observed = Observed(
+        _ids(entry for entry in finished if not entry.request.by_user),
+        _ids(entry for entry in finished if entry.request.by_user),
+        sorted({entry.model for entry in own if entry.model}),
+        sum(entry.key is not None for entry in finished if entry.request.kind != Kind.LISTED),
+        any(entry.request.is_chat for entry in own),
+        is_partial or any(entry.request.kind == Kind.UNREAD for entry in own),
+        tape.skipped_ms > 0,
+    )
+    usage = outcome.usage or (*(entry.usage for entry in own), *([Usage()] if is_partial else ()))
+    latency_ms = outcome.latency_ms
+    if latency_ms is not None:
+        latency_ms = round(latency_ms + tape.skipped_ms, 3)
+    failure = _failure(outcome.failure, tape)
+    value = None if failure else outcome.value
+    return outcome._replace(
+        value=value, failure=failure, usage=usage, latency_ms=latency_ms, observed=observed
+    )
+
+
+def bill_of(reported: Sequence[Usage], tape: Tape) -> Bill:
+    """The usage that the code itself `reported` stands, wherever it can be matched to the calls."""
+    own = [entry for entry in tape.finished if entry.is_applications]
+    paid = [entry for entry in tape.paid if entry.is_applications]
+    replayed = [entry.usage for entry in own if entry.replayed]
+    if reported and not replayed:
+        return Bill(reported, ())
+    if reported and len(reported) == len(own) and {*paid} <= {*own}:
+        pairs = [*zip(own, reported, strict=True)]
+        return Bill(*([u for e, u in pairs if e.replayed == side] for side in (False, True)))
+    if reported and not paid and len(reported) < len(own):
+        return Bill((), reported)
+    return Bill([*(entry.usage for entry in paid), *reported[len(own) :]], replayed)
+
+
+def _failure(failure: Failure | None, tape: Tape) -> Failure | None:
+    if tape.refusal is not None:
+        return Failure(tape.refusal.reason, hint=_NOT_STORED, transient=True)
+    if tape.outages and not (failure and failure.is_outage):
+        cause = next(iter(tape.outages.values()))
+        if failure is None:
+            return Failure(cause, hint=_SWALLOWED, transient=True)
+        return Failure(cause, failure.detail, "Run again once it is well.", transient=True)
+    if failure is not None and any(e.replayed and not e.request.by_user for e in tape.finished):
+        return failure._replace(hint=f"{failure.hint} {_REPLAYED}".strip())
+    return failure
+
+
+def _ids(entries: Iterable[Entry]) -> list[int]:
+    return [entry.id for entry in entries if entry.id is not None]

@@ -1,0 +1,117 @@
+"""Calls one step's action for each target, with a tape for the model calls that it makes."""
+
+from functools import cached_property
+from typing import Any
+
+from oloproof.build.backend import Call
+from oloproof.build.calls.book import Book
+from oloproof.build.calls.outcomes import bill_of, completed
+from oloproof.build.calls.tape import Tape, Terms
+from oloproof.build.calls.tapes import LazyTape, OutsideTape, TargetTape
+from oloproof.build.calls.terms import terms_of
+from oloproof.build.cells import with_usage
+from oloproof.build.lane import Lane
+from oloproof.core.calls import Reply
+from oloproof.core.canonical import digest
+from oloproof.core.records import Cell, Outcome, Status
+from oloproof.core.runs import OUTSIDE
+from oloproof.plan.occurrences import repeated_inputs
+from oloproof.plan.targets import PlannedStep, Target
+from oloproof.worker.calls.tape import CURRENT_TAPE
+
+
+class StepCalls:
+    """An evaluator serves every lane, and each of its targets is built on its own lane's terms."""
+
+    def __init__(self, step: PlannedStep, lane: Lane, book: Book) -> None:
+        self._step = step
+        self._lane = lane
+        self._book = book
+        self._running: set[LazyTape] = set()
+        selection = lane.plan.selection
+        self.outside = OutsideTape(
+            self._terms(lane),
+            book.first if selection.force and selection.whole else 0,
+            self._running,
+        )
+        # Once it has, the budget counts its calls and not its targets.
+        self.has_seen_calls = False
+
+    async def call(
+        self, call: Call, argument: Any, target: Target, lane: Lane, is_reserved: bool
+    ) -> Outcome | None:
+        """None if the target was stopped, and is left unbuilt."""
+        lazy = LazyTape(self, target, lane, is_reserved)
+        CURRENT_TAPE.set(lazy)
+        self._running.add(lazy)
+        try:
+            outcome = await call(argument)
+            while lazy.made and outcome and self._must_repeat(lazy.made, outcome, lane):
+                lazy.made.rewind(0)
+                outcome = await call(argument)
+        finally:
+            self._running.discard(lazy)
+            if lazy.made:
+                lazy.made.close()
+        if lazy.made or lazy.is_partial or self.outside.outages or self.outside.refusal:
+            return self._concluded(lazy, outcome)
+        self._book.meter.count_unobserved(outcome, is_reserved)
+        return outcome
+
+    def close(self) -> None:
+        self.outside.close()
+        if ids := [entry.id for entry in self.outside.finished if entry.id and entry.key]:
+            self._book.store.note_at_import(self._step.logs.recorded, ids)
+
+    def _concluded(self, lazy: LazyTape, outcome: Outcome | None) -> Outcome | None:
+        tape, meter = lazy.tape, self._book.meter
+        tape.refusal = tape.refusal or self.outside.refusal
+        paid = [entry.usage for entry in tape.paid if entry.is_applications]
+        if outcome is None or (tape.refusal is not None and not tape.refusal.is_result):
+            meter.count_unobserved(None, lazy.is_reserved)
+            tape.terms.account.add_usage(OUTSIDE, paid, paid=True)
+            return None
+        tape.outages |= self.outside.outages
+        if any(entry.is_applications for entry in (*tape.finished, *tape.paid)):
+            bill = lazy.target.bill = bill_of(outcome.usage, tape)
+            meter.correct(paid, bill.paid)
+        else:
+            meter.count_unobserved(outcome, lazy.is_reserved)
+        return completed(outcome, tape, lazy.is_partial)
+
+    def _must_repeat(self, tape: Tape, outcome: Outcome, lane: Lane) -> bool:
+        """Whether replays gave the target an outcome that live calls would not have given it."""
+        selection, book = lane.plan.selection, self._book
+        if tape.refusal is not None:
+            return False
+        replayed = [entry.id or 0 for entry in tape.finished if entry.replayed]
+        is_retried = selection.retry_errors and outcome.failure is not None and not tape.outages
+        is_old = bool(replayed) and min(replayed) < book.first and not selection.replay_only
+        if is_old and (is_retried or tape.met_expired_id):
+            tape.since = book.first
+            return True
+        return tape.outran_deadline
+
+    def new_tape(self, target: Target, lane: Lane) -> Tape:
+        """An evaluator's target may stand for several cases, so only the input is in its scope."""
+        selection, case = lane.plan.selection, target.case
+        scope: list[Any] = [self._step.spec.product.name, case.input_digest]
+        if self._step.gives_answer:
+            scope += [self._repeats.get(case.id, 0), target.replicate]
+        is_retried = selection.retry_errors and bool(target.replaces) and not target.forced
+        afresh = (selection.force and target.forced) or (is_retried and not selection.replay_only)
+
+        def user_spent(reply: Reply) -> None:
+            cell = with_usage(Cell(Status.OK), [reply.usage], lane.plan.graph.pricing)
+            lane.reporter.listener.user_spent(cell)
+
+        since = self._book.first if afresh else 0
+        return TargetTape(self._terms(lane), target.name, digest(scope), since, user_spent)
+
+    def _terms(self, lane: Lane) -> Terms:
+        salt = lane.run.id if lane.plan.selection.fresh else ""
+        return terms_of(self._step, lane.plan.preparation, self._book, lane.account, salt)
+
+    @cached_property
+    def _repeats(self) -> dict[str, int]:
+        return repeated_inputs(self._lane.plan)

@@ -1,0 +1,234 @@
+"""Gives each model call of one target its key, and has it replayed, made or refused."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count, pairwise
+from typing import NamedTuple
+
+import trio
+
+from oloproof.build.call_account import CallAccount
+from oloproof.build.calls.book import Book, Flight
+from oloproof.core.calls import Kind, Patience, Reply, Request, Ruling
+from oloproof.core.canonical import compact, digest_bytes
+from oloproof.core.differences import first_difference
+from oloproof.core.records import Usage
+from oloproof.store.calls import Split, split
+
+
+class Terms(NamedTuple):
+    """What holds for all the calls of one step."""
+
+    book: Book
+    account: CallAccount
+    version: str  # All that enters each of its keys, an embedding's too.
+    refusal: Callable[[Request], "Refusal | None"]  # Asked before a call is paid for.
+    paced: bool = False
+
+
+class Refusal(NamedTuple):
+    reason: str
+    is_result: bool  # The target becomes missing. Otherwise it is left unbuilt.
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    """One call. The request's body is dropped once the call is over."""
+
+    request: Request
+    body: Split
+    patience: Patience
+    signature: str  # A digest of the request.
+    occurrence: int
+    key: str | None
+    place: str | None
+    flight: Flight | None = None
+    is_live: bool = False  # It has been let through, and its reply has not been reported.
+    id: int | None = None  # Set once it has been replayed or stored.
+    replayed: bool = False
+    usage: Usage = Usage()  # noqa: RUF009
+    model: str | None = None
+
+    @property
+    def is_applications(self) -> bool:
+        """Whether it is a model call of the application's own."""
+        return not self.request.by_user and self.request.kind != Kind.LISTED
+
+
+class Tape:
+    replicate = 1
+
+    def __init__(self, terms: Terms, name: str, scope: str, since: int = 0) -> None:
+        """`scope` enters each key but an embedding's. Calls older than `since` are not replayed."""
+        self.terms = terms
+        self.name = name
+        self.since = since
+        self.paced = terms.paced
+        self._scope = scope
+        self._entries: list[Entry] = []
+        self._current: dict[int, Entry] = {}  # By number, without those that were rewound.
+        self._taken: set[tuple[str, int]] = set()
+        self.outages: dict[str, str] = {}  # By signature: the calls that have not since succeeded.
+        self.refusal: Refusal | None = None
+        self.skipped_ms = 0.0  # The time that its replays would have taken live.
+        self.outran_deadline = self.met_expired_id = False
+
+    @property
+    def position(self) -> int:
+        return len(self._entries)
+
+    @property
+    def finished(self) -> list[Entry]:
+        """The calls of its last attempt that were answered, in the order of their requests."""
+        return [entry for entry in self._current.values() if entry.id is not None]
+
+    @property
+    def paid(self) -> list[Entry]:
+        """The calls that were paid for, in any attempt."""
+        return [entry for entry in self._entries if entry.id is not None and not entry.replayed]
+
+    @property
+    def has_open_call(self) -> bool:
+        return any(entry.is_live for entry in self._current.values())
+
+    def open(self, request: Request, patience: Patience) -> int:
+        body = split(request.body)
+        signature = _digest(request.method, request.url, request.routing, body.outline)
+        signature += "u" if request.by_user else ""
+        occurrence = next(n for n in count() if (signature, n) not in self._taken)
+        key = place = None
+        if request.kind == Kind.EMBEDDING:
+            key = _digest(self.terms.version, signature)
+        else:
+            self._taken.add((signature, occurrence))
+            key = _digest(self.terms.version, self._scope, signature, occurrence)
+        if not (request.why_live or request.by_user) and self._scope:
+            alike = sum(e.request.kind == request.kind for e in self._current.values() if e.key)
+            place = _digest(self.terms.version, self._scope, request.kind, alike)
+        entry = Entry(
+            request, body, patience, signature, occurrence, None if request.why_live else key, place
+        )
+        self._current[self.position] = entry
+        self._entries.append(entry)
+        return self.position - 1
+
+    async def ruling(self, number: int) -> Ruling:
+        entry, book, asked = self._entries[number], self.terms.book, trio.current_time()
+        while entry.key is not None:
+            found = book.store.find(entry.key, self.since)
+            if found and _is_in_time(found[1], entry.patience):
+                return self._replay(entry, *found, (trio.current_time() - asked) * 1000)
+            flight = book.in_flight.get(entry.key)
+            # The call in flight may need the very event loop that this one is blocking.
+            if flight is None or (entry.patience.blocks_loop and flight.patience.is_async):
+                break
+            await flight.landed.wait()
+        self._explain_miss(entry)
+        if refusal := self.terms.refusal(entry.request):
+            self.refuse(entry, refusal)
+            return Ruling(refusal=refusal.reason)
+        entry.is_live = True
+        if entry.request.kind != Kind.LISTED:
+            book.meter.count_calls(1)
+        if entry.key is not None and entry.key not in book.in_flight:
+            entry.flight = book.in_flight[entry.key] = Flight(
+                entry.key, entry.patience, trio.Event()
+            )
+        return Ruling()
+
+    def finish(self, number: int, reply: Reply) -> None:
+        entry, terms = self._entries[number], self.terms
+        request, book = entry.request, terms.book
+        entry.is_live = False
+        if reply.is_paid:
+            why_live = request.why_live or reply.why_live
+            entry.key = None if why_live else entry.key
+            entry.id = book.store.add(
+                entry.key, entry.place, request, entry.body, reply, book.next_result()
+            )
+            terms.account.count_paid(request, reply, why_live)
+            if request.kind != Kind.LISTED:
+                book.meter.count_usage([reply.usage])
+            self._note_time(entry, reply)
+            self.answered(entry, reply)
+        else:
+            if request.kind != Kind.LISTED:
+                book.meter.count_calls(-1)
+            if self._current.pop(number, None):
+                self._taken.discard((entry.signature, entry.occurrence))
+                self.met_expired_id |= reply.expired
+                if reply.outage:
+                    self.note_outage(entry, reply.outage)
+        self._land(entry)
+
+    def rewind(self, position: int) -> None:
+        for number in [number for number in self._current if number >= position]:
+            entry = self._current.pop(number)
+            self._taken.discard((entry.signature, entry.occurrence))
+            self._land(entry)
+        if position == 0:
+            self.outages.clear()
+            self.skipped_ms, self.outran_deadline, self.met_expired_id = 0, False, False
+
+    def reject(self, position: int) -> None:
+        rejected = (e for e in self._entries[position:] if e.request.by_user)
+        self.terms.book.store.retire(entry.id for entry in rejected if entry.id)
+
+    def close(self) -> None:
+        """Nothing may wait any longer for a call of this tape."""
+        for entry in self._entries:
+            self._land(entry)
+
+    def answered(self, entry: Entry, reply: Reply) -> None:
+        entry.usage, entry.model = reply.usage, reply.model
+        entry.request, entry.body = entry.request._replace(body=None), Split(None, {})
+        self.outages.pop(entry.signature, None)
+
+    def note_outage(self, entry: Entry, cause: str) -> None:
+        self.outages[entry.signature] = cause
+
+    def refuse(self, entry: Entry, refusal: Refusal) -> None:
+        self.refusal = self.refusal or refusal
+
+    def _replay(self, entry: Entry, call_id: int, reply: Reply, waited_ms: float) -> Ruling:
+        entry.id, entry.replayed = call_id, True
+        self.terms.account.count_replayed(entry.request)
+        paced = False
+        if not entry.request.by_user:  # The system's clock stands still while its user thinks.
+            self._note_time(entry, reply)
+            if not (paced := self.paced):
+                self.skipped_ms += max(0, reply.milliseconds - waited_ms)
+        self.answered(entry, reply)
+        return Ruling(reply, paced)
+
+    def _note_time(self, entry: Entry, reply: Reply) -> None:
+        """If live calls would have met a deadline of the case's, replays must meet it too."""
+        if self.skipped_ms + reply.milliseconds > entry.patience.deadline_ms:
+            self.paced, self.outran_deadline = True, self.skipped_ms > 0
+
+    def _explain_miss(self, entry: Entry) -> None:
+        """One example is enough, since a case's later requests differ because its first did."""
+        book, differences = self.terms.book, self.terms.account.differences
+        if differences or entry.place is None or self.since or self.paid:
+            return
+        last = book.store.last_at(entry.place, book.first)
+        if last and (difference := first_difference(last.request, entry.request)):
+            differences.append((self.name, difference))
+
+    def _land(self, entry: Entry) -> None:
+        if (flight := entry.flight) is not None:
+            in_flight, entry.flight = self.terms.book.in_flight, None
+            del in_flight[flight.key]
+            flight.landed.set()
+
+
+def _is_in_time(reply: Reply, patience: Patience) -> bool:
+    """Whether the caller's client would have waited for this reply."""
+    times = [0, *(milliseconds for milliseconds, _ in reply.marks)]
+    if patience.total_ms is not None and reply.milliseconds > patience.total_ms:
+        return False
+    return patience.gap_ms is None or all(b - a <= patience.gap_ms for a, b in pairwise(times))
+
+
+def _digest(*parts: object) -> str:
+    return digest_bytes(compact(parts).encode())

@@ -1,0 +1,121 @@
+"""The tape of a target, and the tape for the calls that a step makes outside any target."""
+
+from collections.abc import Callable, Collection
+from typing import Protocol
+
+from oloproof.build.call_account import NO_CASE
+from oloproof.build.calls.tape import Entry, Refusal, Tape, Terms
+from oloproof.build.lane import Lane
+from oloproof.core.calls import Kind, Patience, Reply, Request, Ruling
+from oloproof.core.runs import OUTSIDE, USER
+from oloproof.plan.targets import Target
+
+
+class Owner(Protocol):
+    has_seen_calls: bool
+
+    def new_tape(self, target: Target, lane: Lane) -> Tape: ...
+
+
+class LazyTape:
+    """Stands for a target's tape until that is needed, which in many suites is never."""
+
+    __slots__ = ("_lane", "_owner", "is_partial", "is_reserved", "made", "replicate", "target")
+
+    def __init__(self, owner: Owner, target: Target, lane: Lane, is_reserved: bool) -> None:
+        """If it `is_reserved`, the budget holds one call for it, in case none is seen."""
+        self._owner = owner
+        self._lane = lane
+        self.target = target
+        self.replicate = target.replicate if target.step.gives_answer else 1
+        self.is_reserved = is_reserved
+        self.is_partial = False
+        self.made: Tape | None = None
+
+    @property
+    def tape(self) -> Tape:
+        if self.made is None:
+            self.made = self._owner.new_tape(self.target, self._lane)
+        return self.made
+
+    @property
+    def position(self) -> int:
+        return self.made.position if self.made else 0
+
+    def open(self, request: Request, patience: Patience) -> int:
+        if not request.by_user and request.kind != Kind.LISTED:
+            self._owner.has_seen_calls = True
+            if self.is_reserved:
+                self.is_reserved = False
+                self.tape.terms.book.meter.release()
+        return self.tape.open(request, patience)
+
+    async def ruling(self, number: int) -> Ruling:
+        return await self.tape.ruling(number)
+
+    def finish(self, number: int, reply: Reply) -> None:
+        self.tape.finish(number, reply)
+
+    def rewind(self, position: int) -> None:
+        self.tape.rewind(position)
+
+    def reject(self, position: int) -> None:
+        self.tape.reject(position)
+
+
+class TargetTape(Tape):
+    def __init__(
+        self, terms: Terms, name: str, scope: str, since: int, user_spent: Callable[[Reply], None]
+    ) -> None:
+        super().__init__(terms, name, scope, since)
+        self._user_spent = user_spent
+
+    def answered(self, entry: Entry, reply: Reply) -> None:
+        if entry.request.by_user:
+            self.terms.account.add_usage(USER, [reply.usage], not entry.replayed)
+            if not entry.replayed:
+                self._user_spent(reply)
+        super().answered(entry, reply)
+
+
+class OutsideTape(Tape):
+    """Only embeddings are replayed here.
+
+    A call on a thread of the application's own may belong to any running case, so whatever befalls
+    it befalls them all. An outage at import befalls every case.
+    """
+
+    def __init__(self, terms: Terms, since: int, running: set[LazyTape]) -> None:
+        super().__init__(terms, "an import", "", since)
+        self._running = running
+
+    def open(self, request: Request, patience: Patience) -> int:
+        if request.kind != Kind.EMBEDDING:
+            request = request._replace(why_live=request.why_live or NO_CASE)
+        for each in self._concerned(request):
+            each.is_partial = True
+        return super().open(request, patience)
+
+    def answered(self, entry: Entry, reply: Reply) -> None:
+        if entry.is_applications:
+            self.terms.account.add_usage(OUTSIDE, [reply.usage], not entry.replayed)
+        for each in self._concerned(entry.request):
+            each.tape.outages.pop(entry.signature, None)
+            each.tape.skipped_ms += self.skipped_ms
+        self.skipped_ms = 0
+        super().answered(entry, reply)
+
+    def note_outage(self, entry: Entry, cause: str) -> None:
+        for each in self._concerned(entry.request):
+            each.tape.note_outage(entry, cause)
+        if entry.request.at_import:
+            super().note_outage(entry, cause)
+
+    def refuse(self, entry: Entry, refusal: Refusal) -> None:
+        for each in self._concerned(entry.request):
+            each.tape.refuse(entry, refusal)
+        if entry.request.at_import:
+            super().refuse(entry, refusal)
+
+    def _concerned(self, request: Request) -> Collection[LazyTape]:
+        return () if request.at_import else self._running

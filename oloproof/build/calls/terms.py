@@ -1,0 +1,40 @@
+"""Works out the terms on which one step's model calls are replayed and paid for."""
+
+from collections.abc import Callable
+
+from oloproof.build.call_account import CallAccount
+from oloproof.build.calls.book import Book
+from oloproof.build.calls.tape import Refusal, Terms
+from oloproof.core.calls import Kind, Request
+from oloproof.core.canonical import digest
+from oloproof.plan.preparation import Preparation
+from oloproof.plan.targets import PlannedStep
+from oloproof.providers.addresses import host_of
+
+
+def terms_of(
+    step: PlannedStep, preparation: Preparation, book: Book, account: CallAccount, salt: str = ""
+) -> Terms:
+    """A `salt` gives every call a key that no other run has."""
+    version = digest([step.action.sample_version(), salt])
+    return Terms(
+        book, account, version, _refuser(preparation, book), "latency_ms" in step.spec.watched
+    )
+
+
+def _refuser(preparation: Preparation, book: Book) -> Callable[[Request], Refusal | None]:
+    def refusal(request: Request) -> Refusal | None:
+        if preparation.selection.replay_only:
+            kind = "is not stored" if not request.why_live else "cannot be replayed"
+            reason = f"a call to {host_of(request.url)} {kind}, and --replay-only pays for nothing"
+            return Refusal(reason, is_result=True)
+        if preparation.guard is not None and preparation.guard.has_borrowed:
+            return Refusal("the baseline is not isolated, so nothing is paid for", is_result=False)
+        # A service's turns cannot be replayed, so its simulated user always finishes.
+        is_limited = request.kind != Kind.LISTED and not request.by_user
+        if is_limited and (limit := book.meter.refusal()):
+            book.over_budget(limit)
+            return Refusal(limit, is_result=False)
+        return None
+
+    return refusal

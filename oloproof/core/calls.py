@@ -1,0 +1,112 @@
+"""A model call: its request, its reply, and what is decided about it. None holds a secret."""
+
+import math
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from oloproof.core.records import Usage
+
+CALL_NAMES = ("model_calls", "tool_calls", "usage")
+OBSERVED_NAMES = (*CALL_NAMES, "latency_ms")
+"""What an evaluator can read about how an answer was made."""
+
+NOT_A_VENDOR = "not a vendor"
+REPLAY_IS_OFF = "replay is off"
+"""Reasons for which a request is only observed. Any other reason is a phrase for a message."""
+
+
+class Replay(StrEnum):
+    VENDORS = "vendors"
+    ALL = "all"
+    NONE = "none"
+
+
+class ReplayPolicy(NamedTuple):
+    """A block's `replay` and `replay_also`."""
+
+    mode: str = Replay.VENDORS
+    also: tuple[str, ...] = ()
+
+
+class Kind(StrEnum):
+    CHAT = "chat"
+    EMBEDDING = "embedding"
+    UNREAD = "unread"  # A paid call to a vendor, in an API that is not understood.
+    LISTED = "listed"  # No model call, but `replay_also` names it.
+
+
+class Request(NamedTuple):
+    kind: str
+    api: str  # Empty if its API is not understood.
+    method: str
+    url: str
+    routing: str  # A digest of the headers that can change the reply.
+    body: Any  # JSON data, or text.
+    model: str | None = None
+    at_import: bool = False  # It was made while the application's module was being imported.
+    by_user: bool = False  # The simulated user made it, and not the application.
+    why_live: str = ""  # Why it is never replayed.
+
+    @property
+    def is_chat(self) -> bool:
+        return self.kind == Kind.CHAT
+
+
+class Patience(NamedTuple):
+    """How the caller waits. An instant replay must not hide a limit that a live call would meet."""
+
+    gap_ms: float | None = None  # Its client's limit on each read.
+    total_ms: float | None = None  # Its client's limit on the whole call.
+    deadline_ms: float = math.inf  # The time until its case times out, or a timer of its own ends.
+    is_async: bool = False
+    blocks_loop: bool = False  # It is a blocking call, made on an event loop's thread.
+
+
+class Reply(NamedTuple):
+    """A status of 0 means that no reply came, although the request may have been served."""
+
+    status: int
+    headers: Sequence[Sequence[str]] = ()
+    body: str = ""  # Decoded bytes. See `as_bytes`.
+    marks: Sequence[Sequence[float]] = ((0, 0),)  # Milliseconds, and the bytes come by then.
+    usage: Usage = Usage()
+    model: str | None = None  # As the reply names it.
+    why_live: str = ""  # Why it is never replayed.
+    outage: str = ""  # The outage that the call met, if it met one.
+    expired: bool = False  # It was refused because it named a response that the vendor has lost.
+
+    @property
+    def is_paid(self) -> bool:
+        return self.status < 300 and not self.outage
+
+    @property
+    def milliseconds(self) -> float:
+        return self.marks[-1][0]
+
+    @property
+    def content_type(self) -> str:
+        return next((value for name, value in self.headers if name == "content-type"), "")
+
+
+class Call(NamedTuple):
+    id: int
+    request: Request
+    reply: Reply
+
+
+class Ruling(NamedTuple):
+    """What is to be done with a request: replay it, refuse it, or else make it."""
+
+    reply: Reply | None = None
+    paced: bool = False  # The replay must take as long as the real call did.
+    refusal: str = ""
+
+
+def from_bytes(data: bytes) -> str:
+    """Bytes as text that `as_bytes` turns back exactly, so that it can be masked and stored."""
+    return data.decode(errors="surrogateescape")
+
+
+def as_bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")

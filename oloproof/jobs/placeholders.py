@@ -1,0 +1,24 @@
+"""Chooses the key variables that --replay-only fills in, where they are unset."""
+
+from oloproof.core.file_state import ABSENT
+from oloproof.jobs.project import Project
+
+_USUAL = (
+    *("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "AZURE_OPENAI_API_KEY"),
+    *("OPENROUTER_API_KEY", "GROQ_API_KEY", "MISTRAL_API_KEY", "DEEPSEEK_API_KEY", "XAI_API_KEY"),
+)
+_RUNS_CONSULTED = 5
+
+
+def key_names(project: Project) -> list[str]:
+    """The secrets that recent runs found set, and the usual ones that none of them found unset.
+
+    An application may choose its provider by which key is set, and must choose as it did then.
+    """
+    runs = [run for run in project.history(any_variant=True) if not run.throwaway]
+    was_set: dict[str, bool] = {}
+    for run in reversed(runs[:_RUNS_CONSULTED]):
+        for prefix in (prefix for lengths in run.traces.values() for prefix in lengths.items()):
+            reads = project.evidence.logs.prefix(*prefix)
+            was_set |= {name: found != ABSENT for kind, name, found in reads if kind == "secret"}
+    return [name for name, is_set in (dict.fromkeys(_USUAL, True) | was_set).items() if is_set]

@@ -1,0 +1,148 @@
+"""`inspect --calls`: a case's model calls as a conversation, and where two cases' calls part."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any
+
+from oloproof.apis.shapes import Said
+from oloproof.apis.transcripts import exchange_of, tool_calls_of
+from oloproof.core.calls import Call, Kind
+from oloproof.core.details import CaseCalls
+from oloproof.core.differences import first_difference
+from oloproof.core.values import as_text, count
+from oloproof.providers.addresses import host_of
+from oloproof.report.screen import Screen, clipped, one_line
+
+_LONGEST_OTHER = 600  # Of a body that is no conversation.
+_MOST_INPUTS = 5  # Of an embedding.
+
+
+def show_calls(screen: Screen, cases: Sequence[CaseCalls]) -> None:
+    """Each replicate's calls. A message that an earlier call showed is not shown again."""
+    screen.line(f"Case {one_line(cases[0].detail.case.id)}", "bold")
+    for each in cases:
+        if len(cases) > 1:
+            screen.line(f"Replicate {each.detail.replicate}", "bold")
+        if not each.calls:
+            screen.line(_why_none(each))
+        _show_conversation(screen, each.calls or (), 0)
+
+
+def show_parting(screen: Screen, before: Sequence[CaseCalls], now: Sequence[CaseCalls]) -> None:
+    """For the first replicate whose two sides differ, the first call at which they do."""
+    screen.line(f"Case {one_line(now[0].detail.case.id)}", "bold")
+    pairs = [*zip(before, now, strict=False)]
+    old, new = next((pair for pair in pairs if _parting(*pair) is not None), pairs[0])
+    if len(now) > 1:
+        screen.line(f"Replicate {new.detail.replicate}", "bold")
+    if (at := _parting(old, new)) is None:
+        same = f"Both sides made the same {count(len(new.calls or ()), 'call')}."
+        screen.line(same if new.calls else _why_none(new))
+        return
+    if at:
+        screen.line(f"The sides share their first {'call' if at == 1 else f'{at} calls'}.")
+    screen.line(f"They part at call {at + 1}: {_how(old, new, at)}.", "yellow")
+    for side, each in (("Baseline", old), ("Candidate", new)):
+        screen.line(f"{side}:", "bold")
+        if not (each.calls or ())[at:]:
+            screen.line("No further call." if each.calls else _why_none(each), indent=2)
+        _show_conversation(screen, each.calls or (), at)
+
+
+def calls_document(each: CaseCalls) -> dict[str, Any]:
+    """Both lists are null where no call was seen."""
+    exchanges = [*filter(None, map(exchange_of, each.calls or ()))]
+    calls = [
+        {
+            "kind": call.request.kind,
+            "method": call.request.method,
+            "url": call.request.url,
+            "model": call.request.model,
+            "request": call.request.body,
+            "reply": found.reply.shown() if (found := exchange_of(call)) else call.reply.body,
+            "reply_model": call.reply.model,
+            "input_tokens": call.reply.usage.input_tokens,
+            "output_tokens": call.reply.usage.output_tokens,
+            "latency_ms": call.reply.milliseconds,
+        }
+        for call in each.calls or ()
+    ]
+    return {"calls": calls or None, "tool_calls": tool_calls_of(exchanges) if calls else None}
+
+
+def parting_document(old: CaseCalls, new: CaseCalls) -> dict[str, Any] | None:
+    at = _parting(old, new)
+    return None if at is None else {"call": at + 1, "difference": _how(old, new, at)}
+
+
+def _parting(old: CaseCalls, new: CaseCalls) -> int | None:
+    ids = zip_longest(*([call.id for call in each.calls or ()] for each in (old, new)))
+    return next((at for at, (theirs, ours) in enumerate(ids) if theirs != ours), None)
+
+
+def _how(old: CaseCalls, new: CaseCalls, at: int) -> str:
+    theirs, ours = ((each.calls or ())[at : at + 1] for each in (old, new))
+    if not (theirs and ours):
+        return f"only the {'candidate' if ours else 'baseline'} made it"
+    difference = first_difference(theirs[0].request, ours[0].request)
+    return difference or "the requests are equal, and each side has its own sample"
+
+
+def _why_none(each: CaseCalls) -> str:
+    if each.calls is None:
+        return "Its model calls were not observed. A `command` is observed under `replay: all`."
+    return "No model calls seen."
+
+
+def _show_conversation(screen: Screen, calls: Sequence[Call], start: int) -> None:
+    shown: list[list[Any]] = []  # Each earlier call's messages, with its reply.
+    for number, call in enumerate(calls, 1):
+        found = exchange_of(call)
+        said = [*found.messages, found.reply] if found else []
+        forms = [each.shown() for each in said]
+        repeated = max((_shared(forms[:-1], earlier) for earlier in shown), default=0)
+        if call.request.is_chat:
+            shown.append(forms)
+        if number <= start:
+            continue
+        screen.line(_heading(number, call), "bold", 2)
+        if found is None:
+            for name, body in (("request", call.request.body), ("reply", call.reply.body)):
+                screen.line(f"{name}: {clipped(as_text(body), _LONGEST_OTHER)}", indent=4)
+        elif call.request.kind == Kind.EMBEDDING:
+            for each in found.messages[:_MOST_INPUTS]:
+                screen.line(f"embed: {clipped(as_text(each.content), _LONGEST_OTHER)}", indent=4)
+            if rest := found.messages[_MOST_INPUTS:]:
+                screen.line(f"and {count(len(rest), 'more input')}", "dim", 4)
+        else:
+            if repeated:
+                screen.line(f"({count(repeated, 'earlier message')})", "dim", 4)
+            for each in said[repeated:]:
+                _show_message(screen, each)
+
+
+def _shared(messages: list[Any], earlier: list[Any]) -> int:
+    pairs = enumerate(zip_longest(messages, earlier))
+    return next((at for at, (a, b) in pairs if a != b), len(messages))
+
+
+def _heading(number: int, call: Call) -> str:
+    request, reply = call.request, call.reply
+    facts = [f"Call {number}", request.model or f"{request.method} {request.url}"]
+    if request.model:
+        facts.append(host_of(request.url))
+    if reply.usage.input_tokens is not None:
+        facts.append(
+            f"{reply.usage.input_tokens:,} tokens in, {reply.usage.output_tokens or 0:,} out"
+        )
+    elif request.kind != Kind.LISTED:
+        facts.append("usage unknown")
+    return one_line(" · ".join([*facts, f"{reply.milliseconds:,.0f} ms"]))
+
+
+def _show_message(screen: Screen, said: Said) -> None:
+    role = "tool result" if said.role == "tool" else one_line(said.role)
+    if said.content or not said.tool_calls:
+        screen.line(f"{role}: {as_text(said.content)}", indent=4)
+    for call in (each.shown() for each in said.tool_calls):
+        screen.line(f"{role} calls {call['name']}({as_text(call['arguments'])})", "cyan", 4)

@@ -1,0 +1,201 @@
+"""Model calls by key. They are buffered as they finish, and committed with the results.
+
+Each request of an agent repeats the whole conversation so far, so a message is stored once, as a
+part, and a request is stored as an outline that names its parts.
+"""
+
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from oloproof.core.calls import Call, Reply, Request
+from oloproof.core.canonical import compact, digest_bytes
+from oloproof.core.records import Usage
+from oloproof.store.database import Database
+
+_CONVERSATIONS = ("messages", "input", "contents")
+_SHORTEST_PART = 100
+_MOST_REMEMBERED = 100_000
+_PART = "#"  # No JSON text starts with it.
+
+
+class Split(NamedTuple):
+    """A request's body, with each long value replaced by its digest."""
+
+    outline: Any
+    parts: dict[str, str]
+
+
+def split(body: Any) -> Split:
+    parts = {}
+
+    def piece(value: Any) -> str:
+        if len(text := compact(value)) < _SHORTEST_PART:
+            return text
+        parts[digest := digest_bytes(text.encode())] = text
+        return _PART + digest
+
+    if not isinstance(body, dict):
+        return Split(piece(body), parts)
+    outline = {
+        name: [*map(piece, value)]
+        if name in _CONVERSATIONS and type(value) is list
+        else piece(value)
+        for name, value in body.items()
+    }
+    return Split(outline, parts)
+
+
+class Calls:
+    """Only the holder of the build lock adds calls, so it can number them itself."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._last_id = 0
+        self._rows: dict[int, list[Any]] = {}
+        self._by_key: dict[str, int] = {}  # Of those rows.
+        self._parts: dict[str, bytes] = {}
+        self._stored_parts: set[str] = set()
+
+    def begin_build(self) -> int:
+        """Gives the id of the build's first call. `clean` may have run since the last build."""
+        self.commit()
+        self._stored_parts.clear()
+        self._last_id = self._database.query("SELECT max(id) FROM calls")[0][0] or 0
+        return self.next_id()
+
+    def next_id(self) -> int:
+        return self._last_id + 1
+
+    def add(
+        self,
+        key: str | None,
+        place: str | None,
+        request: Request,
+        body: Split,
+        reply: Reply,
+        next_result: int,
+    ) -> int:
+        """A call with no `key` is never replayed. Its `place` finds it for an explanation."""
+        for digest in body.parts.keys() - self._stored_parts:
+            self._parts[digest] = zlib.compress(body.parts[digest].encode(), 1)
+            self._stored_parts.add(digest)
+        text = compact([request._replace(body=body.outline), reply])
+        self._last_id = call_id = self.next_id()
+        self._rows[call_id] = [call_id, key, place, next_result, zlib.compress(text.encode(), 1)]
+        if key is not None:
+            self._by_key[key] = call_id
+        return call_id
+
+    def commit(self) -> None:
+        if not self._rows:
+            return
+        with self._database.transaction() as connection:
+            connection.executemany(
+                "INSERT OR IGNORE INTO call_parts VALUES (?, ?)", self._parts.items()
+            )
+            connection.executemany("INSERT INTO calls VALUES (?, ?, ?, ?, ?)", self._rows.values())
+        for buffer in (self._rows, self._by_key, self._parts):
+            buffer.clear()
+        if len(self._stored_parts) > _MOST_REMEMBERED:
+            self._stored_parts.clear()
+
+    def find(self, key: str, since: int) -> tuple[int, Reply] | None:
+        """The newest call with this key, unless it is older than the id `since`."""
+        if call_id := self._by_key.get(key):
+            body = self._rows[call_id][-1]
+        else:
+            sql = "SELECT id, body FROM calls WHERE key = ? ORDER BY id DESC LIMIT 1"
+            [(call_id, body)] = self._database.query(sql, key) or [(None, b"")]
+        return (call_id, _reply(self._opened(body)[1])) if call_id and call_id >= since else None
+
+    def last_at(self, place: str, before: int) -> Call | None:
+        sql = "SELECT max(id) FROM calls WHERE place = ? AND id < ?"
+        [(call_id,)] = self._database.query(sql, place, before)
+        return self.get(call_id) if call_id else None
+
+    def get(self, call_id: int) -> Call:
+        request, reply = self._opened(self._body_of(call_id))
+        request = Request(*request)
+        return Call(call_id, request._replace(body=self._joined(request.body)), _reply(reply))
+
+    def retire(self, ids: Iterable[int]) -> None:
+        """Never replay these calls."""
+        self.commit()
+        with self._database.transaction() as connection:
+            connection.executemany("UPDATE calls SET key = NULL WHERE id = ?", [[n] for n in ids])
+
+    def note_at_import(self, traces: Collection[str], ids: Sequence[int]) -> None:
+        """Keep these calls, which belong to no case, for as long as those read logs are kept."""
+        self.commit()
+        with self._database.transaction() as connection:
+            rows = [(trace, compact(ids)) for trace in traces]
+            connection.executemany("INSERT OR REPLACE INTO calls_at_import VALUES (?, ?)", rows)
+
+    def prune(self, recent: int) -> int:
+        """Drop the calls that no stored result used, unless made since the result `recent`."""
+        with self._database.transaction() as connection:
+            connection.execute(
+                "DELETE FROM calls_at_import "
+                "WHERE trace NOT IN (SELECT trace FROM results WHERE trace NOTNULL)"
+            )
+            dropped = connection.execute(
+                """
+                DELETE FROM calls WHERE next_result < ? AND id NOT IN (
+                    SELECT each.value FROM results, json_each(observed, '$[0]') AS each
+                    UNION SELECT each.value FROM results, json_each(observed, '$[1]') AS each
+                    UNION SELECT each.value FROM calls_at_import, json_each(calls) AS each
+                )
+                """,
+                [recent],
+            ).rowcount
+            if dropped:
+                bodies = connection.execute("SELECT body FROM calls")
+                outlines = (Request(*self._opened(body)[0]).body for (body,) in bodies)
+                used = {
+                    piece[1:] for each in outlines for piece in _pieces(each) if piece[0] == _PART
+                }
+                connection.execute(
+                    "DELETE FROM call_parts WHERE digest NOT IN (SELECT value FROM json_each(?))",
+                    [compact([*used])],
+                )
+        return int(dropped)
+
+    def _body_of(self, call_id: int) -> Any:
+        if call_id in self._rows:
+            return self._rows[call_id][-1]
+        rows = self._database.query("SELECT body FROM calls WHERE id = ?", call_id)
+        return rows[0][0] if rows else None
+
+    def _joined(self, outline: Any) -> Any:
+        """The inverse of `split`."""
+        digests = {piece[1:] for piece in _pieces(outline) if piece[0] == _PART}
+        sql = "SELECT digest, body FROM call_parts WHERE digest IN ({})"
+        parts = dict(self._database.query_among(sql, [*digests]))
+
+        def value(piece: Any) -> Any:
+            if isinstance(piece, list):
+                return [*map(value, piece)]
+            if piece[0] != _PART:
+                return self._database.decode(piece)
+            return self._opened(parts.get(piece[1:]) or self._parts.get(piece[1:]))
+
+        if isinstance(outline, dict):
+            return {name: value(piece) for name, piece in outline.items()}
+        return value(outline)
+
+    def _opened(self, body: Any) -> Any:
+        try:
+            return self._database.decode(zlib.decompress(body).decode())
+        except (TypeError, ValueError, zlib.error):
+            raise self._database.damaged("a model call is lost or altered") from None
+
+
+def _reply(row: list[Any]) -> Reply:
+    reply = Reply(*row)
+    return reply._replace(usage=Usage(*reply.usage))
+
+
+def _pieces(outline: Any) -> Iterator[str]:
+    for piece in outline.values() if isinstance(outline, dict) else [outline]:
+        yield from piece if isinstance(piece, list) else [piece]

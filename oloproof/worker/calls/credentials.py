@@ -1,0 +1,87 @@
+"""Keeps credentials out of a stored call, and picks the headers that belong in its key."""
+
+import re
+from collections.abc import Sequence
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from oloproof.core.canonical import digest
+from oloproof.core.credentials import is_credential
+from oloproof.core.secrets import Secrets
+
+Headers = Sequence[Sequence[str]]
+
+_SECRET_NAME = re.compile(
+    r"(^|[-_])(auth|authorization|cookie|(api|access|subscription)?key|token|secret|password"
+    r"|sig|signature|credential|appid)$"
+)
+_PAGE_TOKEN = re.compile(r"(page|next|continuation|cursor)[-_]token$")
+_SECRET_FIELD = re.compile(
+    r'"((?:api_?[kK]ey|[aA]uthorization(?:_token)?|access_token))": ?"(?:Bearer )?([^"\\]+)"'
+)
+_ROUTING = re.compile(
+    r"anthropic-(version|beta)|openai-beta|api-version|x-portkey-(config|virtual-key)"
+    r"|.*\b(model|route|routing|provider|deployment|target)\b.*"
+)
+# These differ from one request, or one version of a library, to the next.
+_INCIDENTAL = re.compile(
+    r"host|date|connection|keep-alive|user-agent|accept-encoding|content-(length|encoding)"
+    r"|transfer-encoding|traceparent|tracestate|baggage|sentry-trace|alt-svc|server"
+    r"|(x-stainless|x-amz|amz-sdk|x-fern|x-datadog|x-goog-api|cf)-.*|.*(correlation|trace)-id"
+    r"|.*idempotency.*|openai-(organization|project)|anthropic-organization-id"
+)
+
+
+def learn_from(headers: Headers, url: str, body: str, secrets: Secrets) -> None:
+    """Mask from now on any key in the request, even one that no variable holds."""
+    parts = urlsplit(url)
+    named = [*headers, *parse_qsl(parts.query), ("password", parts.password or "")]
+    found = [(name, value) for name, value in named if _is_secret(name)]
+    if any(word in body for word in ('_key"', 'Key"', 'uthorization"', '_token"')):
+        found += _SECRET_FIELD.findall(body)
+    for name, value in found:
+        value = value.strip().rpartition(" ")[2]
+        # An AWS signature is new in each request, and is of no use once that has been sent.
+        is_new = secrets.mask(value) == value and not value.startswith("Signature=")
+        if is_new and name.lower() != "cookie" and is_credential("A_KEY", value):
+            secrets.add(name.lower(), value)
+
+
+def public_url(url: str) -> str:
+    parts = urlsplit(url)
+    pairs = parse_qsl(parts.query, keep_blank_values=True, errors="surrogateescape")
+    kept = [(n, v) for n, v in pairs if not (_is_secret(n, v) or n.lower().startswith("x-amz-"))]
+    host, query = parts.netloc.rpartition("@")[2].lower(), urlencode(kept, errors="surrogateescape")
+    return parts._replace(netloc=host, query=query, fragment="").geturl()
+
+
+def routing_of(headers: Headers, every_header: bool) -> str:
+    """A digest of the headers that can change the reply. In an unknown API, nearly any can."""
+    named = sorted((name.lower(), value) for name, value in headers)
+    kept = [
+        (name, value.partition("; boundary=")[0])
+        for name, value in named
+        if _ROUTING.fullmatch(name)
+        or (every_header and _is_lasting(name) and not name.endswith("request-id"))
+    ]
+    return digest(kept) if kept else ""
+
+
+def public_headers(headers: Headers) -> list[list[str]]:
+    """A reply's headers, without its cookies and without those that describe its raw bytes."""
+    return [[name.lower(), value] for name, value in headers if _is_lasting(name.lower())]
+
+
+def _is_lasting(name: str) -> bool:
+    return not (_INCIDENTAL.fullmatch(name) or _is_secret(name))
+
+
+def _is_secret(name: str, value: str | None = None) -> bool:
+    """Given a value, a plain one such as `?key=refunds` is a setting, and stays in the key."""
+    name = name.lower()
+    if not _SECRET_NAME.search(name) or _PAGE_TOKEN.search(name):
+        return False
+    return (
+        value is None
+        or is_credential(name.replace("-", "_"), value)
+        or is_credential("A_KEY", value)
+    )

@@ -1,0 +1,199 @@
+"""A loopback address for one run of a program, through which its model calls are observed."""
+
+import secrets
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from functools import cached_property, partial
+from time import perf_counter
+
+import h11
+import httpx
+import trio
+
+from oloproof.core.calls import Patience, Reply, as_bytes, from_bytes
+from oloproof.core.canonical import compact
+from oloproof.providers.transport import new_client
+from oloproof.worker.calls.addresses import destination, redirected
+from oloproof.worker.calls.credentials import Headers
+from oloproof.worker.calls.observer import WITHDRAWN, Observer, Received
+from oloproof.worker.calls.tape import Tape
+
+_NOT_FORWARDED = (
+    *("host", "connection", "keep-alive", "expect", "upgrade"),
+    *("content-length", "transfer-encoding", "accept-encoding"),
+)
+
+
+class _Caller:
+    """One connection from the program."""
+
+    def __init__(self, stream: trio.SocketStream) -> None:
+        self._stream = stream
+        self._http = h11.Connection(h11.SERVER)
+
+    async def request(self) -> tuple[str, str, Headers, bytes] | None:
+        """The method, the target, the headers and the body. None once the program has left."""
+        if self._http.our_state is h11.DONE:
+            self._http.start_next_cycle()
+        head, body = None, bytearray()
+        while not isinstance(event := self._http.next_event(), h11.EndOfMessage):
+            if event is h11.NEED_DATA:
+                if self._http.they_are_waiting_for_100_continue:
+                    await self._send(h11.InformationalResponse(status_code=100, headers=[]))
+                self._http.receive_data(await self._stream.receive_some())
+            elif isinstance(event, h11.Request):
+                head = event
+            elif isinstance(event, h11.Data):
+                body += event.data
+            else:
+                return None
+        assert head is not None
+        named = ((name.decode(), value.decode("latin-1")) for name, value in head.headers)
+        headers = [(name, value) for name, value in named if name not in _NOT_FORWARDED]
+        return head.method.decode(), head.target.decode(), headers, bytes(body)
+
+    async def begin(self, status: int, headers: Headers) -> None:
+        dropped = (*_NOT_FORWARDED, "content-encoding")
+        kept = [(n.encode(), v.encode("latin-1")) for n, v in headers if n.lower() not in dropped]
+        await self._send(h11.Response(status_code=status, headers=kept))
+
+    async def write(self, piece: bytes) -> None:
+        await self._send(h11.Data(data=piece))
+
+    async def end(self) -> None:
+        await self._send(h11.EndOfMessage())
+
+    async def refuse(self, status: int, message: str) -> None:
+        await self.begin(status, [("content-type", "application/json")])
+        await self.write(compact({"error": {"message": f"oloproof: {message}"}}).encode())
+        await self.end()
+
+    async def _send(self, event: h11.Event) -> None:
+        await self._stream.send_all(self._http.send(event) or b"")
+
+
+class Loopback:
+    """It forwards only to the addresses that the program's own variables had."""
+
+    def __init__(self, observer: Observer, environ: Mapping[str, str]) -> None:
+        self._observer = observer
+        self._environ = environ
+
+    @cached_property
+    def _client(self) -> httpx.AsyncClient:
+        return new_client(True, connections=None)
+
+    async def aclose(self) -> None:
+        if "_client" in vars(self):
+            with trio.move_on_after(1, shield=True):
+                await self._client.aclose()
+
+    @asynccontextmanager
+    async def serving(self, tape: Tape, seconds: float) -> AsyncIterator[dict[str, str]]:
+        """Gives the variables to set for a program that may take `seconds`.
+
+        A random path keeps the machine's other users out.
+        """
+        [listener] = await trio.open_tcp_listeners(0, host="127.0.0.1")
+        path = f"/{secrets.token_hex(8)}"
+        base = f"http://127.0.0.1:{listener.socket.getsockname()[1]}{path}"
+        serve = partial(self._serve, tape, path, perf_counter() + seconds)
+        async with listener, trio.open_nursery() as nursery:
+            nursery.start_soon(trio.serve_listeners, serve, [listener])
+            yield redirected(base, self._environ)
+            nursery.cancel_scope.cancel()
+
+    async def _serve(
+        self, tape: Tape, path: str, deadline: float, stream: trio.SocketStream
+    ) -> None:
+        caller = _Caller(stream)
+        with suppress(h11.ProtocolError, trio.BrokenResourceError, httpx.HTTPError):
+            while asked := await caller.request():
+                method, target, headers, body = asked
+                is_ours = target.startswith(f"{path}/")
+                if is_ours and (url := destination(target.removeprefix(path), self._environ)):
+                    await self._answer(caller, tape, (method, url, headers, body), deadline)
+                else:
+                    await caller.refuse(404, "this address forwards only to the program's models")
+
+    async def _answer(
+        self, caller: _Caller, tape: Tape, asked: tuple[str, str, Headers, bytes], deadline: float
+    ) -> None:
+        method, url, headers, body = asked
+        started = perf_counter()
+        request = self._observer.request(method, url, headers, from_bytes(body))
+        if request is None:
+            await self._forward(caller, asked, _Recording())
+            await caller.end()
+            return
+        # The official SDKs name their own timeout, in seconds.
+        limit = next((v for n, v in headers if n == "x-stainless-timeout" and v.isdigit()), None)
+        gap_ms, left_ms = int(limit) * 1000 if limit else None, (deadline - started) * 1000
+        number = tape.open(request, Patience(gap_ms, deadline_ms=left_ms))
+        ruling = await tape.ruling(number)
+        if ruling.refusal:
+            await caller.refuse(400, ruling.refusal)
+            return
+        if ruling.reply:
+            await _replay(caller, ruling.reply, started if ruling.paced else None)
+        else:
+            recording = _Recording()
+            try:
+                await self._forward(caller, asked, recording)
+            finally:
+                tape.finish(number, self._observer.reply(request, recording.received()))
+        await caller.end()
+
+    async def _forward(
+        self, caller: _Caller, asked: tuple[str, str, Headers, bytes], recording: "_Recording"
+    ) -> None:
+        """A failure is passed on by dropping the connection, as the program would have seen it."""
+        method, url, headers, body = asked
+        sent = [(name.encode(), value.encode("latin-1")) for name, value in headers]
+        try:
+            async with self._client.stream(method, url, headers=sent, content=body) as response:
+                given = [(n.decode(), v.decode("latin-1")) for n, v in response.headers.raw]
+                recording.begin(response.status_code, given)
+                await caller.begin(response.status_code, given)
+                async for piece in response.aiter_bytes():
+                    recording.add(piece)
+                    await caller.write(piece)
+                recording.ended = True
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            recording.error = type(error).__name__
+            raise httpx.TransportError(recording.error) from None
+
+
+class _Recording:
+    def __init__(self) -> None:
+        self._started = perf_counter()
+        self._head = Received()
+        self._body = bytearray()
+        self._marks: list[list[float]] = []
+        self.ended = False
+        self.error = ""
+
+    def begin(self, status: int, headers: Headers) -> None:
+        self._head = Received(status, headers)
+        self.add(b"")
+
+    def add(self, piece: bytes) -> None:
+        self._body += piece
+        self._marks.append([round((perf_counter() - self._started) * 1000, 1), len(self._body)])
+
+    def received(self) -> Received:
+        body, marks = from_bytes(bytes(self._body)), self._marks or WITHDRAWN.marks
+        return self._head._replace(body=body, marks=marks, ended=self.ended, error=self.error)
+
+
+async def _replay(caller: _Caller, reply: Reply, started: float | None) -> None:
+    """If it has a time at which it `started`, each piece waits as long as the real one did."""
+    body, start = as_bytes(reply.body), None
+    for due, end in reply.marks:
+        if started is not None:
+            await trio.sleep(max(0, started + due / 1000 - perf_counter()))
+        if start is None:
+            await caller.begin(reply.status, reply.headers)
+        elif end > start:
+            await caller.write(body[start : int(end)])
+        start = int(end)

@@ -1,0 +1,59 @@
+"""What a running action needs of the build that keeps its model calls."""
+
+from contextvars import ContextVar
+from typing import Protocol
+
+from oloproof.core.calls import Patience, Reply, Request, Ruling
+
+
+class Tape(Protocol):
+    """The model calls of one target, or those that a step makes outside any case."""
+
+    replicate: int
+
+    @property
+    def position(self) -> int:
+        """The number that its next call will get."""
+
+    def open(self, request: Request, patience: Patience) -> int:
+        """Number a call. This is not async, so that equal requests keep their order."""
+
+    async def ruling(self, number: int) -> Ruling: ...
+
+    def finish(self, number: int, reply: Reply) -> None:
+        """Take the reply to a call that was made live."""
+
+    def rewind(self, position: int) -> None:
+        """Forget the calls from here on, since their attempt is being repeated."""
+
+    def reject(self, position: int) -> None:
+        """Never replay the simulated user's calls from here on, whose replies were unusable."""
+
+
+CURRENT_TAPE: ContextVar[Tape] = ContextVar("tape")
+"""The tape of the target that this task is building."""
+
+
+class Unrecorded:
+    """A tape that keeps nothing, for code whose calls must always be live."""
+
+    replicate = 1
+    position = 0
+
+    def __init__(self, refusal: str = "") -> None:
+        self._refusal = refusal
+
+    def open(self, request: Request, patience: Patience) -> int:
+        return 0
+
+    async def ruling(self, number: int) -> Ruling:
+        return Ruling(refusal=self._refusal)
+
+    def finish(self, number: int, reply: Reply) -> None:
+        pass
+
+    def rewind(self, position: int) -> None:
+        pass
+
+    def reject(self, position: int) -> None:
+        pass

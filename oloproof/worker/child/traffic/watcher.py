@@ -1,0 +1,83 @@
+"""Patches each HTTP library as it is imported, and notes the other hosts that user code reaches."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from collections.abc import Callable
+from contextvars import ContextVar
+from types import FrameType, ModuleType
+from typing import TYPE_CHECKING, Any
+
+from oloproof.sdk import CurrentCase
+from oloproof.worker.child.read_log import ReadLog
+
+if TYPE_CHECKING:
+    from oloproof.worker.child.traffic.line import Line
+
+IN_A_CALL: ContextVar[bool] = ContextVar("oloproof model call", default=False)
+"""Set while a library makes a model call, whose retries and sockets are then not seen again."""
+
+UNDER_A_TIMEOUT: ContextVar[bool] = ContextVar("oloproof timeout", default=False)
+"""Set on a pool's thread if the code that waits for it may give up."""
+
+# The module of this package that patches each library.
+PATCHES = {
+    "httpx": "for_httpx",
+    "httpx2": "for_httpx",
+    "urllib3": "for_urllib3",
+    "urllib.request": "for_urllib",
+    "aiohttp": "for_aiohttp",
+    "litellm.rust_bridge.runtime": "for_litellm",
+    "concurrent.futures.thread": "for_threads",
+}
+
+
+class TrafficWatcher:
+    def __init__(
+        self, log: ReadLog, send: Callable[[int, str], None], rulings_fd: int, also: list[str]
+    ) -> None:
+        """`send` writes to the parent, which answers on `rulings_fd`. `also` is `replay_also`."""
+        self.log = log
+        self.also = also
+        self.at_import = True
+        self.line: Line | None = None  # Made when the first HTTP library is imported.
+        self._send = send
+        self._rulings_fd = rulings_fd
+        self._named_ports: set[Any] = set()
+
+    def install(self) -> None:
+        for name in PATCHES.keys() & sys.modules.keys():
+            self.patch(name, sys.modules[name])
+
+    def patch(self, name: str, module: ModuleType) -> None:
+        with self.log.quiet():
+            patches = importlib.import_module(f"{__package__}.{PATCHES[name]}")
+            if self.line is None and PATCHES[name] != "for_threads":
+                from oloproof.worker.child.traffic.line import Line
+
+                self.line = Line(self._send, self._rulings_fd)
+            patches.install(module, self)
+
+    def end_case(self, case: CurrentCase) -> None:
+        """Report the streams that the case left open, before its own reply."""
+        for exchange in [*case._open_calls]:
+            exchange.close()
+
+    def note_host(self, host: str, port: Any) -> None:
+        self._named_ports.add(port)
+        self.log.add("host", host if port in (None, 0, 80, 443) else f"{host}:{port}")
+
+    def resolved(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+        """Hears of each look-up of a host's name."""
+        host, port = arguments[:2]
+        host = host.decode(errors="replace") if isinstance(host, bytes) else host
+        if host and port and not IN_A_CALL.get():
+            self.note_host(host, port)
+
+    def connected(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+        """Hears of each connection. One that follows a look-up is already known by its name."""
+        address = arguments[1]
+        is_new = isinstance(address, tuple) and address[1] not in self._named_ports
+        if is_new and not IN_A_CALL.get():
+            self.note_host(str(address[0]), address[1])

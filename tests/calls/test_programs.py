@@ -1,0 +1,84 @@
+"""A command's calls, which go through a loopback address."""
+
+import sys
+
+import pytest
+
+from oloproof.worker.calls.addresses import destination
+from tests.calls.apps import KEY, check, error, paid_by, verdicts
+
+
+def program(app, answer, **settings):
+    app.write(
+        "bot.py", f"import sys\nfrom client import *\ngiven = json.load(sys.stdin)\n{answer}\n"
+    )
+    app.system(command=[sys.executable, "bot.py"], **settings)
+
+
+@pytest.mark.parametrize("call", ["agent(given)", "''.join(pieces(given))"])
+def test_a_program_that_opts_in_is_observed_and_replayed(app, vendor, call):
+    vendor.gzipped = True
+    program(app, f"print(json.dumps({call}))", replay="all")
+    app.config(evaluators=[check("own", "model_calls[0].messages[0].content == input")])
+    app.build()
+    assert {seen.headers["authorization"] for seen in vendor.paid()} == {f"Bearer {KEY}"}
+    assert verdicts(app, "own") == [True] * 4
+    answers = app.outputs()
+    app.write("notes.txt", "Any file may matter to a program.")
+    assert paid_by(app, vendor) == 0
+    assert "execution 0 hit/4 miss" in app.said
+    assert app.outputs() == answers
+    del app.env["OPENAI_API_KEY"]
+    assert paid_by(app, vendor, "--recheck", "--replay-only") == 0
+
+
+def test_a_program_that_has_not_opted_in_keeps_its_own_address(app, vendor):
+    program(app, "print(json.dumps([given, URL]))")
+    app.build()
+    assert app.outputs()["c0"][1] == f"{vendor.url}/v1"
+    assert "observed under `replay: all`" in app("inspect", "latest", "--case", "c0", "--calls")
+
+
+def test_a_programs_outage_is_known_without_exit_75(app, vendor):
+    program(app, "print(json.dumps(ask(given)))", replay="all")
+    vendor.fault = lambda seen: error(503) if "Q1" in seen.prompt else None
+    app.build(code=5)
+    vendor.fault = lambda seen: None
+    assert paid_by(app, vendor) == 1
+
+
+def test_a_budget_stops_a_program_that_loops(app, vendor):
+    program(app, "while True: ask(given)", replay="all")
+    app.config(budget={"model_calls": 6})
+    assert paid_by(app, vendor, code=5) == 6
+
+
+def test_the_address_forwards_nothing_outside_its_own_path(app, vendor):
+    other = "httpx.URL(URL).copy_with(path='/OPENAI_BASE_URL/chat/completions')"
+    program(app, f"print(http.post({other}, json=body(given)).status_code)", replay="all")
+    app.build()
+    assert set(app.outputs().values()) == {404}
+    assert vendor.taken() == []
+
+
+@pytest.mark.parametrize(
+    ("target", "environ", "url"),
+    [
+        ("/OPENAI_BASE_URL/responses", {}, "https://api.openai.com/v1/responses"),
+        (
+            "/OPENAI_API_BASE/embeddings",
+            {"OPENAI_BASE_URL": "http://a/v1/"},
+            "http://a/v1/embeddings",
+        ),
+        ("/ANTHROPIC_BASE_URL/v1/messages", {}, "https://api.anthropic.com/v1/messages"),
+        ("/ANTHROPIC_BASE_URL/messages", {}, "https://api.anthropic.com/v1/messages"),
+        (
+            "/ANTHROPIC_BASE_URL/messages",
+            {"ANTHROPIC_BASE_URL": "http://a/v1"},
+            "http://a/v1/messages",
+        ),
+        ("/HOME/messages", {"HOME": "http://a"}, None),
+    ],
+)
+def test_each_variable_leads_where_it_did(target, environ, url):
+    assert destination(target, environ) == url
