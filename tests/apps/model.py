@@ -162,8 +162,12 @@ def embeddings(request):
 
 
 def embed(text):
-    """A unit vector of hashed keywords, so that texts which share words are near each other."""
-    counts = [0] * DIMENSIONS
+    """A unit vector of hashed keywords, so that texts which share words are near each other.
+
+    A little noise, the same for the same text, breaks the ties that Chroma would break at random.
+    """
+    noise = random.Random(text)
+    counts = [noise.uniform(0, 0.004) for _ in range(DIMENSIONS)]
     for word in keywords(text):
         counts[zlib.crc32(word.encode()) % DIMENSIONS] += 1
     length = math.hypot(*counts) or 1
