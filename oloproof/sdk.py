@@ -45,7 +45,10 @@ class CurrentCase:
         self.config = config
         self.replicate = replicate
         self._request_id = -1
+        self._thread = 0
         self._open_calls: set[Any] = set()
+        self._calling_tasks: set[Any] = set()
+        self._last_jobs: dict[Any, Any] = {}
         self._usage: list[tuple[str | None, int | None, int | None, float | None]] = []
         self._artifacts: dict[str, Any] = {}
         self._user: SimulatedUser | None = None

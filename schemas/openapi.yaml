@@ -34,10 +34,47 @@ paths:
           description: The provider's reply.
           headers:
             X-Oloproof-Model: {description: The PROVIDER/MODEL that answered., schema: {type: string}}
+            X-Oloproof-Dropped: {description: What was left out or changed because the provider would refuse it., schema: {type: string}}
           content:
             application/json: {schema: {type: object}}
             text/event-stream: {schema: {type: string}}
         default: *error
+  /v1/responses:
+    post:
+      operationId: responses
+      summary: OpenAI's Responses API, passed on to the provider that `model` names. It needs a write key.
+      requestBody: &passed
+        required: true
+        content: {application/json: {schema: {type: object, required: [model]}}}
+      responses: &passed_back
+        "200":
+          description: The provider's reply.
+          content:
+            application/json: {schema: {type: object}}
+            text/event-stream: {schema: {type: string}}
+        default: *error
+  /v1/embeddings:
+    post:
+      operationId: embeddings
+      summary: OpenAI's embeddings, passed on in the same way.
+      requestBody: *passed
+      responses: *passed_back
+  /v1/models:
+    get:
+      operationId: listModels
+      summary: Every provider's models, each as PROVIDER/MODEL.
+      responses: &models
+        "200":
+          description: In OpenAI's form.
+          content: {application/json: {schema: {type: object}}}
+        default: *error
+  /v1/models/{model}:
+    get:
+      operationId: getModel
+      summary: One of those models.
+      parameters:
+        - {name: model, in: path, required: true, schema: {type: string}}
+      responses: *models
   /v1/experiments:
     get:
       operationId: listExperiments

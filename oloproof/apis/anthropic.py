@@ -20,7 +20,11 @@ from oloproof.core.values import as_text
 _INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 # The application runs these itself. Any other kind of tool runs at the vendor.
 _OWN_TOOLS = ("custom", "bash_", "text_editor_", "computer_", "memory_")
+_DISCARDED = "schema_enforcement_failed"
+_UNPROCESSABLE = 422
 _STOPS = {
+    **dict.fromkeys(("end_turn", "stop_sequence", "tool_use"), Stop.FINISHED),
+    **dict.fromkeys(("pause_turn", "compaction"), Stop.CUT_SHORT),
     "refusal": Stop.REFUSED,
     "max_tokens": Stop.CUT_SHORT,
     "model_context_window_exceeded": Stop.CUT_SHORT,
@@ -56,10 +60,15 @@ class MessagesReading(Reading):
     def _add_head(self, holder: Data) -> None:
         """Each count of tokens is the total so far, so a later one replaces an earlier one."""
         self._note(holder)
-        self.stop = _STOPS.get(as_text(holder.get("stop_reason")), self.stop)
+        self._stop_for(holder.get("stop_reason"), _STOPS)
+        if holder.get("stop_reason") == _DISCARDED:
+            self.error_status = _UNPROCESSABLE  # It says something about the model and the schema.
+        details = part(holder, "stop_details")
+        self.explanation = text_of(details.get("explanation") or details.get("category"))
         self._usage |= {name: n for name, n in part(holder, "usage").items() if n is not None}
         self.input_tokens = tokens(self._usage, *_INPUT_TOKENS)
         self.output_tokens = tokens(self._usage, "output_tokens")
+        self.cached_tokens = tokens(self._usage, "cache_read_input_tokens")
 
     def _add_block(self, place: str, block: Data) -> None:
         self.pieces.append(text_of([block]))

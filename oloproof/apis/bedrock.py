@@ -33,6 +33,7 @@ class ConverseReading(Reading):
         if usage := data.get("usage"):
             self.input_tokens = tokens(usage, *_INPUT_TOKENS)
             self.output_tokens = tokens(usage, "outputTokens")
+            self.cached_tokens = tokens(usage, "cacheReadInputTokens")
         if message := part(part(data, "output"), "message"):
             self.complete = True
             for number, block in enumerate(objects(message.get("content"))):

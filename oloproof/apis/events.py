@@ -14,6 +14,11 @@ class Event(NamedTuple):
     raw: bytes
     data: str | None  # None for a comment.
 
+    @property
+    def name(self) -> str:
+        lines = (line[6:] for line in self.raw.splitlines() if line.startswith(b"event:"))
+        return next(lines, b"").strip().decode(errors="replace")
+
 
 class Events:
     def __init__(self) -> None:

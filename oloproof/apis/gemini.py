@@ -23,6 +23,7 @@ class GeminiReading(Reading):
         self._note(data, "modelVersion")
         if usage := data.get("usageMetadata"):
             self.input_tokens = tokens(usage, "promptTokenCount", "toolUsePromptTokenCount")
+            self.cached_tokens = tokens(usage, "cachedContentTokenCount")
             made = tokens(usage, "candidatesTokenCount", "thoughtsTokenCount")
             self.output_tokens = None if self.input_tokens is None else made or 0
         if part(data, "promptFeedback").get("blockReason"):

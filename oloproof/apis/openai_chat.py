@@ -16,10 +16,16 @@ from oloproof.apis.shapes import (
     text_of,
     tokens,
 )
-from oloproof.core.values import as_text
+from oloproof.core.values import as_text, lookup
 
 _SEARCH_FIELDS = ("web_search_options", "search_parameters", "data_sources", "plugins")
 _SEARCH_MODELS = re.compile(r"-search\b|:online$|\bsonar\b|\bcompound\b")
+_STOPS = {
+    **dict.fromkeys(("stop", "tool_calls", "function_call", "tool_use"), Stop.FINISHED),
+    **dict.fromkeys(("eos", "eos_token", "end_turn", "stop_sequence"), Stop.FINISHED),
+    **dict.fromkeys(("length", "max_tokens", "model_length"), Stop.CUT_SHORT),
+    **dict.fromkeys(("content_filter", "refusal", "safety", "recitation"), Stop.REFUSED),
+}
 # LangChain's messages have a `type` in place of a role.
 _ROLES = {"developer": "system", "function": "tool", "human": "user", "ai": "assistant"}
 
@@ -32,24 +38,30 @@ class ChatReading(Reading):
         if data.get("type") == "[DONE]":
             self.complete = self.finished or bool(self.pieces)
         if usage := data.get("usage") or part(data, "x_groq").get("usage"):
-            self.input_tokens = tokens(usage, "prompt_tokens")
-            self.output_tokens = tokens(usage, "completion_tokens")
+            self._count(usage)
         for choice in objects(data.get("choices")):
             reason = choice.get("finish_reason")
             self.finished = self.finished or bool(reason)
-            if reason == "error":
-                self.error = self.error or "the model stopped with an error"
+            self._note(choice)
             if not choice.get("index"):
                 self._add_choice(choice, reason)
+
+    def _count(self, usage: Any) -> None:
+        """Gemini and xAI leave reasoning out of `completion_tokens`, but not out of the total."""
+        self.input_tokens = given = tokens(usage, "prompt_tokens")
+        self.output_tokens = made = tokens(usage, "completion_tokens")
+        if given is not None and (total := tokens(usage, "total_tokens")) is not None:
+            self.output_tokens = max(made or 0, total - given)
+        cached = tokens(lookup(usage, ["prompt_tokens_details"]), "cached_tokens")
+        self.cached_tokens = cached or tokens(usage, "prompt_cache_hit_tokens")
 
     def _add_choice(self, choice: Data, reason: Any) -> None:
         said = part(choice, "delta") or part(choice, "message")
         if isinstance(choice.get("message"), dict) and "delta" not in choice:
             self.complete = True
-        if said.get("refusal") or reason == "content_filter":
+        if said.get("refusal"):
             self.stop = Stop.REFUSED
-        elif reason == "length":
-            self.stop = Stop.CUT_SHORT
+        self._stop_for(reason, _STOPS)
         self.pieces.append(text_of(said.get("content") or said.get("refusal")))
         for position, call in enumerate(_calls_in(said)):
             # Some servers give each whole call the index 0, or none. Its id then tells it apart.

@@ -46,6 +46,8 @@ class ResponsesReading(Reading):
         self.complete = done and isinstance(response.get("output"), list)
         self.input_tokens = tokens(response.get("usage"), "input_tokens")
         self.output_tokens = tokens(response.get("usage"), "output_tokens")
+        details = part(part(response, "usage"), "input_tokens_details")
+        self.cached_tokens = tokens(details, "cached_tokens")
         if items := objects(response.get("output")):
             messages = (item for item in items if item.get("type") == "message")
             blocks = (block for item in messages for block in objects(item.get("content")))

@@ -1,15 +1,18 @@
 """The one form in which every API's messages and replies are read."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, ClassVar, NamedTuple
 
 from oloproof.apis.events import Events
-from oloproof.core.values import ABSENT, as_text, is_amount, parse_json
+from oloproof.core.records import Usage
+from oloproof.core.values import ABSENT, as_text, brief, is_amount, parse_json
 
 Data = dict[str, Any]
+BAD_GATEWAY = 502
 
 
 class Stop(StrEnum):
@@ -56,13 +59,19 @@ class Reading(ABC):
         self.stop = Stop.FINISHED
         self.input_tokens: int | None = None
         self.output_tokens: int | None = None
+        self.cached_tokens: int | None = None  # Of the input tokens.
+        self.explanation = ""  # Of a refusal.
         self.complete = False  # A whole reply was read, or a stream's final event.
         self.finished = False  # The model has stopped, although its usage may still follow.
-        self.error = ""
+        self.error = ""  # If set, nothing else in the reply may be used.
+        self.error_status = BAD_GATEWAY  # The HTTP status that the error stands for.
 
     @property
     def text(self) -> str:
         return "".join(self.pieces)
+
+    def usage(self, model: str | None) -> Usage:
+        return Usage(model, self.input_tokens, self.output_tokens, None, self.cached_tokens)
 
     def said(self) -> Said:
         return Said("assistant", self.text, [*self.calls.values()])
@@ -78,6 +87,15 @@ class Reading(ABC):
         if error := holder.get("error"):
             message = error.get("message") if isinstance(error, dict) else None
             self.error = as_text(message or error)
+            self.error_status = status_in(error) or BAD_GATEWAY
+
+    def _stop_for(self, reason: Any, stops: Mapping[str, Stop]) -> None:
+        """A reason that is not known to end an answer is an error."""
+        name = as_text(reason).partition(":")[0].lower()  # Gemini writes `content_filter: WHY`.
+        if name in stops:
+            self.stop = self.stop if self.stop == Stop.REFUSED else stops[name]
+        elif reason and not self.error:
+            self.error = f"the model stopped with the reason {brief(reason)}"
 
 
 class Api(ABC):
@@ -115,6 +133,12 @@ class Api(ABC):
                 yield {"type": "[DONE]"}
             elif event.data and isinstance(data := parse_json(event.data, lenient=True), dict):
                 yield data
+
+
+def status_in(error: Any) -> int | None:
+    """The HTTP status that an error in a body gives as its code, if it gives one."""
+    code = as_text(error.get("code")) if isinstance(error, dict) else ""
+    return int(code) if re.fullmatch(r"[45][0-9][0-9]", code) else None
 
 
 def objects(value: Any) -> list[Data]:

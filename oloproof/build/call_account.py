@@ -21,9 +21,7 @@ class CallAccount:
         self._live: Counter[tuple[str, str]] = Counter()  # By reason and host.
         self._unknown_usage = 0
         self.differences: list[tuple[str, str]] = []  # A target, and where its request changed.
-        self.spent: dict[
-            str, Spend
-        ] = {}  # What no target's own usage shows, by a name such as USER.
+        self.spent: dict[str, Spend] = {}  # What no target's usage shows, by a name such as USER.
         self.saved: dict[str, Spend] = {}
 
     @property
@@ -44,7 +42,7 @@ class CallAccount:
         for usage in calls:
             spend = (self.spent if paid else self.saved).setdefault(name, Spend())
             spend.targets += 1
-            spend.count_call(usage, self._pricing.cost([usage]))
+            spend.count_call(usage, self._pricing)
 
     def notes(self) -> Iterator[str]:
         for (reason, host), number in self._live.items():
@@ -56,7 +54,7 @@ class CallAccount:
                 )
             elif reason == NO_CASE:
                 yield (
-                    f"{calls} belonged to no case, and so cannot be replayed. Make each call "
+                    f"{calls} belonged to no running case, and cannot be replayed. Make each call "
                     "inside its case: on its thread, in its task or in a ThreadPoolExecutor."
                 )
             else:
@@ -64,7 +62,7 @@ class CallAccount:
         if self._unknown_usage:
             yield (
                 f"The usage of {count(self._unknown_usage, 'model call')} is unknown, because the "
-                "replies gave none. An OpenAI stream gives it only with `include_usage`."
+                "replies gave none. If they are OpenAI streams, ask for it with `include_usage`."
             )
         if self.differences:
             target, difference = self.differences[0]

@@ -27,7 +27,7 @@ def paid_cell_of(target: Target | None, pricing: Pricing) -> Cell:
 
 
 def with_usage(cell: Cell, calls: Sequence[Usage], pricing: Pricing) -> Cell:
-    _, input_tokens, output_tokens, cost_usd = total_usage(calls, pricing)
+    input_tokens, output_tokens, cost_usd = total_usage(calls, pricing)[1:4]
     return cell._replace(input_tokens=input_tokens, output_tokens=output_tokens, cost_usd=cost_usd)
 
 

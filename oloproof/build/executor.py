@@ -50,6 +50,7 @@ class Executor:
                 interrupts.run(self._main, self._control.interrupt)
         finally:
             self._rows.close_all()
+        self._book.retire_superseded()
         return self._control.stop
 
     async def _main(self, pipes: trio.Nursery, groups: ProcessGroups) -> None:

@@ -60,7 +60,9 @@ class Ledger:
                         self._count_observed(target, cell, spent, saved)
                         seen = seen or step.gives_answer
                     else:
-                        (spent if target.built else saved).count(cell)
+                        (own := spent if target.built else saved).count(cell)
+                        if result.usage and cell.cost_usd is None:
+                            own.name_unlisted(result.usage, pricing)
                     if result.prefix:
                         extend(lengths, *result.prefix)
                     if step.gives_answer:
@@ -116,7 +118,7 @@ class Ledger:
         bill = target.bill or (Bill(usage, ()) if target.built else Bill((), usage))
         for spend, calls in ((spent, bill.paid), (saved, bill.replayed)):
             for call in calls:
-                spend.count_call(call, self._plan.graph.pricing.cost([call]))
+                spend.count_call(call, self._plan.graph.pricing)
 
     def _note_answer(self, target: Target) -> None:
         assert target.result is not None

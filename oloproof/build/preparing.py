@@ -120,6 +120,8 @@ class PrepareRun:
                 if tape.refusal and tape.refusal.is_result
                 else "Mend it and run again."
             )
+            if tape.refusal:
+                said = self._said  # The stack would show only where the refusal was raised.
             if self._later_outputs:
                 advice += (
                     f" It cannot see the outputs of later steps ({summarise(self._later_outputs)})."
@@ -207,7 +209,8 @@ class PrepareRun:
             (),
             observed=outcome.observed,
         )
-        self._results.add(target.key, target.result, Payload(facts), False, True)
+        reusable = not self._workspace.placeholders
+        self._results.add(target.key, target.result, Payload(facts), False, reusable)
 
     def _failed(self, cause: str, said: str, advice: str) -> StepError:
         commit = self._workspace.commit

@@ -1,6 +1,6 @@
 """oloproof.yaml, compiled: all that a build needs to know, with every mistake found first."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -27,6 +27,7 @@ from oloproof.core.runs import SYSTEM, Metric, MetricKind
 from oloproof.errors import Problems, UsageError, suggest
 from oloproof.evaluators.base import Evaluator
 from oloproof.evaluators.dimensions import Dimensions
+from oloproof.graph.actions import Action
 from oloproof.graph.steps import Graph, Pool
 from oloproof.store.cache import ActionCache
 from oloproof.systems import KINDS, load_system
@@ -136,7 +137,7 @@ def compile_suite(
     if source is not None and system is not None:
         with problems.collect():
             every = (step for each in (system, *variants.values()) for step in each.prepare)
-            prepare.refuse_early_reads(every, [source.path, workspace.env_file, *workspace.texts])
+            prepare.refuse_early_reads(every, [*source.paths, workspace.env_file, *workspace.texts])
     if problems.found or source is None or system is None:
         return Compiled(None, source, metrics)
     concurrency = ConcurrencySettings(top.child("concurrency"))
@@ -150,8 +151,8 @@ def compile_suite(
         tuple(evaluators),
         dependencies,
         tuple(metric for metric in (metrics or {}).values() if metric),
-        concurrency.system,
-        concurrency.judge,
+        _limited(top, "system", concurrency.system, (system, *variants.values())),
+        _limited(top, "judge", concurrency.judge, [*evaluators, *([scorer] if scorer else ())]),
         pricing,
         Budget(model_calls=budget.model_calls, tokens=budget.tokens, usd=budget.usd),
         variants,
@@ -159,6 +160,12 @@ def compile_suite(
         dataset=dataset,
     )
     return Compiled(suite, source, metrics)
+
+
+def _limited(top: Section, pool: str, size: int, actions: Iterable[Action]) -> int:
+    """Unless the config gives a pool's size, it is no more than its providers can serve."""
+    limits = (model.most_at_once for action in actions for model in action.models())
+    return size if pool in top.child("concurrency") else min([size, *filter(None, limits)])
 
 
 def compile_system(
@@ -224,7 +231,9 @@ def _pricing(top: Section, problems: Problems) -> Pricing:
     prices = [*map(PriceSettings, sections)]
     named = zip(prices, sections, strict=True)
     require_unique(((price.model, section, "model") for price, section in named), problems)
-    return Pricing({price.model: (price.input_per_mtok, price.output_per_mtok) for price in prices})
+    usual = {price.model: (price.input_per_mtok, price.output_per_mtok) for price in prices}
+    cached = {price.model: price.cached_input_per_mtok for price in prices}
+    return Pricing(usual, {model: price for model, price in cached.items() if price is not None})
 
 
 def _scorer(

@@ -11,6 +11,11 @@ from oloproof.config.document import Section
 from oloproof.config.text import read_text
 from oloproof.core.secrets import Secrets
 
+MODEL_KEYS = (
+    *("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "AZURE_OPENAI_API_KEY"),
+    *("OPENROUTER_API_KEY", "GROQ_API_KEY", "MISTRAL_API_KEY", "DEEPSEEK_API_KEY", "XAI_API_KEY"),
+)
+
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 _NAME_A_SECRET = ("api_key_env", "key_env", "webhook_env")
 
@@ -24,7 +29,7 @@ class Environment:
     secrets: Secrets
     ignored_variables: tuple[str, ...] = ()
     expansions: dict[str, str] = field(default_factory=dict)  # On a cluster, the coordinator's.
-    placeholders: tuple[str, ...] = ()  # The unset key variables that --replay-only has filled in.
+    placeholders: tuple[str, ...] = ()  # The key variables that --replay-only has filled in.
 
     def dotenv_variables(self) -> dict[str, str]:
         """What the `env_file` says, whether or not the real environment overrides it."""
@@ -61,8 +66,12 @@ class Environment:
 
 
 def placeholders_for(names: Iterable[str], environ: Mapping[str, str]) -> dict[str, str]:
-    """A stand-in for each of these keys that is unset or empty, so that a client can be made."""
-    return {name: f"placeholder-key-for-{name}" for name in names if not environ.get(name)}
+    """A stand-in for each of these keys that is unset, so that a client can be made.
+
+    A model's key is replaced even if it is set, or a call that is not seen could still be paid for.
+    """
+    lacking = (name for name in names if name in MODEL_KEYS or not environ.get(name))
+    return {name: f"placeholder-key-for-{name}" for name in lacking}
 
 
 def read_dotenv(path: Path, interpolate: bool) -> dict[str, str]:

@@ -17,9 +17,9 @@ def _template(source: object) -> None:
         )
 
 
-def _prompt(text: str) -> None:
-    _template(text)
-    if ("call_id",) in Template(text).paths:
+def check_prompt(source: object) -> None:
+    _template(source)
+    if ("call_id",) in Template(source).paths:
         raise ExpressionError("`call_id` is for an `http` system, and cannot be read in a prompt.")
 
 
@@ -41,7 +41,6 @@ def _pattern(regex: str, advice: str) -> Callable[[str], None]:
 TEXT_FORMATS: dict[str, Callable[[str], object]] = {
     "expression": lambda text: Expression(text).check((*ROOTS, VERDICTS, *OBSERVED_NAMES)),
     "where": lambda text: Expression(text).check_as_where(),
-    "prompt": _prompt,
     "python-regex": compile_pattern,
     "encoding": _encoding,
     "name": _pattern(r"\w([\w .:+@-]*[\w+])?", "Use letters, digits, spaces and _ - . : + @."),

@@ -25,7 +25,7 @@ def load_json_schema(section: Section, key: str, workspace: Workspace) -> Any:
     source = workspace.read(section, key) if in_file else section[key]
 
     def check() -> Any:
-        schema = _parse(shown(workspace.root / section[key]), source) if in_file else source
+        schema = parse_data(shown(workspace.root / section[key]), source) if in_file else source
         if mistake := _mistake(schema):
             raise section.error(key, f"the schema is wrong: {mistake}", "Mend the schema.")
         return schema
@@ -43,7 +43,8 @@ def validator_for(schema: Any, check_formats: bool = False) -> Any:
     return kind(schema, registry=Registry(), format_checker=checker)
 
 
-def _parse(name: str, text: str) -> Any:
+def parse_data(name: str, text: str) -> Any:
+    """A file of JSON or YAML."""
     import json
 
     from oloproof.config.yaml_reader import YamlReader

@@ -37,7 +37,7 @@ def typed(kind: type[S]) -> "cached_property[S]":
 
 class SuiteSettings(Settings):
     project: str
-    dataset: str | dict[str, Any]
+    dataset: str | list[str] | dict[str, Any]
     replicates: int
     slices: list[str]
     min_slice_support: int
@@ -60,6 +60,7 @@ class PriceSettings(Settings):
     model: str
     input_per_mtok: float
     output_per_mtok: float
+    cached_input_per_mtok: float | None
 
 
 class QuantileSettings(Settings):
@@ -103,6 +104,7 @@ class SystemSettings(CodeSettings):
     config: dict[str, Any] | None
     code_paths: list[str] | None
     simulated_user: dict[str, Any] | None
+    output: str
 
 
 class PrepareSettings(CodeSettings):
@@ -118,8 +120,15 @@ class HttpSettings(Settings):
     body: Any
     output_path: str | None
     usage: dict[str, str] | None
+    artifacts: dict[str, str] | None
+    stream: dict[str, str] | None
     timeout_s: float
     max_attempts: int
+
+
+class StartSettings(Settings):
+    command: list[str]
+    ready: str | None
 
 
 class EndpointSettings(Settings):
@@ -132,12 +141,16 @@ class ModelSettings(EndpointSettings):
     model: str
     temperature: float | None
     max_tokens: int | None
+    params: dict[str, Any] | None
 
 
 class ChatSettings(Settings):
     prompt: str | None
     prompt_file: str
     system_prompt: str | None
+    messages: list[Any] | str | None
+    tools: list[Any] | str | None
+    template: str | None
 
 
 class SimulatedUserSettings(Settings):

@@ -1,10 +1,12 @@
 """Reading users' text files."""
 
+import gzip
 import os
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO, cast
 
 from oloproof.errors import ConfigError, Problem
 
@@ -22,7 +24,7 @@ def open_text(
     path: Path, encoding: str = "utf-8-sig", newline: str | None = None, hint: str = ""
 ) -> Iterator[TextIO]:
     try:
-        with path.open(encoding=encoding, newline=newline) as file:
+        with _open(path, encoding=encoding, newline=newline) as file:
             yield file
     except UnicodeError:
         message = f"this is not {encoding.removesuffix('-sig').upper()} text"
@@ -30,6 +32,9 @@ def open_text(
         raise ConfigError(
             Problem(shown(path), line, message, hint or "Save the file as UTF-8.")
         ) from None
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        hint = "Compress it again with gzip, or take .gz off its name."
+        raise ConfigError(Problem(shown(path), 1, "this is no whole gzip file", hint)) from None
     except OSError as error:
         problem = Problem(shown(path), 1, f"cannot be read: {error.strerror}", "Check the path.")
         raise ConfigError(problem) from None
@@ -44,9 +49,14 @@ def read_text(path: Path) -> str:
     return text
 
 
+def _open(path: Path, **options: Any) -> TextIO:
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    return cast(TextIO, opener(path, "rt", **options))
+
+
 def _undecodable_line(path: Path, encoding: str) -> int:
     try:
-        with path.open(encoding=encoding, errors="replace") as file:
+        with _open(path, encoding=encoding, errors="replace") as file:
             return next((number for number, line in enumerate(file, 1) if "\ufffd" in line), 1)
-    except UnicodeError:
+    except (UnicodeError, OSError, EOFError, zlib.error):
         return 1

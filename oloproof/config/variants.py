@@ -12,8 +12,12 @@ from oloproof.core.values import Location, as_text
 MOST_VARIANTS = 200
 
 # A variant that gives one of a group means it in place of whichever the system has.
-_ALTERNATIVES = ({"callable", "command", "http", "chat"}, {"prompt", "prompt_file"})
-_FREE_FORM = ("config", "body", "response_schema")
+_ALTERNATIVES = (
+    {"callable", "command", "http", "chat"},
+    {"prompt", "prompt_file", "messages"},
+    {"system_prompt", "system_prompt_file"},
+)
+_FREE_FORM = ("config", "body", "response_schema", "params")
 
 
 class _Placed(NamedTuple):

@@ -138,7 +138,10 @@ def load_workspace(
     environ = (read_dotenv(env_file, True) if env_file.is_file() else {}) | dict(os.environ)
     named = key_variables(top.written)
     filled = {} if placeholders is None else placeholders_for([*placeholders, *named], environ)
+    replaced = {name: environ[name] for name in filled if name in environ}
     environ |= filled
+    secrets = Secrets(environ, named)
+    secrets.learn(replaced)
     return Workspace(
         root=root,
         repository=repository,
@@ -146,7 +149,7 @@ def load_workspace(
         python_path=tuple(top["python_path"]),
         env_file=env_file,
         environ=environ,
-        secrets=Secrets(environ, named),
+        secrets=secrets,
         placeholders=tuple(filled),
         cache=cache,
     ).for_system(top.child("system"))

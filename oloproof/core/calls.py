@@ -47,6 +47,7 @@ class Request(NamedTuple):
     at_import: bool = False  # It was made while the application's module was being imported.
     by_user: bool = False  # The simulated user made it, and not the application.
     why_live: str = ""  # Why it is never replayed.
+    keyed_by: Sequence[str] = ()  # The headers or parameters in which it sent a credential.
 
     @property
     def is_chat(self) -> bool:
@@ -75,10 +76,16 @@ class Reply(NamedTuple):
     why_live: str = ""  # Why it is never replayed.
     outage: str = ""  # The outage that the call met, if it met one.
     expired: bool = False  # It was refused because it named a response that the vendor has lost.
+    keyed_by: Sequence[str] = ()  # As for its request. One that sends none of these would fail.
 
     @property
     def is_paid(self) -> bool:
         return self.status < 300 and not self.outage
+
+    @property
+    def may_be_billed(self) -> bool:
+        """A vendor finishes, and charges for, a call that its client gave up on."""
+        return self.status == 200 or (self.status == 0 and "timeout" in self.outage.lower())
 
     @property
     def milliseconds(self) -> float:

@@ -122,6 +122,10 @@ class ProcessGroups:
         self._tell(f"+{process.pid}\n")
         return process
 
+    def ask_to_end(self, process: subprocess.Popen[bytes]) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGTERM)
+
     def kill(self, process: subprocess.Popen[bytes]) -> int:
         """End `process` and all that it started. Returns its exit status."""
         with suppress(ProcessLookupError, PermissionError):

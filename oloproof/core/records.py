@@ -48,6 +48,7 @@ class Usage(NamedTuple):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
+    cached_tokens: int | None = None  # Of the input tokens, those that the provider had cached.
 
 
 class Bill(NamedTuple):
@@ -99,6 +100,7 @@ class Failure(NamedTuple):
     down: bool = False  # The service is not answering.
     group: str = ""  # Stands in for `cause` when grouping, if that differs from case to case.
     transient: bool = False  # An outage, though nothing above says so.
+    forbidden: bool = False  # A 403 that may be about this request alone, or about the key.
 
     @property
     def is_outage(self) -> bool:

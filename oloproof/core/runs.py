@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from oloproof.core.borrowing import Borrowed
+from oloproof.core.money import Pricing
 from oloproof.core.records import Cell, Usage
 
 SYSTEM = "(system)"
@@ -22,6 +23,7 @@ USER = "(simulated user)"
 OUTSIDE = "(outside any case)"
 """Likewise for the model calls of prepare steps and imports, and of cases that were stopped."""
 
+_MOST_UNLISTED = 5
 _RENAMED = {"user_manner": "simulator_digest"}  # As format 1 stored them.
 _CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 
@@ -77,6 +79,7 @@ class Spend:
     priced: int = 0
     unpriced: int = 0
     replayable: int = 0  # The stored model calls that a rerun of them could replay.
+    unlisted: Sequence[str] = ()  # The models that have no price.
 
     @property
     def tokens(self) -> int:
@@ -93,8 +96,13 @@ class Spend:
             self.output_tokens += cell.output_tokens or 0
             self.unpriced += cell.cost_usd is None
 
-    def count_call(self, usage: Usage, cost_usd: float | None) -> None:
+    def name_unlisted(self, calls: Sequence[Usage], pricing: Pricing) -> None:
+        self.unlisted = sorted(pricing.unlisted(calls).union(self.unlisted))[:_MOST_UNLISTED]
+
+    def count_call(self, usage: Usage, pricing: Pricing) -> None:
         """Add one observed call, which is no target."""
+        if (cost_usd := pricing.cost([usage])) is None:
+            self.name_unlisted([usage], pricing)
         self.input_tokens += usage.input_tokens or 0
         self.output_tokens += usage.output_tokens or 0
         self.cost_usd += cost_usd or 0
@@ -102,7 +110,9 @@ class Spend:
         self.unpriced += cost_usd is None
 
     def __add__(self, other: Spend) -> Spend:
-        return Spend(*(a + b for a, b in zip(self.row(), other.row(), strict=True)))
+        total = Spend(*(a + b for a, b in zip(self.row()[:-1], other.row()[:-1], strict=True)))
+        total.unlisted = sorted({*self.unlisted, *other.unlisted})[:_MOST_UNLISTED]
+        return total
 
     def row(self) -> list[Any]:
         return [getattr(self, name) for name in self.__slots__]

@@ -39,6 +39,9 @@ class Secrets:
             return True
         return credentials.is_credential(name, self._environ.get(name) if value is None else value)
 
+    def is_in_a_variable(self, value: str) -> bool:
+        return bool(value) and value in self._environ.values()
+
     def public_part(self, value: str) -> str:
         """What counts of a variable that is no secret: a URL without its password."""
         return credentials.without_passwords(value)
@@ -68,6 +71,8 @@ class Secrets:
             value,
             escaped,
             escaped.replace("/", "\\/"),
+            json.dumps(escaped)[1:-1],
+            json.dumps(value, ensure_ascii=False)[1:-1],
             quote(value, safe="", errors="replace"),
         )
         self._add_forms(dict.fromkeys(forms, marker))

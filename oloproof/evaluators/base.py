@@ -127,7 +127,9 @@ class Evaluator(Action):
         """A check on calls that were not seen is missing, since they may have been made unseen."""
         for name in self.reads:
             if name in OBSERVED_NAMES and name not in scope:
-                what = "no model calls were seen" if name != "usage" else "no usage was reported"
+                what = "no model calls were seen, or not all of them"
+                if name == "usage":
+                    what = "no usage was reported"
                 hint = "`oloproof inspect RUN --case ID --calls` shows what was observed."
                 raise Unjudgeable(f"`{name}` is absent, because {what}", hint)
 
@@ -147,6 +149,8 @@ class Evaluator(Action):
                 return outcome._replace(value=float(value))
             gave = "a score outside" if is_number(value) else f"{kind_of(value)}, not a score in"
             cause, hint = f"it gave {gave} [{low:g}, {high:g}]", "Keep every score within `range`."
+            if value is None:
+                hint = "Look for a null in the data, or text that json() or number() cannot read."
         return outcome._replace(value=None, failure=Failure(cause, brief(value, 2000), hint))
 
 

@@ -4,11 +4,11 @@ from oloproof.config.document import Section
 from oloproof.config.settings import ExpressionSettings, typed
 from oloproof.config.workspace import Workspace
 from oloproof.core.calls import OBSERVED_NAMES
-from oloproof.core.records import Case, Outcome
+from oloproof.core.records import Case, Outcome, Parts
 from oloproof.evaluators.base import Check
 from oloproof.evaluators.source_reads import ALL_VERDICTS
 from oloproof.expr import Expression
-from oloproof.expr.expression import VERDICTS
+from oloproof.expr.expression import VERDICTS, literal_part
 from oloproof.graph.actions import Answer
 
 
@@ -32,6 +32,9 @@ class ExpressionCheck(Check):
 
     def case_paths(self) -> list[tuple[str, ...]]:
         return [*self._expression.paths]
+
+    def case_parts(self, case: Case) -> Parts:
+        return literal_part([self._expression], case) if self._expression.parsed_paths else {}
 
     def verdicts_read(self) -> tuple[str, ...]:
         if VERDICTS not in self._expression.text:  # An unchanged run need not load the parser.

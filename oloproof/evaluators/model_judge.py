@@ -1,7 +1,7 @@
 """What every judge that is a model shares: asking, and asking once more."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -31,11 +31,11 @@ class ModelJudge(AsyncEvaluator, ABC):
         super().__init__(section, workspace)
         self._model = Model(section, workspace)
 
+    def models(self) -> Sequence[Model]:
+        return [self._model]
+
     def settings(self) -> dict[str, Any]:
-        return super().settings() | {
-            "base_url": self._model.settings()["base_url"],
-            "prompt": self.role,
-        }
+        return super().settings() | self._model.expanded_settings() | {"prompt": self.role}
 
     @abstractmethod
     def question(self, answer: Answer) -> str: ...

@@ -11,6 +11,7 @@ from oloproof.core.values import ABSENT, lookup, split_path
 from oloproof.errors import suggest
 from oloproof.evaluators.base import Unjudgeable
 from oloproof.evaluators.model_judge import ModelJudge
+from oloproof.evaluators.rubrics import Rubric
 from oloproof.evaluators.verdicts import read_verdict, verdict_schema
 from oloproof.expr.expression import ROOTS
 from oloproof.graph.actions import Answer
@@ -52,8 +53,11 @@ class RubricJudge(ModelJudge):
                 raise section.error(
                     "show", f"'{root}' cannot be shown", suggest(root, sorted(roots))
                 )
+        self._template = Rubric(self.rubric, _SHOWABLE)
         self.reads = tuple(
-            dict.fromkeys(root if root in _SHOWABLE else "artifacts" for root, *_ in self._paths)
+            dict.fromkeys(
+                root if root in _SHOWABLE else "artifacts" for root, *_ in self.case_paths()
+            )
         )
         self._field = "pass" if self.range is None else "score"
         shape = _PASS if self.range is None else _SCORE.format(*self.range)
@@ -62,13 +66,14 @@ class RubricJudge(ModelJudge):
 
     def settings(self) -> dict[str, Any]:
         kept = {k: v for k, v in super().settings().items() if not k.startswith("rubric_")}
-        return kept | {"rubric": [self.rubric]}
+        return kept | {"rubric": [self.rubric, *self._template.paths]}
 
     def case_paths(self) -> list[tuple[str, ...]]:
-        return self._paths
+        return [*self._paths, *self._template.paths]
 
     def applies(self, case: Case) -> bool:
-        needed = [path for path in self._paths if path[0] == "expected" and "show" in self.section]
+        named = [*(self._paths if "show" in self.section else ()), *self._template.paths]
+        needed = [path for path in named if path[0] == "expected"]
         return all(lookup(case.scope(), path) is not ABSENT for path in needed)
 
     def scope(self, answer: Answer) -> dict[str, Any]:
@@ -85,8 +90,10 @@ class RubricJudge(ModelJudge):
         return {name: value for name, value in found.items() if value is not ABSENT}
 
     def question(self, answer: Answer) -> str:
-        return tagged(rubric=self.rubric, case=self.shown(answer))
+        case = self.shown(answer)
+        return tagged(rubric=self._template.filled(self.scope(answer)), case=case)
 
     def read(self, text: str, question: str) -> Outcome | None:
-        verdict = read_verdict(text, self._field, question.partition("<case>")[2])
+        data = question if self._template.paths else question.partition("<case>")[2]
+        verdict = read_verdict(text, self._field, data)
         return Outcome(verdict.value, note=verdict.rationale) if verdict else None

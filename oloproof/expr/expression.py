@@ -1,15 +1,17 @@
 """One expression: what it reads, and what it gives."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from oloproof.core.calls import OBSERVED_NAMES
 from oloproof.core.posix import OutOfTime, within_cpu_time
+from oloproof.core.records import Case, Parts
 from oloproof.core.values import ABSENT, brief, lookup
 from oloproof.errors import suggest
 from oloproof.expr.functions import mismatch
 from oloproof.expr.interpreter import Interpreter
+from oloproof.expr.literals import python_literal
 from oloproof.expr.nodes import ExpressionError, Node, Path
 
 ROOTS = ("input", "output", "expected", "metadata", "artifacts", "id")
@@ -30,6 +32,12 @@ class Expression:
     @cached_property
     def paths(self) -> tuple[Path, ...]:
         return tuple(dict.fromkeys(n.value for n in self.tree.walk() if n.kind == "path"))
+
+    @cached_property
+    def parsed_paths(self) -> list[Path]:
+        """The parts of the case that it gives to `json`."""
+        nodes = self.tree.walk() if "json" in self.text else ()
+        return [node.children[0].value for node in nodes if node.parses_case_data]
 
     @cached_property
     def _needed_expectations(self) -> list[Path]:
@@ -86,3 +94,10 @@ class Expression:
             ("input", "expected", "metadata", "id"),
             "A `where` chooses cases before they run, or those that crash would drop out.",
         )
+
+
+def literal_part(expressions: Sequence[Expression], case: Case) -> Parts:
+    """A key part for a case in which `json` reads a Python literal, which once gave null."""
+    paths = (path for expression in expressions for path in expression.parsed_paths)
+    is_read = any(python_literal(lookup(case.scope(), path)) is not ABSENT for path in paths)
+    return {"the reading of a Python list": "1"} if is_read else {}

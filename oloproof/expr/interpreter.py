@@ -11,6 +11,7 @@ from typing import Any
 
 from oloproof.core.values import ABSENT, equal, is_number, lookup
 from oloproof.expr.functions import MAX_TEXT, call, member, mismatch
+from oloproof.expr.literals import python_literal
 from oloproof.expr.nodes import AbsentPath, ExpressionError, Node
 
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -45,6 +46,9 @@ class Interpreter:
                 return self._find(node.children[0]) is not ABSENT
             case "list":
                 return [self.value(child) for child in node.children]
+            case "call" if node.parses_case_data:
+                text = self.value(node.children[0])
+                return call("json", [text]) if (data := python_literal(text)) is ABSENT else data
             case "call":
                 return call(node.value, [self.value(child) for child in node.children])
             case "arithmetic":

@@ -24,6 +24,13 @@ class Node(NamedTuple):
     value: Any = None
     children: tuple[Node, ...] = ()
 
+    @property
+    def parses_case_data(self) -> bool:
+        """Whether it is `json` of a part of the dataset. An output must still be real JSON."""
+        if (self.kind, self.value) != ("call", "json") or self.children[0].kind != "path":
+            return False
+        return self.children[0].value[0] in ("input", "expected", "metadata")
+
     def walk(self) -> Iterator[Node]:
         yield self
         for child in self.children:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 from oloproof.core.values import as_text
 from oloproof.expr.expression import Expression
@@ -12,6 +12,20 @@ from oloproof.expr.nodes import ExpressionError
 _PLACEHOLDER = re.compile(r"""\{\{((?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|[^"'{}])*+)\}\}""")
 
 Pieces = tuple[str | Expression, ...]
+
+
+class AnyTemplate(Protocol):
+    """A template in the built-in language, or in Jinja."""
+
+    source: Any
+
+    @property
+    def expressions(self) -> tuple[Expression, ...]: ...
+
+    @property
+    def paths(self) -> tuple[tuple[str, ...], ...]: ...
+
+    def render(self, scope: Mapping[str, Any]) -> Any: ...
 
 
 class Template:
@@ -36,8 +50,10 @@ class Template:
         """A text that is one whole `{{ … }}` keeps its value's JSON type."""
         return _render(self._compiled, scope)
 
-    def render_text(self, scope: Mapping[str, Any]) -> str:
-        return as_text(self.render(scope))
+    @property
+    def parts(self) -> Pieces:
+        """A text template's own text and its expressions, in order."""
+        return tuple(self._compiled)
 
     def pieces(self, scope: Mapping[str, Any]) -> Iterator[tuple[str, bool]]:
         """A text template's parts in order, each with whether it is data."""

@@ -1,7 +1,7 @@
 """What a step does. A system, an evaluator and a prepare step are all actions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from copy import copy
 from typing import Any, ClassVar, NamedTuple, Self
@@ -10,6 +10,7 @@ from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
 from oloproof.core.calls import ReplayPolicy
 from oloproof.core.records import Case, Failure, Outcome, Parts
+from oloproof.providers.model import Model
 from oloproof.worker.runtime import Runtime
 
 CONCEALED = Outcome(
@@ -54,7 +55,7 @@ class Action(ABC):
     sees_key_order: ClassVar[bool] = True
     """Its result can depend on the order of an object's keys."""
 
-    runs_code: ClassVar[bool] = False
+    runs_code = False
     """It runs the user's code, which --recheck runs again."""
 
     def __init__(self, section: Section, workspace: Workspace) -> None:
@@ -68,6 +69,15 @@ class Action(ABC):
     def is_observed(self) -> bool:
         """Whether its model calls can be seen."""
         return False
+
+    def models(self) -> Sequence[Model]:
+        """The models that oloproof itself calls for it."""
+        return ()
+
+    @property
+    def time_limit_ms(self) -> float | None:
+        """The `timeout_s` that the config sets on one of its results, if it sets one."""
+        return None
 
     def sample_version(self) -> Any:
         """What enters the key of each of its model calls, so that a change samples them afresh."""

@@ -116,7 +116,7 @@ def _system_at(
     if not (section.written and section.is_valid() and top.is_valid("python_path", "env_file")):
         problems.raise_any()  # Mistakes elsewhere in the old file do not matter.
         raise UsageError(f"{name} has no variant '{variant}'. Use --baseline RUN.")
-    if "http" in section:
+    if "http" in section and "start" not in section.child("http"):
         return None
     prepared_by = section if section.children("prepare") else new.section
     placeholders = today.placeholders or None
@@ -151,7 +151,8 @@ def _stored_at(project: Project, loaded: Loaded, name: str, commit: str) -> Run:
             return run
     raise UsageError(
         f"an http system cannot be built from {name}, and no run is stored at that commit "
-        f"({commit[:12]}). Run the suite against that deployment, then use --baseline RUN."
+        f"({commit[:12]}). Run the suite against that deployment, then use --baseline RUN. Or have "
+        "oloproof start the server, with `http.start`."
     )
 
 

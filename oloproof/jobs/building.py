@@ -121,7 +121,9 @@ def build_targets(
             )
         planned = lanes.prepare(planned)
         run = without_policy(project, *build(project, lanes, planned))
-    own = (project.config, policy, loaded.suite.source.path, loaded.suite.workspace.env_file)
+    cases = loaded.suite.source.paths
+    folders = {path.parent for path in cases} - {project.root}  # A glob may match a new file there.
+    own = (project.config, policy, *cases, *folders, loaded.suite.workspace.env_file)
     return run, paths_read(planned[0].plan, run.traces) | {str(path) for path in own if path}
 
 

@@ -32,7 +32,7 @@ jobs:
       # Install your application's own dependencies here, such as: pip install -e .
 
       - name: Restore earlier results
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v5
         with:
           path: __STORE__
           key: oloproof-${{ github.run_id }}-${{ github.run_attempt }}
@@ -81,7 +81,7 @@ jobs:
 
       - name: Save the results
         if: always()
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: __STORE__
           key: oloproof-${{ github.run_id }}-${{ github.run_attempt }}
@@ -103,7 +103,7 @@ jobs:
   #       run: __INSTALL__
   #     # Install your application's own dependencies here too.
   #     - name: Restore earlier results
-  #       uses: actions/cache/restore@v4
+  #       uses: actions/cache/restore@v5
   #       with:
   #         path: __STORE__
   #         key: oloproof-${{ github.run_id }}-${{ github.run_attempt }}

@@ -1,12 +1,9 @@
-"""Chooses the key variables that --replay-only fills in, where they are unset."""
+"""Chooses the key variables that --replay-only fills in."""
 
+from oloproof.config.environment import MODEL_KEYS
 from oloproof.core.file_state import ABSENT
 from oloproof.jobs.project import Project
 
-_USUAL = (
-    *("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "AZURE_OPENAI_API_KEY"),
-    *("OPENROUTER_API_KEY", "GROQ_API_KEY", "MISTRAL_API_KEY", "DEEPSEEK_API_KEY", "XAI_API_KEY"),
-)
 _RUNS_CONSULTED = 5
 
 
@@ -21,4 +18,4 @@ def key_names(project: Project) -> list[str]:
         for prefix in (prefix for lengths in run.traces.values() for prefix in lengths.items()):
             reads = project.evidence.logs.prefix(*prefix)
             was_set |= {name: found != ABSENT for kind, name, found in reads if kind == "secret"}
-    return [name for name, is_set in (dict.fromkeys(_USUAL, True) | was_set).items() if is_set]
+    return [name for name, is_set in (dict.fromkeys(MODEL_KEYS, True) | was_set).items() if is_set]

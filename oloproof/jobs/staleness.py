@@ -57,7 +57,7 @@ def _changes_since(project: Project, run: Run) -> list[str]:
             for change in step.logs.changes(Prefix(trace, length))
         ]
     if loaded.dataset.digests != run.blocks:
-        changes.append(f"{suite.source.path.name} changed")
+        changes.append(f"{suite.source.name} changed")
     if suite.replicates != run.replicates:
         changes.append("replicates changed")
     return changes

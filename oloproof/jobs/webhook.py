@@ -20,7 +20,7 @@ async def post(variable: str, workspace: Workspace, body: object) -> str:
     if parts.scheme not in ("http", "https"):
         return f"not posted, since {variable} holds no http or https address"
 
-    async with open_transport("the webhook") as transport:
+    async with open_transport("the webhook", workspace.environ) as transport:
         request = Request("POST", url, {}, body, _SECONDS)
         failure = (await Retrier(Pacer(1)).call(lambda: transport.send(request))).failure
     # `group` leaves out what the server said, which may quote the address.

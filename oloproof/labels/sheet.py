@@ -55,7 +55,7 @@ def _inert(text: str) -> str:
 
 def from_sheet(path: Path, known: Labels, by: str | None) -> list[Label]:
     """The filled rows. If any is wrong, it raises for them all."""
-    source = Source(path, "utf-8-sig", _COLUMNS, "In the spreadsheet, save it as CSV UTF-8.")
+    source = Source((path,), "utf-8-sig", _COLUMNS, "In the spreadsheet, save it as CSV UTF-8.")
     draws = {draw.id.lower(): draw for draw in known.draws}
     problems, found = Problems(), dict[tuple[str, str], Label]()
     for line, row in table_rows(source, also=("score", "labelled_by", "note")):

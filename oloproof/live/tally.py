@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 
 from oloproof.stats.sequences import Stream
 
+_MOST_CAUSES = 100
+_LONGEST_CAUSE = 200
+
 
 class Served(NamedTuple):
     """How one request went. Latency and cost are known only for a whole answer."""
@@ -15,6 +18,7 @@ class Served(NamedTuple):
     failed: bool
     latency_ms: float | None = None
     cost_usd: float | None = None
+    error: str = ""
 
 
 @dataclass
@@ -50,7 +54,14 @@ class Arm:
     # missing. One that was out when the server stopped stays so.
     awaited: int = 0
 
+    def __post_init__(self) -> None:
+        # This is no field, and so is never stored: a provider's error may quote a prompt.
+        self.causes: Counter[str] = Counter()
+
     def count(self, served: Served) -> None:
+        cause = " ".join(served.error.split())[:_LONGEST_CAUSE]
+        if cause and (cause in self.causes or len(self.causes) < _MOST_CAUSES):
+            self.causes[cause] += 1
         self.samples += 1
         self.errors += served.failed
         if served.latency_ms is not None:

@@ -103,7 +103,7 @@ def _remote_stores(plan: Plan, step: PlannedStep, reads: list[Read]) -> list[str
 def unseen_calls(
     plan: Plan, steps: Sequence[str], traces: Mapping[str, ReadLogLengths]
 ) -> list[str]:
-    """A note for each of these steps that imported a model's library, and was seen to call none."""
+    """A note for each of these steps that should have called a model, and was seen to call none."""
     notes = []
     for step in map(plan.steps.__getitem__, steps):
         reads = step.logs.reads(traces[step.name])
@@ -112,6 +112,11 @@ def unseen_calls(
             notes.append(
                 f"No model calls seen, although {step.spec.title.lower()} imports {libraries[-1]}. "
                 "A call from native code, gRPC or a subprocess is neither counted nor replayed."
+            )
+        elif step.action.command and step.is_observed:
+            notes.append(
+                "No model calls seen. A program is observed only if it takes its model's address "
+                "from OPENAI_BASE_URL, OPENAI_API_BASE or ANTHROPIC_BASE_URL."
             )
     return notes
 

@@ -40,6 +40,9 @@ class Finder:
             crashed = result.status != Status.OK
             if result.format == 1 or not target.step.logs.verifies(result.prefix, crashed):
                 continue
+            if not crashed and (result.latency_ms or 0) > target.step.time_limit_ms:
+                target.lacks = "it took longer than `timeout_s` now allows"
+                continue
             if target.step.spec.watched and (lacks := what_it_lacks(target.step.spec, result)):
                 target.lacks = lacks
                 continue

@@ -50,8 +50,12 @@ class OutputStates:
         self._made.add(_mark(target))
 
     def remember(self, target: Target) -> None:
-        """Take the outputs' present state as the right one. A query may have rewritten them."""
-        if _is_recorded(target):
+        """Take the outputs' present state as the right one. A query may have rewritten them.
+
+        What was made with placeholders for keys may hold a service's refusals, and is made again.
+        """
+        is_suspect = target.built and target.step.action.workspace.placeholders
+        if _is_recorded(target) and not is_suspect:
             states = {place: self._state(target, place) for place in _places(target)}
             identity = _identity(target)
             self._records.put(

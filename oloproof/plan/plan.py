@@ -47,8 +47,9 @@ class Plan:
         self.digest = sha256(canonical([shape, dataset.blocks]).encode()).hexdigest()
         needs = [[need.step for _, need in step.needs] for step in self.columns]
         watched = [sorted(step.spec.watched) for step in self.columns]
+        limits = [step.action.time_limit_ms for step in self.columns]
         self.memos = Manifests(
-            evidence, self.workspace.cache, digest([shape, needs, graph.pricing, watched])
+            evidence, self.workspace.cache, digest([shape, needs, graph.pricing, watched, limits])
         )
         self.blocks = dataset.blocks  # Those that may have a wanted target.
         if selection.patterns:

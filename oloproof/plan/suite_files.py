@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from oloproof.config.dataset.source import files_matching, patterns_of
 from oloproof.config.document import Document, load_document
 from oloproof.config.settings import SuiteSettings
 from oloproof.config.workspace import Workspace
@@ -28,8 +29,10 @@ def suite_files(workspace: Workspace, names: Iterable[str]) -> set[str]:
         if datasets is not None:
             found.add(name)
         if datasets:
-            beside = (os.path.join(os.path.dirname(name), n) for n in (*datasets, *_USUAL_NAMES))
-            found.update(workspace.name_of(workspace.path_of(each)) for each in beside)
+            folder = Path(workspace.path_of(name)).parent
+            beside = [path for pattern in datasets for path in files_matching(folder, pattern)]
+            beside += [folder / each for each in (*datasets, *_USUAL_NAMES)]
+            found.update(workspace.name_of(os.path.normpath(each)) for each in beside)
     return found
 
 
@@ -43,7 +46,7 @@ def _datasets(workspace: Workspace, name: str) -> list[str] | None:
     words = content.replace(b"\0", b"")  # In UTF-16, every other byte of a word is zero.
     if b"dataset" in words and (config := _valid(workspace, path, "oloproof")):
         blocks = [SuiteSettings(config.top).dataset, *config.top.child("datasets").written.values()]
-        return [each["path"] if isinstance(each, dict) else each for each in blocks if each]
+        return [pattern for each in blocks if each for pattern in patterns_of(each)]
     if b"rules" in words and b"metric" in words:
         return [] if any(_valid(workspace, path, n) for n in ("release", "compare")) else None
     return None

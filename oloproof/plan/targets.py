@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,6 +39,7 @@ class PlannedStep:
         self.readers = part_readers(spec)
         self.observed_names = [name for name in spec.reads if name in OBSERVED_NAMES]
         self.is_observed = action.is_observed
+        self.time_limit_ms = action.time_limit_ms or math.inf
         self._pricing, variant = graph.pricing, graph.variant
         # A target's last build is found under this.
         self._label = spec.name if variant is None else f"{spec.name}@{quoted(variant)}"

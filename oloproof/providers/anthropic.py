@@ -3,39 +3,60 @@
 from typing import Any
 
 from oloproof.apis.anthropic import MessagesReading
-from oloproof.providers.wire import Completion, Prompt, Sampling, completion_of
+from oloproof.apis.shapes import Data
+from oloproof.providers.schemas import for_anthropic
+from oloproof.providers.to_anthropic.conversation import conversation
+from oloproof.providers.to_anthropic.request import MAX_TOKENS, effort_of, tool_choice, tools_of
+from oloproof.providers.wire import Message, Prompt, Sampling, with_params
 
 _VERSION = "2026-10-21"
-_VERSION_WITH_TEMPERATURE = "2023-06-01"
-MAX_TOKENS = 4096  # The API needs a cap, and thinking uses it up.
+_VERSION_WITH_SAMPLING = "2023-06-01"
+_SAMPLING = ("temperature", "top_p", "top_k")
 
 
 class Anthropic:
-    base_url: str | None = "https://api.anthropic.com"
-    key_variable: str | None = "ANTHROPIC_API_KEY"
+    base_url = "https://api.anthropic.com"
+    key_variable = "ANTHROPIC_API_KEY"
+    most_at_once = None
 
-    def url(self, base: str) -> str:
-        return base.removesuffix("/messages").removesuffix("/v1") + "/v1/messages"
+    def url(self, base: str, route: str = "") -> str:
+        return f"{base.removesuffix('/messages').removesuffix('/v1')}/v1/{route or 'messages'}"
 
-    def headers(self, key: str | None, sampling: Sampling) -> dict[str, str]:
-        version = _VERSION if sampling.temperature is None else _VERSION_WITH_TEMPERATURE
+    def headers(self, key: str | None, body: Data) -> dict[str, str]:
+        version = _VERSION_WITH_SAMPLING if any(name in body for name in _SAMPLING) else _VERSION
         return {"anthropic-version": version, "x-api-key": key or ""}
 
-    def body(self, sampling: Sampling, prompt: Prompt) -> dict[str, Any]:
-        body: dict[str, Any] = {
+    def enforces(self, schema: Any) -> bool:
+        return for_anthropic(schema) is not None
+
+    def body(self, sampling: Sampling, prompt: Prompt) -> Data:
+        """Raises Untranslatable. OpenAI's spellings of an effort and a choice of tool work too."""
+        system: Any = prompt.system
+        plain = [each for each in prompt.messages if isinstance(each, Message)]
+        # The API refuses a message with no text.
+        messages = [
+            {"role": role, "content": text if text.strip() else "(empty)"} for role, text in plain
+        ]
+        if len(plain) < len(prompt.messages):
+            system, messages = conversation(prompt.as_openai(), set())
+        params, output = dict(sampling.params), {}
+        if prompt.schema is not None:
+            output["format"] = {"type": "json_schema", "schema": for_anthropic(prompt.schema)}
+        if effort := params.pop("reasoning_effort", None):
+            output["effort"] = effort_of(effort)
+        choice = params.get("tool_choice")
+        if isinstance(choice, str) or (isinstance(choice, dict) and "function" in choice):
+            params["tool_choice"] = tool_choice(choice, None)
+        body = {
             "model": sampling.model,
             "max_tokens": sampling.max_tokens or MAX_TOKENS,
-            "system": prompt.system or None,
-            "messages": [
-                # The API refuses a message with no text.
-                {"role": role, "content": content if content.strip() else "(empty)"}
-                for role, content in prompt.messages
-            ],
+            "system": system or None,
+            "messages": messages,
             "temperature": sampling.temperature,
+            "tools": tools_of({"tools": [*prompt.tools]}, set()) or None,
+            "output_config": output or None,
         }
-        if prompt.schema is not None:
-            body["output_config"] = {"format": {"type": "json_schema", "schema": prompt.schema}}
-        return {key: value for key, value in body.items() if value is not None}
+        return with_params(body, params)
 
-    def read(self, data: Any) -> Completion | None:
-        return completion_of(MessagesReading(), data)
+    def reading(self) -> MessagesReading:
+        return MessagesReading()

@@ -15,6 +15,7 @@ _FIRST_BACKOFF = 0.5
 _NO_MORE_RETRIES = 3
 _NO_MORE_CALLS = 30
 _NO_MORE_TIMEOUTS = 5
+_NO_MORE_FORBIDDEN = 30  # Counted only until the first call is answered.
 
 
 class Pacer:
@@ -75,7 +76,8 @@ class Retrier:
         self.pacer = pacer
         self._may_halt = may_halt
         self.halted: Failure | None = None
-        self._down = self._timeouts = 0
+        self._down = self._timeouts = self._forbidden = 0
+        self._has_worked = False
 
     @property
     def failing(self) -> bool:
@@ -120,6 +122,14 @@ class Retrier:
 
     def _watch(self, outcome: Outcome) -> Outcome:
         failure = outcome.failure
+        self._has_worked = self._has_worked or failure is None
+        if failure is not None and failure.forbidden and not self._has_worked:
+            self._forbidden += 1
+            if self._forbidden >= _NO_MORE_FORBIDDEN:
+                hint = "No call with this key has worked. Check the key, and what it may use."
+                outcome = outcome._replace(
+                    failure=(failure := failure._replace(hint=hint, fatal=True))
+                )
         if failure is None or not (failure.down or failure.fatal):
             self._down = self._timeouts = 0
             return outcome

@@ -1,9 +1,9 @@
 """What each vendor's adapter takes and gives."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from oloproof.apis.shapes import Reading, Stop
+from oloproof.apis.shapes import Data, Reading, Stop
 
 
 class Message(NamedTuple):
@@ -13,41 +13,57 @@ class Message(NamedTuple):
 
 class Prompt(NamedTuple):
     system: str | None
-    messages: Sequence[Message]
+    messages: Sequence[Message | Data]  # A dict is a message in OpenAI's form.
     schema: Any = None  # What the reply must fit.
+    tools: Sequence[Data] = ()  # In OpenAI's form.
+
+    def as_openai(self) -> list[Data]:
+        system = [Message("system", self.system)] if self.system else []
+        return [m._asdict() if isinstance(m, Message) else m for m in (*system, *self.messages)]
 
 
 class Sampling(NamedTuple):
     model: str
     temperature: float | None
     max_tokens: int | None
+    params: Mapping[str, Any] = {}
 
 
 class Completion(NamedTuple):
     text: str
     stop: Stop
-    input_tokens: int | None
-    output_tokens: int | None
-
-
-def completion_of(reading: Reading, data: Any) -> Completion | None:
-    """None if `data` is not a whole reply in the reading's API."""
-    if isinstance(data, dict):
-        reading.add(data)
-    if not reading.complete:
-        return None
-    return Completion(reading.text, reading.stop, reading.input_tokens, reading.output_tokens)
+    explanation: str = ""  # Of a refusal.
+    calls_tools: bool = False
 
 
 class Adapter(Protocol):
-    base_url: str | None
-    key_variable: str | None
+    @property
+    def base_url(self) -> str | None: ...
 
-    def url(self, base: str) -> str: ...
+    @property
+    def key_variable(self) -> str | None: ...
 
-    def headers(self, key: str | None, sampling: Sampling) -> dict[str, str]: ...
+    @property
+    def most_at_once(self) -> int | None:
+        """How many requests the service takes at a time, if that is few."""
 
-    def body(self, sampling: Sampling, prompt: Prompt) -> dict[str, Any]: ...
+    def url(self, base: str, route: str = "") -> str:
+        """The address of a route such as `models`, and by default that of a chat."""
 
-    def read(self, data: Any) -> Completion | None:
-        """None if `data` is not this API's reply."""
+    def headers(self, key: str | None, body: Data) -> dict[str, str]: ...
+
+    def enforces(self, schema: Any) -> bool:
+        """Whether the schema can be sent as the format of the reply."""
+
+    def body(self, sampling: Sampling, prompt: Prompt) -> Data: ...
+
+    def reading(self) -> Reading: ...
+
+
+def with_params(body: Data, params: Mapping[str, Any]) -> Data:
+    """The body with these fields, merged into any object of the same name. A null removes one."""
+    merged = dict(body)
+    for name, value in params.items():
+        own = body.get(name)
+        merged[name] = own | value if isinstance(own, dict) and isinstance(value, dict) else value
+    return {name: value for name, value in merged.items() if value is not None}

@@ -115,6 +115,7 @@ def _show_conversation(screen: Screen, calls: Sequence[Call], start: int) -> Non
             if rest := found.messages[_MOST_INPUTS:]:
                 screen.line(f"and {count(len(rest), 'more input')}", "dim", 4)
         else:
+            repeated = min(repeated, max(0, len(said) - 2))  # The last message is always shown.
             if repeated:
                 screen.line(f"({count(repeated, 'earlier message')})", "dim", 4)
             for each in said[repeated:]:

@@ -84,6 +84,8 @@ def usage(spend: Spend) -> str:
         parts.append(dollars(spend.cost_usd) + unknown)
     elif spend.unpriced:
         parts.append("cost unknown")
+    if spend.unlisted and parts:
+        parts[-1] += f" (`pricing` lacks {', '.join(map(repr, spend.unlisted))})"
     return " · ".join(parts)
 
 

@@ -73,7 +73,7 @@ def _choices(project: Project, _: None) -> dict[str, Any]:
     )
     names = [*DIMENSIONS, *criteria] if suite.scorer else [*criteria, COST]
     return {
-        "dataset": suite.source.path.name,
+        "dataset": suite.source.name,
         "datasets": [*suite.top.child("datasets").written],
         "variants": [*suite.variants],
         "judged": suite.scorer is not None,

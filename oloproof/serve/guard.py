@@ -111,7 +111,9 @@ class _Line:
         if message["type"] == "http.response.start":
             self.started = True
             closing = [(b"connection", b"close")] * self._unread
-            message["headers"] = [*message["headers"], *self._headers, *closing]
+            given = {name for name, _ in message["headers"]}  # A provider's request id stands.
+            common = (header for header in self._headers if header[0] not in given)
+            message["headers"] = [*message["headers"], *common, *closing]
         elif self._unread and not message.get("more_body"):
             return await self._end_early(message)
         return await self._send(message)

@@ -9,6 +9,7 @@ import trio
 
 from oloproof.core.live import SERVER, Actor, Constraints, Kind, LiveExperiment, Phase, Route
 from oloproof.core.runs import timestamp
+from oloproof.core.values import count
 from oloproof.errors import StoreWriteError, suggest
 from oloproof.live import verdicts
 from oloproof.live.tally import Tally
@@ -133,11 +134,16 @@ class Registry:
             f"the candidate's {found.metric.replace('_', ' ')} is {found.drop:.1f} points worse, "
             f"and at least {int(found.at_least * 10) / 10:.1f}"
         )
+        sentences = [f"{record.name}: {reason}."]
+        if rolls_back:
+            sentences.append("It has been rolled back.")
+        for cause, times in live.tally.candidate.causes.most_common(1):
+            sentences.append(f'Its commonest error, {count(times, "time")}: "{cause}"')
         alert = {
             "at": timestamp(),
             "experiment_id": record.id,
             "type": record.type,
-            "text": f"{record.name}: {reason}." + " It has been rolled back." * rolls_back,
+            "text": " ".join(sentences),
             "rolled_back": rolls_back,
         }
         live.record = record._replace(regression=reason)

@@ -70,8 +70,7 @@ async def _run(
         gateway = await open_gateway(stack, background, registry, store, settings, say)
         api = Api(registry, store, alerts, Offline(suite.top.document.path, groups, background))
         pages = Pages(api, access, settings)
-        routes = api.routes() | pages.routes()
-        routes["/v1/chat/completions"] = {"POST": gateway.chat}
+        routes = api.routes() | pages.routes() | gateway.routes()
         router = Router([_route(*each) for each in routes.items()], redirect_slashes=False)
         app = Guard(partial(_raising, router), access, suite.workspace.secrets, pages.refused)
         nursery.start_soon(_commit_often, registry, say)

@@ -24,7 +24,7 @@ class Settings(NamedTuple):
 
     def priced_as(self, route: Route) -> str:
         """Two providers may charge differently for one model, so PROVIDER/MODEL comes first."""
-        return str(route) if str(route) in self.suite.pricing.per_million else route.model
+        return next(filter(None, map(self.suite.pricing.listed_as, (str(route), route.model))), "")
 
     def price(self, route: Route) -> tuple[float, float] | None:
         return self.suite.pricing.per_million.get(self.priced_as(route))

@@ -125,6 +125,22 @@ class Calls:
         with self._database.transaction() as connection:
             connection.executemany("UPDATE calls SET key = NULL WHERE id = ?", [[n] for n in ids])
 
+    def retire_users(self, keys: Collection[str], before: int) -> int:
+        """Never reuse a result that used a call with one of these keys, older than `before`."""
+        with self._database.transaction() as connection:
+            cursor = connection.execute(
+                """
+                UPDATE results SET reusable = 0 WHERE reusable AND EXISTS (
+                    SELECT 1 FROM json_each(observed, '$[0]') AS each WHERE each.value IN (
+                        SELECT id FROM calls
+                        WHERE id < ? AND key IN (SELECT value FROM json_each(?))
+                    )
+                )
+                """,
+                [before, compact([*keys])],
+            )
+        return int(cursor.rowcount)
+
     def note_at_import(self, traces: Collection[str], ids: Sequence[int]) -> None:
         """Keep these calls, which belong to no case, for as long as those read logs are kept."""
         self.commit()

@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -104,6 +105,8 @@ class Database:
         self.path = path
         self._layout = layout
         self._holding = False
+        # Before 3.51.3, SQLite can corrupt a file if one connection checkpoints as another commits.
+        self._writing = threading.RLock()
         try:
             self._connection = sqlite3.connect(path, timeout=30, isolation_level=None)
         except sqlite3.Error as error:
@@ -142,7 +145,7 @@ class Database:
     def transaction(self) -> Iterator[sqlite3.Connection]:
         try:
             self._connection.rollback()
-            with self._connection:
+            with self._writing, self._connection:
                 self._connection.execute("BEGIN IMMEDIATE")
                 yield self._connection
         except sqlite3.Error as error:
@@ -150,7 +153,11 @@ class Database:
 
     def checkpoint(self) -> None:
         """Move the log into the file. Safe on any thread; a failure only leaves that for later."""
-        with suppress(sqlite3.Error), closing(sqlite3.connect(self.path, timeout=0)) as connection:
+        with (
+            self._writing,
+            suppress(sqlite3.Error),
+            closing(sqlite3.connect(self.path, timeout=0)) as connection,
+        ):
             connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def decode(self, body: str) -> Any:

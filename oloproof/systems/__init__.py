@@ -17,4 +17,7 @@ KINDS: dict[str, type[System]] = {
 
 
 def load_system(section: Section, workspace: Workspace) -> System:
-    return KINDS[section.one_of(*KINDS)](section, workspace)
+    kind = section.one_of(*KINDS)
+    if "output" in section and kind != "command":
+        raise section.error("output", "`output` is for a `command`", "Remove it.")
+    return KINDS[kind](section, workspace)

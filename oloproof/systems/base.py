@@ -1,10 +1,10 @@
 """What every kind of system offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 from oloproof.config.document import Section
 from oloproof.config.settings import ReplaySettings, SuiteSettings, SystemSettings, typed
@@ -14,8 +14,10 @@ from oloproof.core.canonical import digest, order_of
 from oloproof.core.identity import KEY_ORDER, hidden, parts_of
 from oloproof.core.records import Case, Outcome, Parts
 from oloproof.core.values import ABSENT, lookup
-from oloproof.expr import Template
+from oloproof.expr.expression import Expression, literal_part
+from oloproof.expr.template import AnyTemplate
 from oloproof.graph.actions import Action, Fingerprint
+from oloproof.providers.model import Model
 from oloproof.systems.prepare import Prepare
 from oloproof.systems.simulated_user import SimulatedUser
 from oloproof.worker.runtime import Runtime
@@ -36,7 +38,7 @@ class System(Action, ABC):
     options = typed(SystemSettings)
     paid = True
 
-    remote: ClassVar[bool] = False
+    remote = False
     """Its answers come from a service whose code oloproof cannot see."""
 
     def __init__(self, section: Section, workspace: Workspace) -> None:
@@ -51,7 +53,7 @@ class System(Action, ABC):
             self.fingerprint = Fingerprint(section.child("fingerprint"))
         if "simulated_user" in section:
             self.user = SimulatedUser(section.child("simulated_user"), workspace)
-        self.templates: tuple[Template, ...] = ()
+        self.templates: tuple[AnyTemplate, ...] = ()
 
     def identity(self) -> Parts:
         """A block's settings are parts of their own, so that an explanation can name the one."""
@@ -65,6 +67,17 @@ class System(Action, ABC):
         if credentials := self.credentials():
             parts[CREDENTIALS] = hidden(credentials)
         return parts
+
+    def models(self) -> Sequence[Model]:
+        return [self.user.model] if self.user else []
+
+    @property
+    def time_limit_ms(self) -> float | None:
+        """A conversation has none, since each of its turns is timed alone."""
+        blocks = (self.section.child(name) for name in ("http", "chat") if name in self.section)
+        section = next(blocks, self.section)
+        is_timed = "timeout_s" in section and self.user is None
+        return section["timeout_s"] * 1000 if is_timed else None
 
     def sample_version(self) -> Any:
         return [self.version, self.credentials()] if self.credentials() else self.version
@@ -108,7 +121,16 @@ class System(Action, ABC):
         """What it reads of a case, beyond the id and the input."""
         if self.user is not None:
             self.user.persona(case)  # A case without one is refused now, before any call.
-        if not self.templates or not self._metadata_paths:
+        if not self.templates:
+            return {}
+        return self._metadata_part(case) | literal_part(self._literal_readers, case)
+
+    @cached_property
+    def _literal_readers(self) -> list[Expression]:
+        return [e for t in self.templates if "json" in str(t.source) for e in t.expressions]
+
+    def _metadata_part(self, case: Case) -> Parts:
+        if not self._metadata_paths:
             return {}
         values = [lookup(case.metadata, path) for path in self._metadata_paths]
         read = [[] if value is ABSENT else [value] for value in values]

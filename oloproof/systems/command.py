@@ -76,7 +76,10 @@ class CommandSystem(DrivenSystem):
             cause = f"the command could not start: {error.strerror}"
             hint = "Check the program, and its #! line."
             return Outcome(failure=Failure(cause, hint=hint, transient=True))
-        output, failure = parse_json(ran.stdout), None
+        output, failure = (
+            ran.stdout if self.options.output == "text" else parse_json(ran.stdout),
+            None,
+        )
         if ran.overflowed:
             cause = f"the command wrote over {MAX_OUTPUT_BYTES // 1_000_000} MB"
             failure = Failure(cause, hint="Have it write less.")
@@ -92,7 +95,7 @@ class CommandSystem(DrivenSystem):
                 cause, ran.stderr, hint, retryable=again, down=again, transient=killed
             )
         elif output is ABSENT:
-            hint = "Write one JSON value to stdout, and logs to stderr."
+            hint = "Write one JSON value to stdout, and logs to stderr. Or set `output: text`."
             failure = Failure("the command's output is not JSON", ran.stdout, hint)
         return Outcome(None if failure else output, failure, latency_ms=ran.latency_ms)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from oloproof.core.records import Case, Failure, Outcome
 from oloproof.core.runs import new_id
-from oloproof.expr import ExpressionError
+from oloproof.expr import ExpressionError, Template
 from oloproof.systems.base import Call, System
 from oloproof.systems.simulated_user import Dialogue
 from oloproof.worker.runtime import Runtime
@@ -36,11 +36,14 @@ class DrivenSystem(System, ABC):
 
     def check_turn_names(self) -> None:
         """Templates can read a turn only in a conversation, and there they must."""
-        sources = [template.source for template in self.templates]
+        sources = [[type(each).__name__, each.source] for each in self.templates]
         roots = self.workspace.cache.remember(
             ["roots", sources], lambda: [path[0] for t in self.templates for path in t.paths]
         )
-        if self.user is None and (used := [name for name in TURN_NAMES if name in roots]):
+        # In Jinja, such a name may be a field of the input.
+        is_plain = all(isinstance(each, Template) for each in self.templates)
+        used = [name for name in TURN_NAMES if name in roots]
+        if self.user is None and used and is_plain:
             raise self.section.error(
                 None,
                 f"`{used[0]}` is read, but there is no simulated_user",

@@ -13,7 +13,7 @@ from oloproof.config.workspace import Workspace
 from oloproof.core.calls import ReplayPolicy
 from oloproof.core.canonical import compact
 from oloproof.core.posix import describe_exit
-from oloproof.core.records import Failure, Outcome, Read, Usage
+from oloproof.core.records import Failure, Observed, Outcome, Read, Usage
 from oloproof.errors import ConfigError
 from oloproof.worker.calls.tape import CURRENT_TAPE, Tape
 from oloproof.worker.child.outages import is_outage_exit
@@ -239,6 +239,7 @@ def _outcome(reply: Reply) -> Outcome:
         "",
         reply.get("artifacts"),
         reply["ms"],
-        tuple(map(Usage._make, reply["usage"])) if "usage" in reply else (),
+        tuple(Usage(*each) for each in reply["usage"]) if "usage" in reply else (),
         reply["prefix"],
+        observed=Observed(is_partial=True) if "partial" in reply else None,
     )

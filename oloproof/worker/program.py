@@ -49,8 +49,11 @@ async def run_program(
     run = partial(_run, command, given, seconds, workspace, runtime, wants_stdout)
     if loopback is None:
         return await run(child_environ(workspace))
+    from oloproof.worker.calls.loopback import Turn
+
+    turn = Turn(CURRENT_TAPE.get(runtime.outside))
     try:
-        async with loopback.serving(CURRENT_TAPE.get(runtime.outside), seconds) as variables:
+        async with loopback.serving(lambda: turn) as variables:
             return await run(child_environ(workspace) | variables)
     except ExceptionGroup as group:
         raise first_of(group) from None

@@ -79,7 +79,19 @@ class Model:
             return refusal(404, f"There is no route {seen.path}.")
         with self._server.lock:
             self._paid.append(seen)
+        if seen.body.get("stream"):
+            return word_by_word(reply)
         return Status(200, reply, (("Content-Type", "application/json"),))
+
+
+def word_by_word(reply):
+    def chunk(delta, reason=None):
+        choice = {"index": 0, "delta": delta, "finish_reason": reason}
+        return reply | {"object": "chat.completion.chunk", "choices": [choice]}
+
+    words = re.findall(r"\S+\s*", reply["choices"][0]["message"]["content"])
+    yield from (chunk({"content": word}) for word in words)
+    yield from (chunk({}, "stop"), b"data: [DONE]\n\n")
 
 
 def question_in(request):

@@ -20,10 +20,11 @@ LOG_LINES = {
 def on_main(template, model, tmp_path):
     """Gives an application with 30 cases and prepare steps, whose main has been run."""
 
-    def create(kind):
+    def create(kind, adapt=lambda app: None):
         template(kind, False)
         app = kind(tmp_path, model).create_with_prepare()
         app.system(replay="all")
+        adapt(app)
         app.grow_to(30)
         app.policy(NO_WORSE, file="compare.yaml")
         app.commit()
@@ -99,3 +100,24 @@ def test_an_edit_to_one_tool_pays_in_the_cases_that_used_it_from_that_call_on(on
     about_orders = [question for question in app.questions().values() if "order" in question]
     assert sorted(question_in(seen.body) for seen in paid) == sorted(about_orders)
     assert all(texts_from(seen.body, "tool") for seen in paid)
+
+
+def as_streaming_server(app):
+    start = {"command": ["node", "dist/server.js"], "ready": "/health"}
+    app.edit("oloproof.yaml", "  command: [node, dist/main.js]\n", "")
+    app.edit("oloproof.yaml", " field: answer,", "")
+    app.edit("oloproof.yaml", "output.answer", "output")
+    app.system(
+        http={"start": start, "url": "http://127.0.0.1:${PORT}/", "stream": {"path": "text"}}
+    )
+
+
+def test_a_streaming_server_is_gated_with_its_calls_replayed(on_main):
+    app = on_main(TypeScript, as_streaming_server)
+    assert app.failures() == set()
+    answers = [*app.outputs().values()]
+    app.edit("src/server.ts", "  response.end();", '  console.log("answered");\n  response.end();')
+    assert "no_answer_changed" in passes_for_nothing(app, answers)
+    app.edit(*app.breaking_edit)
+    app.gate(code=1)
+    assert len(app.model.paid()) == 30

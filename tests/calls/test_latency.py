@@ -83,3 +83,52 @@ def test_a_case_that_always_times_out_does_not_pass_by_running_again(app, vendor
     for _ in range(3):
         app.build(code=5)
         assert "4 cases: timed out after 1 s" in app.said
+
+
+@pytest.mark.parametrize(
+    ("kind", "top", "body"),
+    [
+        (
+            "async def",
+            "",
+            """
+            call = asyncio.ensure_future(ask_async(given))
+            timer = asyncio.ensure_future(asyncio.sleep(60))
+            await asyncio.wait([call, timer], return_when=asyncio.FIRST_COMPLETED)
+            return call.result() if call.done() else "too slow"
+            """,
+        ),
+        (
+            "def",
+            """
+            from concurrent import futures
+            pool = futures.ThreadPoolExecutor(8)
+            def start(given): return pool.submit(ask, given)
+            def finish(future): return future.result(60)
+            """,
+            """
+            try:
+                return finish(start(given))
+            except Exception:
+                return "too slow"
+            """,
+        ),
+    ],
+    ids=["a race", "a wait in another function"],
+)
+def test_a_limit_that_is_no_timer_of_the_cases_is_met_too(app, vendor, kind, top, body):
+    code(app, body, top, kind)
+    app.build()
+    app.edit("app.py", "(60)", "(0.2)")
+    assert paid_by(app, vendor) == 0
+    assert verdicts(app, "same") == [False] * 4
+
+
+def test_a_lowered_timeout_makes_slower_results_stale(app, vendor):
+    code(app, "answer = ask(given)\ntime.sleep(0.4)\nreturn answer")
+    app.build()
+    app.system(replay="all", timeout_s=30)
+    assert app.build() == 0
+    app.system(replay="all", timeout_s=0.7)
+    assert paid_by(app, vendor, code=5) == 0
+    assert "4 cases: timed out after 0.7 s" in app.said

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from oloproof.worker.calls.addresses import destination
+from oloproof.worker.calls.addresses import base_urls, destination, origin_of
 from tests.calls.apps import KEY, check, error, paid_by, verdicts
 
 
@@ -53,32 +53,45 @@ def test_a_budget_stops_a_program_that_loops(app, vendor):
     assert paid_by(app, vendor, code=5) == 6
 
 
-def test_the_address_forwards_nothing_outside_its_own_path(app, vendor):
-    other = "httpx.URL(URL).copy_with(path='/OPENAI_BASE_URL/chat/completions')"
-    program(app, f"print(http.post({other}, json=body(given)).status_code)", replay="all")
+def test_a_program_may_build_its_url_from_the_origin(app, vendor):
+    url = "httpx.URL(URL).join('/v1/chat/completions')"
+    program(app, f"print(http.post({url}, json=body(given)).status_code)", replay="all")
+    assert paid_by(app, vendor) == 4
+    assert paid_by(app, vendor, "--recheck") == 0
+    assert set(app.outputs().values()) == {200}
+
+
+def test_a_programs_own_timer_is_met_as_it_would_be_live(app, vendor):
+    answer = """
+import threading
+thread = threading.Thread(target=ask, args=[given], daemon=True)
+thread.start()
+thread.join(60)
+print(json.dumps("too slow" if thread.is_alive() else given))
+"""
+    vendor.seconds = 0.6
+    program(app, answer, replay="all")
     app.build()
-    assert set(app.outputs().values()) == {404}
-    assert vendor.taken() == []
+    app.edit("bot.py", "join(60)", "join(0.3)")
+    assert paid_by(app, vendor) == 0
+    assert verdicts(app, "same") == [False] * 4
+
+
+def test_a_program_in_which_no_call_was_seen_gets_a_note(app):
+    program(app, "print(json.dumps(given))", replay="all")
+    app.build()
+    assert "No model calls seen. A program is observed only if" in app.said
 
 
 @pytest.mark.parametrize(
-    ("target", "environ", "url"),
+    ("name", "target", "environ", "url"),
     [
-        ("/OPENAI_BASE_URL/responses", {}, "https://api.openai.com/v1/responses"),
-        (
-            "/OPENAI_API_BASE/embeddings",
-            {"OPENAI_BASE_URL": "http://a/v1/"},
-            "http://a/v1/embeddings",
-        ),
-        ("/ANTHROPIC_BASE_URL/v1/messages", {}, "https://api.anthropic.com/v1/messages"),
-        ("/ANTHROPIC_BASE_URL/messages", {}, "https://api.anthropic.com/v1/messages"),
-        (
-            "/ANTHROPIC_BASE_URL/messages",
-            {"ANTHROPIC_BASE_URL": "http://a/v1"},
-            "http://a/v1/messages",
-        ),
-        ("/HOME/messages", {"HOME": "http://a"}, None),
+        ("OPENAI_BASE_URL", "/v1/responses", {}, "https://api.openai.com/v1/responses"),
+        ("OPENAI_API_BASE", "/v1/e", {"OPENAI_BASE_URL": "http://a/v1/"}, "http://a/v1/e"),
+        ("ANTHROPIC_BASE_URL", "/v1/messages", {}, "https://api.anthropic.com/v1/messages"),
+        ("ANTHROPIC_BASE_URL", "/messages", {}, "https://api.anthropic.com/v1/messages"),
+        ("OPENAI_BASE_URL", "@another.example/", {}, None),
     ],
 )
-def test_each_variable_leads_where_it_did(target, environ, url):
-    assert destination(target, environ) == url
+def test_each_variable_leads_where_it_did(name, target, environ, url):
+    assert destination(origin_of(base_urls(environ)[name]), target) == url

@@ -143,7 +143,7 @@ def test_a_stream_that_is_left_unread_is_not_stored(app, vendor):
     vendor.fault = lambda seen: stream()
     code(app, "return next(pieces(given))")
     app.build()
-    assert "because of a reply that was left unread" in app.said
+    assert "because of a stream that was closed before its end" in app.said
     vendor.taken()
     app.build("--recheck")
     assert len(vendor.taken()) == 4

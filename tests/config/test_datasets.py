@@ -19,7 +19,7 @@ CSV = 'id,input.q,expected\na,"é, two",007\nb,x,N/A\n'
 def read(tmp_path):
     def cases(name, text, encoding="utf-8-sig", **mapping):
         (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return [case for case, _ in CaseReader(Source(tmp_path / name, encoding, mapping))]
+        return [case for case, _ in CaseReader(Source((tmp_path / name,), encoding, mapping))]
 
     return cases
 

@@ -93,3 +93,38 @@ def test_personas_end_in_a_recorded_ending_or_a_clear_error(project, smol):
         print(recorded["ending"], result["note"], recorded["turns"])
         assert recorded["turns"]
         assert recorded["ending"] or "the simulated user" in result["note"]
+
+
+@ROUTES
+def test_messages_and_params(project, smol):
+    history = [
+        {"role": "user", "content": "What is the capital of Italy?"},
+        {"role": "assistant", "content": "The capital of Italy is Rome."},
+    ]
+    project.cases([{"id": "c", "input": {"history": history, "q": "France"}, "expected": "Paris"}])
+    question = {"role": "user", "content": "What is the capital of {{ input.q }}?"}
+    chat = smol | {"messages": ["{{ input.history }}", question], "max_tokens": 24}
+    project.system(chat=chat)
+    project.build()
+    whole = project.outputs()["c"]
+    stop = "stop_sequences" if smol["provider"] == "anthropic" else "stop"
+    project.system(chat=chat | {"params": {stop: ["Paris"]}})
+    project.build()
+    print(whole, project.outputs())
+    assert "Paris" in whole
+    assert project.outputs()["c"].strip() == whole.partition("Paris")[0].strip()
+
+
+@ROUTES
+def test_tools(project, smol):
+    city = {"type": "object", "properties": {"city": {"enum": ["Paris"]}}, "required": ["city"]}
+    tools = [{"name": "weather", "description": "Gives a city's weather.", "parameters": city}]
+    project.cases([{"id": "c", "input": "What is the weather in Paris?"}])
+    project.system(
+        chat=smol | {"tools": tools, "params": {"tool_choice": "required"}, "max_tokens": 100}
+    )
+    check = "tool_calls[0].name == 'weather' and tool_calls[0].arguments.city == 'Paris'"
+    project.config(evaluators=[{"type": "expression", "criterion": "calls", "check": check}])
+    project("build")
+    print(project("inspect", "latest", "--case", "c", "--calls"))
+    assert project.results()["c"]["judgments"]["calls"]["passed"]

@@ -85,7 +85,7 @@ def test_a_429_pauses_and_narrows_the_whole_pool_which_then_recovers():
     [
         refused(401),
         refused(402),
-        refused(403),
+        refused(403, '{"error": {"message": "This API key may not use that model."}}'),
         refused(429, '{"error": {"code": "insufficient_quota"}}'),
         refused(429, '{"error": {"code": "project_spend_limit_exceeded"}}'),
         refused(400, '{"error": {"details": {"error_code": "enforced_spend_limit_reached"}}}'),

@@ -47,7 +47,7 @@ def test_what_each_vendor_is_sent(project, chat, serve):
 def test_a_schema_and_a_temperature(project, chat, serve, vendor):
     server, schema = (
         serve(lambda seen: completion(seen, '```json\n{"a": 1}\n```')),
-        {"type": "object"},
+        {"type": "object", "properties": {"a": {"type": "integer"}}, "additionalProperties": False},
     )
     chat(server, vendor, response_schema=schema, temperature=0)
     project.build()
@@ -84,7 +84,7 @@ def test_each_passing_trouble_is_retried(project, chat, serve, vendor):
 
 @pytest.mark.parametrize("vendor", VENDORS)
 def test_a_200_with_an_error_is_called_again_next_time(project, chat, serve, vendor):
-    errors = {"1": {"error": {"code": 502, "message": "upstream broke"}}}
+    errors = {"1": {"error": {"code": 403, "message": "upstream broke"}}}
     server = serve(lambda seen: errors.pop(seen.prompt.strip(), None) or completion(seen, "no"))
     project.cases(3)
     chat(server, vendor)

@@ -40,8 +40,9 @@ def stranger(gateway):
 
 def test_every_route_refuses_no_key_a_wrong_key_and_a_read_key_on_a_write(gateway, stranger):
     known = gateway.create("shadow").partition("/")[2]
+    gateway.models.respond = lambda seen: {"data": [{"id": "m"}]}
     for method, route in [*ROUTES, *(("GET", page) for page in PAGES), ("GET", "/v1/unknown")]:
-        path = route.format(id=known)
+        path = route.format(id=known, model="p/m")
         for headers in ({}, bearer("wrong"), bearer("x"), {"Authorization": f"Basic {WRITE}"}):
             got = stranger.request(method, path, headers=headers | CONFIRM)
             assert (got.status_code, bool(got.headers["x-request-id"])) == (401, True), path
@@ -170,7 +171,7 @@ def test_replies_fit_the_published_description(gateway):
     published = gateway("GET", "openapi.json")
     registry = Registry().with_resource("api", DRAFT202012.create_resource(published))
     for route in (
-        r for method, r in ROUTES if method == "GET" and not re.search("openapi|build", r)
+        r for method, r in ROUTES if method == "GET" and not re.search("openapi|build|models", r)
     ):
         reply = gateway.client.get(route.format(id=path.partition("/")[2])).json()
         steps = ["paths", route, "get", "responses", "200", "content", "application/json", "schema"]

@@ -224,12 +224,10 @@ def test_what_anthropic_has_no_counterpart_for_is_refused_by_name(gateway):
     gateway.start()
     sound = [{"role": "user", "content": [{"type": "input_audio"}]}]
     for fields, name in (
-        ({"seed": 1, "logit_bias": {"1": 1}}, "seed, logit_bias"),
+        ({"logprobs": True, "audio": {}}, "logprobs, audio"),
         ({"n": 2}, "for n."),
-        ({"temperature": 1.5}, "temperature"),
-        ({"response_format": {"type": "json_object"}}, "response_format"),
+        ({"response_format": {"type": "grammar"}}, "response_format"),
         ({"messages": sound}, 'messages[0].content[0].type "input_audio"'),
-        ({"messages": [{"role": "user", "name": "x"}]}, "messages[0].name"),
         ({"messages": [{"role": "tool", "content": 5}]}, "messages[0].content"),
         ({"tools": [{"type": "custom"}]}, "tools[0].type"),
         ({"tools": [{"function": {}}]}, "tools[0].function.name"),

@@ -48,3 +48,10 @@ def test_large_input_flows_both_ways(project):
 def test_there_is_no_shell(project):
     project.system(command=["echo 1 | cat"])
     assert "there is no program 'echo 1 | cat'" in project("run", code=2)
+
+
+def test_text_output_is_stdout_as_it_is(project):
+    project.cases(1)
+    project.system(command=[sys.executable, "-c", "print('007 é')"], output="text")
+    project.build()
+    assert project.outputs() == {"c0": "007 é\n"}

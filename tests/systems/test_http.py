@@ -1,8 +1,10 @@
 import time
+from html import escape
+from urllib.parse import urlencode
 
 import pytest
 
-from tests.support.server import Status
+from tests.support.server import DROP, Status
 
 HOSTILE = "{{7*7}} ${HOME} a/b?c=d&e#f é"
 
@@ -104,3 +106,41 @@ def test_a_leaked_secret_is_masked_in_the_store_yet_seen_by_a_check(project, ser
     assert "0 / 4 observed" in project("run", code=0)
     assert project.outputs()["c0"] == "your key is [secret:SHOP_KEY]"
     assert project.files_holding("sk-leaked-secret") == []
+
+
+BREAKOUT = 'a", "admin": true, "b": "\\ <x>&y=\n'
+FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+
+
+@pytest.mark.parametrize(
+    ("body", "headers", "sent"),
+    [
+        (
+            '{"q": "Q: {{ input }}", "raw": {{ input }}}',
+            {},
+            {"q": f"Q: {BREAKOUT}", "raw": BREAKOUT},
+        ),
+        ("Q: {{ input }}", {}, f"Q: {BREAKOUT}".encode()),
+        ({"q": "{{ input }}"}, FORM, urlencode({"q": BREAKOUT}).encode()),
+        ("q={{ input }}", FORM, urlencode({"q": BREAKOUT}).encode()),
+        ("<q>{{ input }}</q>", {"Content-Type": "text/xml"}, f"<q>{escape(BREAKOUT)}</q>".encode()),
+    ],
+    ids=["JSON text", "text", "a form", "a form as text", "XML"],
+)
+def test_data_cannot_break_out_of_a_body(project, serve, body, headers, sent):
+    server = serve(lambda seen: "ok")
+    project.cases([{"input": BREAKOUT, "expected": "ok"}])
+    project.system(http={"url": server.url, "body": body, "headers": headers}, version="1")
+    project.build()
+    assert [seen.body for seen in server.seen] == [sent]
+
+
+def test_a_stream_is_joined_and_one_that_breaks_is_no_answer(project, serve):
+    endings = [{"sources": ["a"]}, {"error": {"message": "it broke"}}, DROP]
+    server = serve(lambda s: (e for e in ({"t": "é "}, b": ping\n\n", {"t": "b"}, endings[s.body])))
+    http = {"url": server.url, "stream": {"path": "t"}, "artifacts": {"found": "sources"}}
+    project.cases(3)
+    project.system(http=http | {"max_attempts": 1}, version="1")
+    project.build(code=5)
+    assert project.outputs() == {"c0": "é b", "c1": None, "c2": None}
+    assert project.results()["c0"]["artifacts"] == {"found": ["a"]}

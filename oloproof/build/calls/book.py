@@ -29,3 +29,10 @@ class Book:
         self.over_budget = over_budget
         self.first = self.store.begin_build()  # This build's own calls start at this id.
         self.in_flight: dict[str, Flight] = {}
+        self.resampled: set[str] = set()  # The keys of the chat calls that were sampled afresh.
+        self._evidence = evidence
+
+    def retire_superseded(self) -> None:
+        """An undone edit must not bring back a result whose samples have been replaced."""
+        if self.resampled and self.store.retire_users(self.resampled, self.first):
+            self._evidence.next_generation()

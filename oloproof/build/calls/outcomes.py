@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from oloproof.build.calls.tape import Entry, Tape
 from oloproof.core.calls import Kind
-from oloproof.core.records import Bill, Failure, Observed, Outcome, Usage
+from oloproof.core.records import NOTHING_SEEN, Bill, Failure, Observed, Outcome, Usage
 
 _SWALLOWED = "The code gave an answer all the same, which says nothing about it. Run again."
 _NOT_STORED = "Run once without --replay-only, where the API keys are set."
@@ -15,7 +15,7 @@ def completed(outcome: Outcome, tape: Tape, is_partial: bool = False) -> Outcome
     """It `is_partial` if a call that belonged to no case was made meanwhile."""
     finished = tape.finished
     own = [entry for entry in finished if entry.is_applications]
-    is_partial = is_partial or tape.has_open_call
+    is_partial = is_partial or tape.has_open_call or (outcome.observed or NOTHING_SEEN).is_partial
     observed = Observed(
         _ids(entry for entry in finished if not entry.request.by_user),
         _ids(entry for entry in finished if entry.request.by_user),

@@ -90,6 +90,12 @@ class StepCalls:
         if is_old and (is_retried or tape.met_expired_id):
             tape.since = book.first
             return True
+        if (
+            tape.skipped_ms
+            and tape.skipped_ms + (outcome.latency_ms or 0) > self._step.time_limit_ms
+        ):
+            was_paced, tape.paced = tape.paced, True
+            return tape.outran_deadline or not was_paced
         return tape.outran_deadline
 
     def new_tape(self, target: Target, lane: Lane) -> Tape:

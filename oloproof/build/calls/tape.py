@@ -24,6 +24,7 @@ class Terms(NamedTuple):
     version: str  # All that enters each of its keys, an embedding's too.
     refusal: Callable[[Request], "Refusal | None"]  # Asked before a call is paid for.
     paced: bool = False
+    remote_state: str = ""  # It enters the key of each request that `replay_also` names.
 
 
 class Refusal(NamedTuple):
@@ -102,6 +103,8 @@ class Tape:
         else:
             self._taken.add((signature, occurrence))
             key = _digest(self.terms.version, self._scope, signature, occurrence)
+            if request.kind == Kind.LISTED and self.terms.remote_state:
+                key = _digest(key, self.terms.remote_state)
         if not (request.why_live or request.by_user) and self._scope:
             alike = sum(e.request.kind == request.kind for e in self._current.values() if e.key)
             place = _digest(self.terms.version, self._scope, request.kind, alike)
@@ -116,15 +119,15 @@ class Tape:
         entry, book, asked = self._entries[number], self.terms.book, trio.current_time()
         while entry.key is not None:
             found = book.store.find(entry.key, self.since)
-            if found and _is_in_time(found[1], entry.patience):
+            if found and _is_in_time(found[1], entry.patience) and _is_let_in(entry, found[1]):
                 return self._replay(entry, *found, (trio.current_time() - asked) * 1000)
             flight = book.in_flight.get(entry.key)
             # The call in flight may need the very event loop that this one is blocking.
             if flight is None or (entry.patience.blocks_loop and flight.patience.is_async):
                 break
             await flight.landed.wait()
-        self._explain_miss(entry)
         if refusal := self.terms.refusal(entry.request):
+            self._explain_miss(entry)
             self.refuse(entry, refusal)
             return Ruling(refusal=refusal.reason)
         entry.is_live = True
@@ -142,17 +145,20 @@ class Tape:
         entry.is_live = False
         if reply.is_paid:
             why_live = request.why_live or reply.why_live
+            self._explain_miss(entry)
             entry.key = None if why_live else entry.key
             entry.id = book.store.add(
                 entry.key, entry.place, request, entry.body, reply, book.next_result()
             )
             terms.account.count_paid(request, reply, why_live)
+            if self.since and entry.key and request.is_chat:
+                book.resampled.add(entry.key)
             if request.kind != Kind.LISTED:
                 book.meter.count_usage([reply.usage])
             self._note_time(entry, reply)
             self.answered(entry, reply)
         else:
-            if request.kind != Kind.LISTED:
+            if request.kind != Kind.LISTED and not reply.may_be_billed:
                 book.meter.count_calls(-1)
             if self._current.pop(number, None):
                 self._taken.discard((entry.signature, entry.occurrence))
@@ -228,6 +234,11 @@ def _is_in_time(reply: Reply, patience: Patience) -> bool:
     if patience.total_ms is not None and reply.milliseconds > patience.total_ms:
         return False
     return patience.gap_ms is None or all(b - a <= patience.gap_ms for a, b in pairwise(times))
+
+
+def _is_let_in(entry: Entry, stored: Reply) -> bool:
+    """Whether the request still sends a credential where the stored one did."""
+    return not stored.keyed_by or not set(stored.keyed_by).isdisjoint(entry.request.keyed_by)
 
 
 def _digest(*parts: object) -> str:

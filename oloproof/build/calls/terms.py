@@ -7,7 +7,7 @@ from oloproof.build.calls.book import Book
 from oloproof.build.calls.tape import Refusal, Terms
 from oloproof.core.calls import Kind, Request
 from oloproof.core.canonical import digest
-from oloproof.plan.preparation import Preparation
+from oloproof.plan.preparation import FINGERPRINT, Preparation
 from oloproof.plan.targets import PlannedStep
 from oloproof.providers.addresses import host_of
 
@@ -17,9 +17,11 @@ def terms_of(
 ) -> Terms:
     """A `salt` gives every call a key that no other run has."""
     version = digest([step.action.sample_version(), salt])
-    return Terms(
-        book, account, version, _refuser(preparation, book), "latency_ms" in step.spec.watched
-    )
+    stores = [each.identity for each in step.action.workspace.prepared if each.variable]
+    state = [*filter(None, (step.parts.get(FINGERPRINT), *stores))]
+    is_timed = "latency_ms" in step.spec.watched
+    refusal = _refuser(preparation, book)
+    return Terms(book, account, version, refusal, is_timed, digest(state) if state else "")
 
 
 def _refuser(preparation: Preparation, book: Book) -> Callable[[Request], Refusal | None]:

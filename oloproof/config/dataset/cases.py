@@ -65,9 +65,8 @@ class CaseReader:
     def __iter__(self) -> Iterator[tuple[Case, str]]:
         problems: list[Problem] = []
         told = set()
-        rows: Rows = _READERS.get(self._source.path.suffix.lower(), jsonl_rows)(self._source)
         try:
-            for line, row in rows:
+            for line, row in self._rows():
                 try:
                     if isinstance(row, ConfigError):
                         problems += row.problems
@@ -86,6 +85,12 @@ class CaseReader:
         if problems:
             raise ConfigError(*problems)
 
+    def _rows(self) -> Rows:
+        """Each has its position among all the files."""
+        for start, file in self._source.files():
+            for line, row in _READERS.get(file.suffix, jsonl_rows)(file):
+                yield start + line, row
+
     def _read(self, line: int, row: Any) -> tuple[Case, str]:
         if not isinstance(row, dict):
             hint = 'Write {"input": …, "expected": …}, one for each case.'
@@ -103,7 +108,8 @@ class CaseReader:
         if not encoded or (nested and too_deep(row)):
             raise _BadRow(f"values nest over {MAX_DEPTH} deep", "Flatten them.")
         if case.id in self._lines:
-            message = f"the id {brief(case.id)} is already used on line {self._lines[case.id]}"
+            earlier = self._source.place(self._lines[case.id])
+            message = f"the id {brief(case.id)} is already used on {earlier}"
             raise _BadRow(message, "Give each case its own id.")
         self._lines[case.id] = line
         return case, encoded

@@ -81,6 +81,8 @@ def read_dataset(source: Source, keep: Callable[[Iterable[str]], str] = lambda _
 
 
 def _key(source: Source) -> object:
-    with source.open() as file:
-        content = file_digest(file.buffer, "sha256").hexdigest()  # type: ignore[call-overload]
-    return ["dataset", content, source.path.suffix.lower(), source.encoding, source.mapping]
+    contents = []
+    for _, each in source.files():
+        with each.open() as file:
+            contents.append([file_digest(file.buffer, "sha256").hexdigest(), each.suffix])  # type: ignore[call-overload]
+    return ["dataset", contents, source.encoding, source.mapping, source.list_path]

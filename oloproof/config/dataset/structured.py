@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
+from oloproof.config.dataset.inner_list import path_to_cases
 from oloproof.config.dataset.source import MAX_ROW_CHARACTERS, Source
 from oloproof.config.text import shown
 from oloproof.core.values import MAX_DEPTH
@@ -52,11 +53,9 @@ def json_rows(source: Source) -> Rows:
     position = _skip(text, 0)
     if position == len(text):
         return
-    if not text.startswith("[", position):
-        hint = "Write [{…}, {…}]; or, with one case on each line, name the file .jsonl."
-        raise source.error(
-            1, "a .json dataset must be a list of cases", hint, text[:200].split("\n")[0]
-        )
+    is_inside = not text.startswith("[", position)
+    if is_inside:
+        position = _start_of_list(source, text, position)
     position, line, counted = _skip(text, position + 1), 1, 0
     try:
         while not text.startswith("]", position):
@@ -70,7 +69,7 @@ def json_rows(source: Source) -> Rows:
                 position = _skip(text, position + 1)
             elif not text.startswith("]", position):
                 raise json.JSONDecodeError("Expecting ',' or ']'", text, position)
-        if (position := _skip(text, position + 1)) < len(text):
+        if (position := _skip(text, position + 1)) < len(text) and not is_inside:
             raise json.JSONDecodeError("Extra data", text, position)
     except (ValueError, RecursionError) as error:
         line = getattr(error, "lineno", line)
@@ -83,18 +82,41 @@ def yaml_rows(source: Source) -> Rows:
     with source.open() as file:
         text = file.read()
     _refuse_long_items(source, text)
-    reader = YamlReader(shown(source.path), text)
+    reader = YamlReader(shown(source.paths[0]), text)
     if reader.problems:
         raise ConfigError(*reader.problems)
-    if not isinstance(reader.data, list | None):
-        raise source.error(1, "a YAML dataset must be a list of cases", "Start each with a dash.")
+    rows: Any = reader.data or []
+    at = () if isinstance(rows, list) else path_to_cases(source, rows)
+    for key in at:
+        rows = rows[key]
     labels = source.names("id") + source.names("group_id")
-    for index, row in enumerate(reader.data or ()):
+    for index, row in enumerate(rows):
         for name in labels:
-            if (index, name) in reader.typed:
-                row[name] = reader.typed[index, name]
+            if (*at, index, name) in reader.typed:
+                row[name] = reader.typed[*at, index, name]
         if row is not None:
-            yield reader.lines[index,], row
+            yield reader.lines[*at, index], row
+
+
+def _start_of_list(source: Source, text: str, position: int) -> int:
+    """Where the cases start inside an object. They are then read again, for each one's line."""
+    try:
+        data, end = _DECODER.raw_decode(text, position)
+    except (ValueError, RecursionError) as error:
+        line = getattr(error, "lineno", 1)
+        raise _not_json(source, line, error, text.split("\n")[line - 1]) from None
+    if _skip(text, end) < len(text):
+        hint = "Write [{…}, {…}]; or, with one case on each line, name the file .jsonl."
+        first = text[:200].split("\n")[0]
+        raise source.error(1, "a .json dataset must be a list of cases", hint, first)
+    for wanted in path_to_cases(source, data):
+        while True:
+            key, end = _DECODER.raw_decode(text, _skip(text, position + 1))
+            position = _skip(text, _skip(text, end) + 1)
+            if key == wanted:
+                break
+            position = _skip(text, _DECODER.raw_decode(text, position)[1])
+    return position
 
 
 def _refuse_long_items(source: Source, text: str) -> None:

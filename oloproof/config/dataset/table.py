@@ -61,7 +61,7 @@ def _find_header(source: Source, wanted: list[str]) -> _Header | None:
     """Among the first lines, under each separator, the one that names most of the columns."""
     with source.open() as file:
         lines = list(islice(iter(lambda: file.readline(100_000), ""), _TITLE_LINES))
-    separators = ("\t" if source.path.suffix.lower() == ".tsv" else "") + _SEPARATORS
+    separators = ("\t" if source.suffix == ".tsv" else "") + _SEPARATORS
     candidates = []
     for number, line in enumerate(lines, 1):
         for separator in separators:

@@ -1,6 +1,6 @@
 """One request to one model, with its reply in OpenAI's shape whatever the provider speaks."""
 
-from collections.abc import Mapping
+import math
 from contextlib import suppress
 from time import perf_counter
 from typing import Any
@@ -9,45 +9,23 @@ import trio
 
 from oloproof.apis.events import DONE, Event, Events, encoded
 from oloproof.apis.openai_chat import ChatReading
+from oloproof.apis.shapes import status_in
 from oloproof.core.canonical import compact
 from oloproof.core.live import Route
-from oloproof.core.records import Usage
 from oloproof.core.values import as_text, parse_json
 from oloproof.live.tally import Served
-from oloproof.providers.endpoint import Endpoint
-from oloproof.providers.refusals import error_message
-from oloproof.providers.transport import Broken, Exchange, Request, Transport
-from oloproof.providers.wire import Sampling
+from oloproof.providers.refusals import error_body, error_message, retry_after
+from oloproof.providers.transport import Broken, Exchange
 from oloproof.serve.gateway.answers import says_something
 from oloproof.serve.gateway.chat import Chat
 from oloproof.serve.gateway.from_anthropic import AnthropicStream, from_anthropic
-from oloproof.serve.gateway.to_anthropic import to_anthropic
+from oloproof.serve.gateway.provider import Provider, passed_on, unreachable
 from oloproof.serve.messages import Refusal
 from oloproof.serve.settings import Settings
 
-_PASSED_ON = ("retry-after", "retry-after-ms", "x-should-retry")
+_MOST_TRIES = 4
 _LAST_BYTES_SECONDS = 0.25
 _LONGEST_QUOTE = 1000
-
-
-class Provider:
-    def __init__(self, endpoint: Endpoint, transport: Transport) -> None:
-        self.translated = endpoint.options.provider == "anthropic"
-        self.timeout_s: float = endpoint.options.timeout_s
-        self.gives_usage = not self.translated  # In a stream, when `stream_options` asks for it.
-        self._endpoint = endpoint
-        self._transport = transport
-        self._url, self._key = endpoint.url(), endpoint.key()
-
-    def exchange(self, chat: Chat, model: str, with_usage: bool) -> Exchange:
-        body: dict[str, Any] = (
-            to_anthropic(chat.body, model) if self.translated else chat.body | {"model": model}
-        )
-        if with_usage:
-            body["stream_options"] = (body.get("stream_options") or {}) | {"include_usage": True}
-        sampling = Sampling(model, body.get("temperature", body.get("top_p")), None)
-        headers = self._endpoint.adapter.headers(self._key, sampling)
-        return self._transport.exchange(Request("POST", self._url, headers, body, self.timeout_s))
 
 
 class _Failed(Exception):
@@ -58,7 +36,7 @@ class Call:
     """`begin` fetches the whole reply or a stream's first chunk, and `more` the rest.
 
     Neither raises: a failure sets `failed`, and becomes the bytes that tell the client of it.
-    A failure is not retried, since the client does that.
+    An outage is not retried, since the client does that.
     """
 
     def __init__(
@@ -79,6 +57,8 @@ class Call:
         self._latency_ms: float | None = None
         self.status = 200
         self.headers: dict[str, str] = {}
+        self.dropped: set[str] = set()  # What was left out of the request for its provider.
+        self._error = ""
         self.first = b""
         self.streaming = self.failed = self._spoke = False
         self.transcript = ChatReading()
@@ -89,9 +69,10 @@ class Call:
 
     def served(self) -> Served:
         if not self.answered:
-            return Served(self.failed)
-        tokens = self.transcript.input_tokens, self.transcript.output_tokens
-        usage = Usage(self._settings.priced_as(self.route), *tokens)
+            return Served(
+                self.failed, error=self._error or ("no answer came in time" if self.failed else "")
+            )
+        usage = self.transcript.usage(self._settings.priced_as(self.route))
         return Served(False, self._latency_ms, self._settings.suite.pricing.cost([usage]))
 
     @property
@@ -105,16 +86,7 @@ class Call:
     async def begin(self, *, until_it_speaks: bool = False) -> None:
         """A stream may open with a chunk that says nothing. `until_it_speaks` holds that back."""
         try:
-            try:
-                await self._open(until_it_speaks)
-            except _Failed as error:
-                if not (self._asks_usage and error.args[0] in (400, 422)):
-                    raise
-                # It may be the gateway's own `stream_options` that this provider refuses.
-                self._asks_usage = False
-                await self.close()
-                await self._open(until_it_speaks)
-                self._provider.gives_usage = False
+            await self._open_adapting(until_it_speaks)
         except (Refusal, Broken, _Failed) as error:
             self.status, document = self._fail(error)
             self.first = compact(document).encode()
@@ -145,35 +117,62 @@ class Call:
         finally:
             await self._exchange.close()
 
-    async def _open(self, until_it_speaks: bool) -> None:
-        exchange = self._provider.exchange(self._chat, self.route.model, self._asks_usage)
-        self._exchange = exchange
+    async def _open_adapting(self, until_it_speaks: bool) -> None:
+        """A 400 may be about a field that the gateway added, or that it can leave out."""
+        provider, meant_to_ask = self._provider, self._asks_usage
+        for retries_left in reversed(range(_MOST_TRIES)):
+            body = provider.chat_body(self._chat.body, self.route.model, self.dropped)
+            if self._asks_usage:
+                body["stream_options"] = (body.get("stream_options") or {}) | {
+                    "include_usage": True
+                }
+            try:
+                await self._open(body, until_it_speaks)
+            except _Failed as error:
+                status, said = error.args
+                if status not in (400, 422) or not retries_left:
+                    raise
+                if not provider.learn(body, as_text(said)):
+                    if not self._asks_usage:
+                        raise
+                    self._asks_usage = False
+                await self.close()
+            else:
+                if meant_to_ask and not self._asks_usage:
+                    provider.gives_usage = False
+                return
+
+    async def _open(self, body: dict[str, Any], until_it_speaks: bool) -> None:
+        self._exchange = exchange = self._provider.exchange("POST", body)
         with exchange.in_time():
             response = await exchange.begin()
-            kind = response.headers.get("content-type", "")
+            self.headers, kind = (
+                passed_on(response.headers),
+                response.headers.get("content-type", ""),
+            )
             if not (self._chat.streamed and response.is_success and "json" not in kind):
-                return self._take_whole(
-                    response.status_code, response.headers, await exchange.whole()
-                )
+                return self._take_whole(response.status_code, await exchange.whole())
             while not self.first or (until_it_speaks and not (self._spoke or self.answered)):
                 self.first += self._relayed(await exchange.receive())
         self.streaming = True
         return None
 
-    def _take_whole(self, status: int, headers: Mapping[str, str], body: bytes) -> None:
-        data = parse_json(text := body.decode("utf-8-sig", errors="replace"), lenient=True)
-        data = data if isinstance(data, dict) else {}
+    def _take_whole(self, status: int, body: bytes) -> None:
+        data = error_body(
+            parse_json(text := body.decode("utf-8-sig", errors="replace"), lenient=True)
+        )
         if status >= 300 or data.get("error"):
-            self.headers = {n: headers[n] for n in _PASSED_ON if headers.get(n, "\xff").isascii()}
+            if (wait := retry_after({}, data)) is not None and math.isfinite(wait):
+                self.headers.setdefault("retry-after", str(math.ceil(wait)))
             words = self._settings.suite.workspace.secrets.mask(text.strip())[:_LONGEST_QUOTE]
             said = data or f"answered HTTP {status}: {words}".removesuffix(": ")
-            raise _Failed(status if status >= 400 else 502, said)
+            raise _Failed(status if status >= 400 else status_in(data.get("error")) or 502, said)
         if self._provider.translated:
             data = from_anthropic(data)
             body = compact(data).encode()
         if self._chat.streamed or not (data.get("choices") and isinstance(data["choices"], list)):
             raise _Failed(502, f"sent no chat {'stream' if self._chat.streamed else 'reply'}")
-        self.transcript.add(data)
+        self._read(data)
         self.first = body
         self._finish()
 
@@ -202,16 +201,21 @@ class Call:
         if not isinstance(data := parse_json(event.data, lenient=True), dict):
             raise _Failed(502, "sent a chunk that is not a JSON object")
         if data.get("error"):
-            raise _Failed(502, data)
+            raise _Failed(status_in(data["error"]) or 502, data)
         translated, pieces = self._provider.translated, []
         unasked = (translated or self._asks_usage) and not self._chat.wants_usage
         for chunk in self._translator.chunks(data) if translated else [data]:
-            self.transcript.add(chunk)
+            self._read(chunk)
             if says_something(chunk):
                 self._spoke, self._heard = True, perf_counter()
             if chunk.get("choices") or not (unasked and "usage" in chunk):
                 pieces.append(encoded(chunk) if translated else event.raw)
         return pieces + self._end(begun) if self._translator.done else pieces
+
+    def _read(self, data: dict[str, Any]) -> None:
+        self.transcript.add(data)
+        if error := self.transcript.error:
+            raise _Failed(self.transcript.error_status, {"error": {"message": error}})
 
     def _end(self, begun: bool) -> list[bytes]:
         if not begun:
@@ -223,16 +227,15 @@ class Call:
         self._latency_ms = (perf_counter() - self._started) * 1000
 
     def _fail(self, error: Exception) -> tuple[int, dict[str, Any]]:
+        status, document = self._described(error)
+        self.failed, self._error = True, document["error"]["message"]
+        return status, document
+
+    def _described(self, error: Exception) -> tuple[int, dict[str, Any]]:
         """A provider's own error keeps its fields, but never the key that it may quote."""
-        self.failed, name = True, self.route.provider
+        name = self.route.provider
         if isinstance(error, Broken):
-            failure = error.failure
-            status, code = (
-                (504, "provider_timeout") if failure.timed_out else (502, "provider_error")
-            )
-            error = Refusal(
-                status, code, f"The {failure.cause.removeprefix('the ')}. {failure.hint}".strip()
-            )
+            error = unreachable(error)
         if isinstance(error, Refusal):
             return error.status, error.document()
         status, said = error.args

@@ -13,6 +13,7 @@ MAX_BODY = 20 * 1024 * 1024
 _KINDS = {
     "stream": (bool, "true or false"),
     "user": (str, "text"),
+    "safety_identifier": (str, "text"),
     "stream_options": (dict, "an object"),
 }
 
@@ -32,16 +33,20 @@ class Chat(NamedTuple):
 
     @property
     def user(self) -> str | None:
-        return self.body.get("user") or None
+        return self.body.get("safety_identifier") or self.body.get("user") or None
 
 
-async def read_chat(request: Request, settings: Settings) -> Chat:
-    body = parse_object(raw := await read_body(request, MAX_BODY))
-    model, messages = body.get("model"), body.get("messages")
+def route_of(model: Any, settings: Settings) -> Route:
     if not isinstance(model, str) or not (route := Route.named(model)).model:
         example = next(iter(settings.providers), "openai")
         raise invalid(f"model must be PROVIDER/MODEL, as in {example}/some-model.")
     check_provider(settings, route, "model")
+    return route
+
+
+async def read_chat(request: Request, settings: Settings) -> Chat:
+    body = parse_object(raw := await read_body(request, MAX_BODY))
+    route, messages = route_of(body.get("model"), settings), body.get("messages")
     if not isinstance(messages, list) or not messages:
         raise invalid("messages must be a list of at least one message.")
     for index, message in enumerate(messages):

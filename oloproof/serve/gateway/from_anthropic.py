@@ -9,6 +9,7 @@ from oloproof.core.values import as_text, lookup
 _FINISHES = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
+    "pause_turn": "length",
     "tool_use": "tool_calls",
     "refusal": "content_filter",
 }
@@ -24,8 +25,10 @@ def from_anthropic(data: Data) -> Data:
     message: Data = {"role": "assistant", "content": text_of(blocks) or (None if calls else "")}
     if calls:
         message["tool_calls"] = calls
-    choice = {"index": 0, "message": message, "finish_reason": _finish(data)}
     (reading := MessagesReading()).add(data)
+    if reading.explanation and not message["content"]:
+        message["refusal"] = reading.explanation
+    choice = {"index": 0, "message": message, "finish_reason": _finish(data)} | _error(reading)
     return _head(data, "chat.completion") | {"choices": [choice], "usage": _usage(reading)}
 
 
@@ -56,6 +59,8 @@ class AnthropicStream:
                 return self._arguments(block, "{}")
             case {"type": "message_delta", "delta": dict(delta)}:
                 self._reading.add(event)
+                if self._reading.error:
+                    return [_error(self._reading)]
                 return self._chunk({}, _finish(delta)) if delta.get("stop_reason") else []
             case {"type": "message_stop"}:
                 self.done = True
@@ -81,6 +86,11 @@ def _call(block: Data, arguments: str) -> Data:
     return {"id": block.get("id"), "type": "function", "function": function}
 
 
+def _error(reading: MessagesReading) -> Data:
+    """The reply is discarded, and the client may try again."""
+    return {"error": {"message": reading.error}} if reading.error else {}
+
+
 def _finish(holder: Data) -> str:
     return _FINISHES.get(as_text(holder.get("stop_reason")), "stop")
 
@@ -89,4 +99,7 @@ def _usage(reading: MessagesReading) -> Data | None:
     given, made = reading.input_tokens, reading.output_tokens
     if given is None or made is None:
         return None
-    return {"prompt_tokens": given, "completion_tokens": made, "total_tokens": given + made}
+    usage: Data = {"prompt_tokens": given, "completion_tokens": made, "total_tokens": given + made}
+    if reading.cached_tokens:
+        usage["prompt_tokens_details"] = {"cached_tokens": reading.cached_tokens}
+    return usage

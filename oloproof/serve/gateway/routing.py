@@ -1,10 +1,9 @@
-"""POST /v1/chat/completions."""
+"""The gateway's routes, and the way of one chat through its experiments."""
 
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from functools import partial
-from urllib.parse import quote
 
 import trio
 from starlette.requests import Request
@@ -13,11 +12,15 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from oloproof.core.live import Kind, Route
 from oloproof.providers.retry import Pacer, Retrier
 from oloproof.providers.transport import open_transport
+from oloproof.serve.api import Handler
 from oloproof.serve.background import Background
-from oloproof.serve.gateway.calls import Call, Provider
+from oloproof.serve.gateway.calls import Call
 from oloproof.serve.gateway.canary import Canary, Patience, with_fallback
 from oloproof.serve.gateway.chat import Chat, read_chat
 from oloproof.serve.gateway.judging import Judging
+from oloproof.serve.gateway.passing import Passing
+from oloproof.serve.gateway.provider import Provider
+from oloproof.serve.gateway.replying import cancel_when_the_client_leaves, start_of_reply
 from oloproof.serve.gateway.shadow import Shadows
 from oloproof.serve.registry import Registry
 from oloproof.serve.settings import Settings
@@ -45,6 +48,16 @@ class Gateway:
             partial(Patience, settings.gateway.fallback_after_s)
         )
 
+    def routes(self) -> dict[str, dict[str, Handler]]:
+        passing = Passing(self._providers, self._settings)
+        return {
+            "/v1/chat/completions": {"POST": self.chat},
+            "/v1/responses": {"POST": partial(passing.post, "responses")},
+            "/v1/embeddings": {"POST": partial(passing.post, "embeddings")},
+            "/v1/models": {"GET": passing.models},
+            "/v1/models/{model:path}": {"GET": passing.model},
+        }
+
     async def chat(self, request: Request) -> ASGIApp:
         return partial(self._answer, await read_chat(request, self._settings))
 
@@ -67,7 +80,7 @@ class Gateway:
 
         try:
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(_cancel_when_the_client_leaves, receive, nursery.cancel_scope)
+                nursery.start_soon(cancel_when_the_client_leaves, receive, nursery.cancel_scope)
                 if canary is None:
                     await own.begin()
                 elif not diverted:
@@ -89,22 +102,15 @@ class Gateway:
                 self._background.start(call.close)
 
 
-async def _cancel_when_the_client_leaves(receive: Receive, answering: trio.CancelScope) -> None:
-    while (await receive())["type"] != "http.disconnect":
-        pass
-    answering.cancel()
-
-
 async def _deliver(call: Call, send: Send) -> None:
-    headers = call.headers | {"x-oloproof-model": quote(str(call.route), "/:@+", errors="replace")}
-    if call.streaming:
-        headers |= {"content-type": "text/event-stream", "x-accel-buffering": "no"}
-    else:
+    headers = call.headers | {"content-type": "text/event-stream"}
+    if not call.streaming:
         headers |= {"content-type": "application/json", "content-length": str(len(call.first))}
-    raw = [(name.encode(), value.encode()) for name, value in headers.items()]
+    if call.dropped:
+        headers["x-oloproof-dropped"] = ", ".join(sorted(call.dropped))
     # Hypercorn reports a disconnect as it ends a reply, and must not be cancelled for that.
     with trio.CancelScope(shield=not call.streaming):
-        await send({"type": "http.response.start", "status": call.status, "headers": raw})
+        await send(start_of_reply(call.status, headers, call.route))
         await send({"type": "http.response.body", "body": call.first, "more_body": call.streaming})
     while piece := await call.more():
         await send({"type": "http.response.body", "body": piece, "more_body": True})
@@ -122,10 +128,10 @@ async def open_gateway(
     say: Callable[[str], None],
 ) -> Gateway:
     """A key that is not set is found out now, and not by the first user."""
-    providers = {
-        name: Provider(each, await stack.enter_async_context(open_transport(f"provider {name}")))
-        for name, each in settings.providers.items()
-    }
+    providers = {}
+    for name, endpoint in settings.providers.items():
+        opening = open_transport(f"provider {name}", settings.suite.workspace.environ)
+        providers[name] = Provider(name, endpoint, await stack.enter_async_context(opening), say)
     retrier, judge = Retrier(Pacer(settings.suite.judge_concurrency), may_halt=False), None
     if settings.judge is not None:
         judge = await stack.enter_async_context(settings.judge.asking(retrier))

@@ -14,6 +14,7 @@ _SECRET_NAME = re.compile(
     r"(^|[-_])(auth|authorization|cookie|(api|access|subscription)?key|token|secret|password"
     r"|sig|signature|credential|appid)$"
 )
+_SHORTEST_CODE = 40
 _PAGE_TOKEN = re.compile(r"(page|next|continuation|cursor)[-_]token$")
 _SECRET_FIELD = re.compile(
     r'"((?:api_?[kK]ey|[aA]uthorization(?:_token)?|access_token))": ?"(?:Bearer )?([^"\\]+)"'
@@ -35,7 +36,7 @@ def learn_from(headers: Headers, url: str, body: str, secrets: Secrets) -> None:
     """Mask from now on any key in the request, even one that no variable holds."""
     parts = urlsplit(url)
     named = [*headers, *parse_qsl(parts.query), ("password", parts.password or "")]
-    found = [(name, value) for name, value in named if _is_secret(name)]
+    found = [(name, value) for name, value in named if _is_secret(name) or _is_code(name, value)]
     if any(word in body for word in ('_key"', 'Key"', 'uthorization"', '_token"')):
         found += _SECRET_FIELD.findall(body)
     for name, value in found:
@@ -44,6 +45,27 @@ def learn_from(headers: Headers, url: str, body: str, secrets: Secrets) -> None:
         is_new = secrets.mask(value) == value and not value.startswith("Signature=")
         if is_new and name.lower() != "cookie" and is_credential("A_KEY", value):
             secrets.add(name.lower(), value)
+
+
+def carriers(headers: Headers, url: str, secrets: Secrets) -> list[str]:
+    """The names of the headers and parameters that hold a credential, and not `Bearer None`."""
+    found = set()
+    for name, value in [*headers, *parse_qsl(urlsplit(url).query)]:
+        last = value.strip().rpartition(" ")[2]
+        is_real = secrets.is_in_a_variable(last) or is_credential("A_KEY", last)
+        if _is_secret(name) and name.lower() != "cookie" and last and is_real:
+            found.add(name.lower())
+    return sorted(found)
+
+
+def written_parameters(url: str, secrets: Secrets) -> list[tuple[str, str]]:
+    """Parameters that look like credentials but come from no variable, so may name a document."""
+    pairs = parse_qsl(urlsplit(url).query)
+    return [
+        (f"?{name}", value)
+        for name, value in pairs
+        if name.lower() in ("key", "token") and not secrets.is_in_a_variable(value)
+    ]
 
 
 def public_url(url: str) -> str:
@@ -75,9 +97,16 @@ def _is_lasting(name: str) -> bool:
     return not (_INCIDENTAL.fullmatch(name) or _is_secret(name))
 
 
+def _is_code(name: str, value: str) -> bool:
+    """Azure Functions take their key as `?code=`. A shorter value is a product's or a country's."""
+    return name == "code" and len(value) >= _SHORTEST_CODE
+
+
 def _is_secret(name: str, value: str | None = None) -> bool:
     """Given a value, a plain one such as `?key=refunds` is a setting, and stays in the key."""
     name = name.lower()
+    if _is_code(name, value or ""):
+        return True
     if not _SECRET_NAME.search(name) or _PAGE_TOKEN.search(name):
         return False
     return (

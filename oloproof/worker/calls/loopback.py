@@ -1,19 +1,20 @@
 """A loopback address for one run of a program, through which its model calls are observed."""
 
-import secrets
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
-from functools import cached_property, partial
+import math
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from time import perf_counter
+from typing import NamedTuple
 
 import h11
-import httpx
 import trio
 
 from oloproof.core.calls import Patience, Reply, as_bytes, from_bytes
 from oloproof.core.canonical import compact
-from oloproof.providers.transport import new_client
-from oloproof.worker.calls.addresses import destination, redirected
+from oloproof.core.values import ABSENT
+from oloproof.providers.transport import Broken, Request, Transport
+from oloproof.worker.calls.addresses import base_urls, destination, origin_of, redirected
 from oloproof.worker.calls.credentials import Headers
 from oloproof.worker.calls.observer import WITHDRAWN, Observer, Received
 from oloproof.worker.calls.tape import Tape
@@ -72,54 +73,54 @@ class _Caller:
         await self._stream.send_all(self._http.send(event) or b"")
 
 
+class Turn(NamedTuple):
+    """Whose calls a program is now making."""
+
+    tape: Tape
+    at_start: bool = False  # A server has not yet had its first case.
+
+
 class Loopback:
     """It forwards only to the addresses that the program's own variables had."""
 
     def __init__(self, observer: Observer, environ: Mapping[str, str]) -> None:
         self._observer = observer
         self._environ = environ
-
-    @cached_property
-    def _client(self) -> httpx.AsyncClient:
-        return new_client(True, connections=None)
+        self._transport = Transport("the model", environ)
 
     async def aclose(self) -> None:
-        if "_client" in vars(self):
-            with trio.move_on_after(1, shield=True):
-                await self._client.aclose()
+        await self._transport.close()
 
     @asynccontextmanager
-    async def serving(self, tape: Tape, seconds: float) -> AsyncIterator[dict[str, str]]:
-        """Gives the variables to set for a program that may take `seconds`.
-
-        A random path keeps the machine's other users out.
-        """
-        [listener] = await trio.open_tcp_listeners(0, host="127.0.0.1")
-        path = f"/{secrets.token_hex(8)}"
-        base = f"http://127.0.0.1:{listener.socket.getsockname()[1]}{path}"
-        serve = partial(self._serve, tape, path, perf_counter() + seconds)
-        async with listener, trio.open_nursery() as nursery:
-            nursery.start_soon(trio.serve_listeners, serve, [listener])
-            yield redirected(base, self._environ)
+    async def serving(self, turn: Callable[[], Turn]) -> AsyncIterator[dict[str, str]]:
+        """Gives the variables to set. It adds no credential, so each caller brings its own."""
+        async with AsyncExitStack() as listeners, trio.open_nursery() as nursery:
+            ports = {}
+            for origin in set(map(origin_of, base_urls(self._environ).values())):
+                [listener] = await trio.open_tcp_listeners(0, host="127.0.0.1")
+                await listeners.enter_async_context(listener)
+                ports[origin] = listener.socket.getsockname()[1]
+                serve = partial(self._serve, turn, origin)
+                nursery.start_soon(trio.serve_listeners, serve, [listener])
+            yield redirected(ports, self._environ)
             nursery.cancel_scope.cancel()
 
     async def _serve(
-        self, tape: Tape, path: str, deadline: float, stream: trio.SocketStream
+        self, turn: Callable[[], Turn], origin: str, stream: trio.SocketStream
     ) -> None:
         caller = _Caller(stream)
-        with suppress(h11.ProtocolError, trio.BrokenResourceError, httpx.HTTPError):
+        with suppress(h11.ProtocolError, trio.BrokenResourceError, Broken):
             while asked := await caller.request():
                 method, target, headers, body = asked
-                is_ours = target.startswith(f"{path}/")
-                if is_ours and (url := destination(target.removeprefix(path), self._environ)):
-                    await self._answer(caller, tape, (method, url, headers, body), deadline)
+                if url := destination(origin, target):
+                    await self._answer(caller, turn(), (method, url, headers, body))
                 else:
                     await caller.refuse(404, "this address forwards only to the program's models")
 
     async def _answer(
-        self, caller: _Caller, tape: Tape, asked: tuple[str, str, Headers, bytes], deadline: float
+        self, caller: _Caller, turn: Turn, asked: tuple[str, str, Headers, bytes]
     ) -> None:
-        method, url, headers, body = asked
+        (method, url, headers, body), (tape, at_start) = asked, turn
         started = perf_counter()
         request = self._observer.request(method, url, headers, from_bytes(body))
         if request is None:
@@ -128,8 +129,9 @@ class Loopback:
             return
         # The official SDKs name their own timeout, in seconds.
         limit = next((v for n, v in headers if n == "x-stainless-timeout" and v.isdigit()), None)
-        gap_ms, left_ms = int(limit) * 1000 if limit else None, (deadline - started) * 1000
-        number = tape.open(request, Patience(gap_ms, deadline_ms=left_ms))
+        # A program's own timers cannot be seen, so each of its replays takes the real call's time.
+        patience = Patience(int(limit) * 1000 if limit else None, deadline_ms=0)
+        number = tape.open(request._replace(at_import=at_start), patience)
         ruling = await tape.ruling(number)
         if ruling.refusal:
             await caller.refuse(400, ruling.refusal)
@@ -149,19 +151,24 @@ class Loopback:
     ) -> None:
         """A failure is passed on by dropping the connection, as the program would have seen it."""
         method, url, headers, body = asked
-        sent = [(name.encode(), value.encode("latin-1")) for name, value in headers]
+        exchange = self._transport.exchange(
+            Request(method, url, {each[0]: each[1] for each in headers}, body or ABSENT, math.inf)
+        )
         try:
-            async with self._client.stream(method, url, headers=sent, content=body) as response:
+            with exchange.in_time():
+                response = await exchange.begin()
                 given = [(n.decode(), v.decode("latin-1")) for n, v in response.headers.raw]
                 recording.begin(response.status_code, given)
                 await caller.begin(response.status_code, given)
-                async for piece in response.aiter_bytes():
+                while piece := await exchange.receive():
                     recording.add(piece)
                     await caller.write(piece)
                 recording.ended = True
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            recording.error = type(error).__name__
-            raise httpx.TransportError(recording.error) from None
+        except Broken as broken:
+            recording.error = broken.failure.cause
+            raise
+        finally:
+            await exchange.close()
 
 
 class _Recording:

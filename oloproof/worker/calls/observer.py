@@ -17,14 +17,14 @@ from oloproof.core.calls import (
     Request,
     as_bytes,
 )
-from oloproof.core.canonical import digest_bytes
+from oloproof.core.canonical import digest, digest_bytes
 from oloproof.core.records import Usage
 from oloproof.core.secrets import Secrets
 from oloproof.core.values import ABSENT, as_text, brief, parse_json
 from oloproof.providers.addresses import host_of
+from oloproof.providers.refusals import broken_reply, refusal
 from oloproof.worker.calls import credentials
 from oloproof.worker.calls.credentials import Headers
-from oloproof.worker.child.outages import is_outage_status
 
 _LONGEST_TEXT = 100_000  # A longer body that is not JSON is kept only as its digest.
 _BOUNDARY = re.compile(r'multipart/.*boundary="?([^";]+)')
@@ -82,15 +82,19 @@ class Observer:
             why_live = NOT_A_VENDOR
         if api and data is ABSENT:  # A secret stood outside any text, and masking broke the JSON.
             api, kind, why_live = None, Kind.UNREAD, "a secret that cannot be masked"
+        routing = credentials.routing_of(headers, every_header=kind == Kind.LISTED)
+        if kind == Kind.LISTED and (written := credentials.written_parameters(url, self._secrets)):
+            routing += digest(written)
         return Request(
             kind,
             name if api and name else "",
             method,
             self._secrets.mask(credentials.public_url(url)),
-            credentials.routing_of(headers, every_header=kind == Kind.LISTED),
+            routing,
             _as_stored(masked, headers) if data is ABSENT else data,
             api.model(data, parts.path) if api else None,
             why_live=why_live,
+            keyed_by=credentials.carriers(headers, url, self._secrets),
         )
 
     def reply(self, request: Request, received: Received) -> Reply:
@@ -98,16 +102,24 @@ class Observer:
         what = "a request" if request.kind == Kind.LISTED else "a model call"
         headers = self._secrets.mask(credentials.public_headers(received.headers))
         reply = Reply(status, headers, received.body, received.marks, Usage(request.model))
-        if is_outage_status(status):
+        reply = reply._replace(keyed_by=request.keyed_by)
+        if status >= 400 and refusal("", host, status, {}, received.body).is_outage:
             return reply._replace(outage=f"{what} to {host} got HTTP {status}")
         if status >= 300:
             return reply._replace(expired=bool(_EXPIRED.search(received.body)))
         reading, is_whole, trouble = None, received.ended, received.error
         if api := APIS.get(request.api):
             reading = api.read(reply.content_type, as_bytes(received.body))
-            usage = Usage(request.model, reading.input_tokens, reading.output_tokens)
+            usage = reading.usage(request.model)
             reply = reply._replace(usage=usage, model=self._secrets.mask(reading.model))
             is_whole = reading.complete or (reading.finished and received.ended)
+            if (
+                reading.error
+                and not broken_reply("", "", reading.error_status, reading.error).is_outage
+            ):
+                return self._without_secrets(
+                    reply._replace(why_live="an error in its reply"), reading
+                )
             if reading.error:
                 is_whole, trouble = False, brief(self._secrets.mask(reading.error), 200)
             elif received.ended and not is_whole and "stream" in reply.content_type:
@@ -116,7 +128,9 @@ class Observer:
             return reply._replace(outage=f"{what} to {host} failed ({trouble})")
         if not is_whole:
             flaw = (
-                "a reply that cannot be read" if received.ended else "a reply that was left unread"
+                "a reply that cannot be read"
+                if received.ended
+                else "a stream that was closed before its end"
             )
             reply = reply._replace(why_live=flaw)
         return self._without_secrets(reply, reading)

@@ -11,6 +11,7 @@ from oloproof.core.records import Failure, Outcome
 from oloproof.core.secrets import Secrets
 from oloproof.core.values import parse_json
 from oloproof.providers.transport import Reply, Request
+from oloproof.worker.calls.credentials import routing_of
 from oloproof.worker.calls.observer import WITHDRAWN, Observer, Received
 from oloproof.worker.calls.tape import CURRENT_TAPE
 
@@ -31,7 +32,9 @@ class OwnCalls:
         request = self._observer.request(sent.method, sent.url, headers, compact(sent.body))
         if request is None:
             return await send(sent)
-        request = request._replace(by_user=self._by_user)
+        request = request._replace(
+            by_user=self._by_user, routing=routing_of(headers, every_header=True)
+        )
         number = tape.open(request, Patience(total_ms=sent.timeout_s * 1000, is_async=True))
         ruling = await tape.ruling(number)
         if ruling.refusal:

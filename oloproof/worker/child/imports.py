@@ -134,6 +134,7 @@ class ImportWatcher:
         with self._log.quiet():
             source = loader.get_data(path)
         self._log.add("module", self._log.name(path), file_state.of_bytes(source))
+        self._traffic.note_source(source)
         folders = self._files.folders
         if path.endswith("/__init__.py") and not file_state.is_inside(path, folders):
             folders.append(os.path.dirname(path))  # An editable package's data files count too.

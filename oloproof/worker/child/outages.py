@@ -31,10 +31,6 @@ def is_outage_exit(status: int) -> bool:
     return status == TRY_AGAIN or -status in KILL_SIGNALS or status - 128 in KILL_SIGNALS
 
 
-def is_outage_status(status: int) -> bool:
-    return status in _REFUSALS or 500 <= status < 600
-
-
 def is_outage(error: BaseException) -> bool:
     return any(map(_is_outage_itself, _chain(error)))
 
@@ -66,7 +62,7 @@ def _is_outage_itself(error: BaseException) -> bool:
     if isinstance(exited := _find(error, "returncode"), int) and is_outage_exit(exited):
         return True
     statuses = (_find(error, path) for path in _STATUS_PATHS)
-    return any(isinstance(n, int) and is_outage_status(n) for n in statuses)
+    return any(isinstance(n, int) and (n in _REFUSALS or 500 <= n < 600) for n in statuses)
 
 
 def _find(value: Any, path: str) -> Any:

@@ -102,7 +102,7 @@ class Server:
 
     def begin(self, request: Request) -> tuple[CurrentCase, Any]:
         case = CurrentCase(request["case"], decode(self._config)[0], request.get("replicate", 1))
-        case._request_id = request["id"]
+        case._request_id, case._thread = request["id"], threading.get_ident()
         if "user" in request:
             case._user = self._user_for(request["id"])
         ACTIVE_CASE.set(case)
@@ -123,6 +123,8 @@ class Server:
         if self._settings["discards_value"] and isinstance(error, SystemExit) and not error.code:
             error = None  # That is how many a main() reports success.
         fields = f'"ms":{seconds * 1000:.3f}'
+        if case._calling_tasks and self._traffic.shares_a_worker(case):
+            fields += ',"partial":true'
         if case._usage:
             fields += f',"usage":{json.dumps(case._usage)}'
         try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import signal
 import sys
+import threading
 import time
 from collections.abc import AsyncIterator, Iterable, Iterator
 from concurrent.futures import Future
@@ -15,13 +16,14 @@ from urllib.parse import urlsplit
 from oloproof.apis.routes import api_at, is_listed, is_other_paid_call, is_vendor
 from oloproof.sdk import ACTIVE_CASE
 from oloproof.worker.child.traffic.bodies import decoded
-from oloproof.worker.child.traffic.watcher import IN_A_CALL, UNDER_A_TIMEOUT, TrafficWatcher
+from oloproof.worker.child.traffic.watcher import IN_A_CALL, IN_LINE, TrafficWatcher
 
 Headers = Iterable[tuple[Any, Any]]
 
 _NO_CASE = -1
 _NEVER = 1e9  # Seconds. JSON has no infinity.
-_EXPLAINED = (400, 404)  # The body of one of these may say that a response has expired.
+_SECONDS_IN_LINE = 0.2  # The longest wait for an earlier job's first call.
+_EXPLAINED = (400, 403, 404)  # Only its body says whether one of these is an outage.
 _TIMER_WORDS = ("timeout", "cancel", "release_waiter")  # In the names of deadlines' callbacks.
 
 
@@ -171,8 +173,15 @@ class Exchange:
         loop = _running_loop()
         patience = [*self._limits, self._deadline(loop), is_async, bool(loop) and not is_async]
         call = {"request": self._asks, "patience": patience, "at_import": self._watcher.at_import}
+        if loop and self._case is not None and (task := sys.modules["asyncio"].current_task()):
+            self._case._calling_tasks.add(task)
         self._started = perf_counter()
+        ahead, has_asked = IN_LINE.get() or (None, None)
+        if ahead and has_asked and not has_asked.is_set():
+            ahead.wait(_SECONDS_IN_LINE)
         self._number, ruling = self._line.ask(self._request_id, call)
+        if has_asked:
+            has_asked.set()
         return ruling
 
     def _obey(self, ruling: dict[str, Any] | None) -> bool:
@@ -204,8 +213,10 @@ class Exchange:
         self._marks.append([round((perf_counter() - self._started) * 1000, 1), len(self._received)])
 
     def _deadline(self, loop: Any) -> float:
-        """The milliseconds until the first timer that this case has set."""
-        if UNDER_A_TIMEOUT.get():
+        """The milliseconds until this case's first timer ends. 0 if one may be set unseen."""
+        watcher = self._watcher
+        is_elsewhere = self._case is None or self._case._thread != threading.get_ident()
+        if not watcher.at_import and (watcher.has_races or (watcher.has_timeouts and is_elsewhere)):
             return 0
         seconds = [
             timer.when() - loop.time()

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import importlib
+import re
 import sys
 from collections.abc import Callable
 from contextvars import ContextVar
+from threading import Event
 from types import FrameType, ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -18,8 +20,19 @@ if TYPE_CHECKING:
 IN_A_CALL: ContextVar[bool] = ContextVar("oloproof model call", default=False)
 """Set while a library makes a model call, whose retries and sockets are then not seen again."""
 
-UNDER_A_TIMEOUT: ContextVar[bool] = ContextVar("oloproof timeout", default=False)
-"""Set on a pool's thread if the code that waits for it may give up."""
+IN_LINE: ContextVar[tuple[Event | None, Event] | None] = ContextVar("oloproof job", default=None)
+"""On a pool's thread: whether the job before this one, and this one, have made a first call.
+
+Jobs of one function call in the order of their submission, so equal requests keep their samples.
+"""
+
+# Signs in the user's source that an answer may depend on how long its calls take.
+_RACE = re.compile(
+    rb"FIRST_COMPLETED|as_completed|add_done_callback|\.(done|cancel)\(\)|\b(Timer|Queue|Event)\("
+)
+_TIMEOUT = re.compile(
+    rb"[tT]imeout|wait_for|move_on_after|fail_after|\.(join|wait|result)\([\dA-Z.]"
+)
 
 # The module of this package that patches each library.
 PATCHES = {
@@ -41,6 +54,7 @@ class TrafficWatcher:
         self.log = log
         self.also = also
         self.at_import = True
+        self.has_races = self.has_timeouts = False
         self.line: Line | None = None  # Made when the first HTTP library is imported.
         self._send = send
         self._rulings_fd = rulings_fd
@@ -59,10 +73,24 @@ class TrafficWatcher:
                 self.line = Line(self._send, self._rulings_fd)
             patches.install(module, self)
 
+    def note_source(self, source: bytes) -> None:
+        """Hears of each of the user's modules as it is compiled."""
+        self.has_races = self.has_races or bool(_RACE.search(source))
+        self.has_timeouts = self.has_timeouts or bool(_TIMEOUT.search(source))
+
     def end_case(self, case: CurrentCase) -> None:
         """Report the streams that the case left open, before its own reply."""
         for exchange in [*case._open_calls]:
             exchange.close()
+
+    def shares_a_worker(self, case: CurrentCase) -> bool:
+        """Whether a task that made its calls outlives it, and so may have served other cases."""
+        asyncio = sys.modules["asyncio"]
+        own = asyncio._get_running_loop() and asyncio.current_task()
+        return any(
+            not (task is own or task.done() or getattr(task, "cancelling", bool)())
+            for task in [*case._calling_tasks]
+        )
 
     def note_host(self, host: str, port: Any) -> None:
         self._named_ports.add(port)

@@ -1,0 +1,101 @@
+"""Prompts in Jinja. A template can read the case's data, and nothing of the machine."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+from jinja2 import StrictUndefined, TemplateSyntaxError, Undefined, meta
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from oloproof.core.canonical import compact
+from oloproof.core.posix import OutOfTime, within_cpu_time
+from oloproof.core.values import as_text, leaves, parse_json
+from oloproof.expr.expression import CPU_SECONDS, Expression
+from oloproof.expr.nodes import ExpressionError
+
+_ONE_EXPRESSION = re.compile(r"\{\{(?![-+])((?:(?!\}\}|\{\{).)*[^-])\}\}\s*", re.DOTALL)
+
+
+class JinjaError(ExpressionError):
+    def __init__(self, message: str, line: int) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """`input.items` means the case's field, if it has one, and not the method of a dict."""
+        is_field = isinstance(obj, dict) and attribute in obj
+        return obj[attribute] if is_field else super().getattr(obj, attribute)
+
+
+def _as_written(value: Any) -> Any:
+    """Lists, objects, booleans and null are written as JSON, as in the built-in language."""
+    is_data = value is None or isinstance(value, dict | list | bool)
+    return as_text(value) if is_data else value
+
+
+_SANDBOX = _Sandbox(undefined=StrictUndefined, finalize=_as_written, keep_trailing_newline=True)
+_SANDBOX.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
+
+
+class Jinja:
+    """Text, or a structure of texts. The fields of an input can also be read by their own names."""
+
+    expressions: tuple[Expression, ...] = ()
+
+    def __init__(self, source: Any) -> None:
+        self.source = source
+
+    @cached_property
+    def paths(self) -> tuple[tuple[str, ...], ...]:
+        """Only their roots are known. Raises JinjaError if the template is malformed."""
+        return tuple((name,) for name in sorted(set(self._names())))
+
+    def render(self, scope: Mapping[str, Any]) -> Any:
+        """A text that is one whole `{{ … }}` keeps its value's JSON type."""
+        visible = {name: value for name, value in scope.items() if name != "expected"}
+        fields = scope["input"] if isinstance(scope.get("input"), dict) else {}
+        try:
+            return within_cpu_time(CPU_SECONDS, self._render, fields | visible)
+        except OutOfTime:
+            raise ExpressionError(f"it ran for over {CPU_SECONDS} s") from None
+        except Exception as error:  # A filter may raise anything.
+            raise ExpressionError(str(error) or type(error).__name__) from None
+
+    @cached_property
+    def _render(self) -> Callable[[Mapping[str, Any]], Any]:
+        return _compiled(self.source)
+
+    def _names(self) -> Iterator[str]:
+        for text in leaves(self.source):
+            try:
+                _SANDBOX.compile(tree := _SANDBOX.parse(text))
+            except TemplateSyntaxError as error:
+                raise JinjaError(f"this is not Jinja: {error.message}", error.lineno) from None
+            if [*meta.find_referenced_templates(tree)]:
+                raise JinjaError("a template cannot include, import or extend another file", 1)
+            yield from meta.find_undeclared_variables(_SANDBOX.parse(text))
+
+
+def _compiled(source: Any) -> Callable[[Mapping[str, Any]], Any]:
+    if isinstance(source, dict):
+        fields = {key: _compiled(value) for key, value in source.items()}
+        return lambda scope: {key: render(scope) for key, render in fields.items()}
+    if isinstance(source, list):
+        items = [*map(_compiled, source)]
+        return lambda scope: [render(scope) for render in items]
+    if not isinstance(source, str):
+        return lambda scope: source
+    template = _SANDBOX.from_string(source)
+    if not (whole := _ONE_EXPRESSION.fullmatch(source)):
+        return template.render
+    evaluate = _SANDBOX.compile_expression(whole[1], undefined_to_none=False)
+
+    def render(scope: Mapping[str, Any]) -> Any:
+        value = evaluate(scope)
+        is_data = isinstance(value, dict | list) and not isinstance(value, Undefined)
+        return parse_json(compact(value)) if is_data else template.render(scope)
+
+    return render

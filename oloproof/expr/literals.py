@@ -1,0 +1,32 @@
+"""Lists and objects as pandas writes them into a CSV cell, such as ['one', 'two']."""
+
+import ast
+import json
+import re
+import warnings
+from typing import Any
+
+from oloproof.core.values import ABSENT, parse_json
+
+_LONGEST = 1_000_000
+_QUOTED = re.compile(r"""('(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+")(\s+(?=['"]))?""")
+
+
+def python_literal(text: Any) -> Any:
+    """The data, or ABSENT if the text is JSON already or is no such list or object."""
+    if (
+        not isinstance(text, str)
+        or text.lstrip()[:1] not in ("[", "{", "(")
+        or len(text) > _LONGEST
+    ):
+        return ABSENT
+    if parse_json(text) is not ABSENT:
+        return ABSENT
+    # NumPy writes no commas, and Python would then join the items into one.
+    separated = _QUOTED.sub(lambda match: match[1] + (", " if match[2] else ""), text.strip())
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            data = parse_json(json.dumps(ast.literal_eval(separated)))
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        return ABSENT
+    return data if isinstance(data, list | dict) else ABSENT
