@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -112,12 +113,10 @@ class HttpSystem(DrivenSystem):
 
         async def call(case: Case, turn: dict[str, Any]) -> Outcome:
             scope, service = case.scope() | turn | {"call_id": new_id("call")}, self._service
-            if self._start is None:
-                return await runtime.retrier.call(
-                    lambda: send(scope, _ANY_PORT), service.max_attempts
-                )
-            attempt = LENT.get().attempts(lambda port: send(scope, port))
-            return await runtime.retrier.call(attempt, service.max_attempts)
+            at = partial(send, scope)
+            attempt = LENT.get().attempts(at) if self._start else partial(at, _ANY_PORT)
+            outcome = await runtime.retrier.call(attempt, service.max_attempts)
+            return outcome._replace(value=None) if outcome.failure else outcome  # Not its status.
 
         self._headers.expanded()
         async with open_transport("system", self.workspace.environ) as transport:

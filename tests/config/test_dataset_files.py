@@ -16,9 +16,11 @@ def test_files_and_globs_are_read_in_order_and_a_new_file_is_seen(project):
     assert [*project.outputs()] == ["a", "b", "c0", "c1", "c2", "c3"]
     project.write("more/c.jsonl", json.dumps({"id": "c", "input": 1, "expected": 1}))
     assert project.build() == 1
-    project.write("more/d.jsonl", "\n" + json.dumps(ROWS[0]))
+    project.write("more/d.jsonl", json.dumps(ROWS[0]))
     said = project("build", code=2)
-    assert "more/d.jsonl:2" in said and "line 2 of more/a.yaml" in said
+    assert "more/d.jsonl:1" in said and "line 2 of more/a.yaml" in said
+    project.write("more/d.jsonl", "")
+    assert "more/d.jsonl:1: this file has no cases" in project("build", code=2)
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ def llama():
     program = shutil.which("llama-server") or folder / "llama/bin/llama-server"
     command = [program, "-m", folder / "smollm2.gguf", "--host", "127.0.0.1", "--port", port]
     command += ["-c", "4096", "-np", "1", "-t", "2", "--offline", "--no-ui"]
+    command += ["--chat-template-file", REPOSITORY / "tests/live/chat_template.jinja"]
     url = f"http://127.0.0.1:{port}"
 
     def healthy():
@@ -117,9 +118,19 @@ def test_messages_and_params(project, smol):
 
 @ROUTES
 def test_tools(project, smol):
-    city = {"type": "object", "properties": {"city": {"enum": ["Paris"]}}, "required": ["city"]}
+    city = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
     tools = [{"name": "weather", "description": "Gives a city's weather.", "parameters": city}]
-    project.cases([{"id": "c", "input": "What is the weather in Paris?"}])
+    function = {"name": "weather", "arguments": '{"city": "Rome"}'}
+    example = [  # The model is too small to call a tool unless it has just seen that done.
+        {"role": "user", "content": "What is the weather in Rome?"},
+        {
+            "role": "assistant",
+            "tool_calls": [{"id": "t", "type": "function", "function": function}],
+        },
+        {"role": "tool", "tool_call_id": "t", "content": "Sunny."},
+    ]
+    question = {"role": "user", "content": "What is the weather in Paris?"}
+    project.cases([{"id": "c", "input": [*example, question]}])
     project.system(
         chat=smol | {"tools": tools, "params": {"tool_choice": "required"}, "max_tokens": 100}
     )

@@ -72,13 +72,14 @@ def test_a_flagged_input_fails_only_its_own_case(project, chat):
     flagged = refusing(403, 'm requires moderation on X. Your input was flagged for "violence"')
     chat(lambda s: flagged if int(s.prompt) % 40 == 0 else completion(s, "no"), "openrouter")
     project.cases(200)
-    assert "195 / 200 observed" in project("run")
+    assert "5 cases: provider answered HTTP 403" in project("build", code=5)
+    assert [*project.outputs().values()].count("no") == 195
 
 
 def test_a_403_for_every_call_stops_the_build_after_many(project, chat):
     server = chat(lambda seen: refusing(403, "Forbidden"))
     project.cases(200)
-    assert "No call with this key has worked" in project("build", code=5)
+    assert "check the key" in project("build", code=5)
     assert 30 <= len(server.seen) < 50
 
 
@@ -103,7 +104,7 @@ def test_cached_input_and_a_dated_name_have_their_prices(project, chat, provider
     chat(respond, provider, model="small-2024-07-18")
     price = {"input_per_mtok": 1e6, "cached_input_per_mtok": 1e5, "output_per_mtok": 0}
     project.config(pricing=[price | {"model": "large"}])
-    assert "`pricing` lacks small-2024-07-18" in project("run")
+    assert "`pricing` lacks 'small-2024-07-18'" in project("run")
     project.config(pricing=[price | {"model": "small"}])
     project.build()
     assert project.results()["c"]["cost_usd"] == pytest.approx(7.3)

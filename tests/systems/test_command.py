@@ -1,3 +1,5 @@
+import sys
+
 from tests.support.project import is_running, script
 
 

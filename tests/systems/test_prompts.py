@@ -74,7 +74,7 @@ def test_jinja_is_rendered_when_asked_for_and_named_when_not(project, sent):
     [
         ("{{ input.__class__.__mro__ }}", 5, "unsafe"),
         ("Say {{ input.nope }}", 5, "nope"),
-        ("{{ expected }}", 2, "expected"),
+        ("{{ expected }}", 5, "'expected' is undefined"),
         ("{% include '.env' %}", 2, "cannot include"),
         ("One\n{% if %}", 2, "p.j2:2"),
     ],

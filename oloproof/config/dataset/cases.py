@@ -88,8 +88,11 @@ class CaseReader:
     def _rows(self) -> Rows:
         """Each has its position among all the files."""
         for start, file in self._source.files():
+            line = 0
             for line, row in _READERS.get(file.suffix, jsonl_rows)(file):
                 yield start + line, row
+            if not line and self._source.paths[1:]:  # An export that failed must not pass unseen.
+                raise file.error(1, "this file has no cases", "Fill it, or leave it out.")
 
     def _read(self, line: int, row: Any) -> tuple[Case, str]:
         if not isinstance(row, dict):
