@@ -12,7 +12,9 @@ from oloproof.graph.steps import DeclaredInputs
 from oloproof.systems.prepare import Prepare
 
 _INCLUDE = re.compile(r"(?m)^\s*(?:-r|-c|--requirement|--constraint)[ =]*(\S+)")
-_RUN_MODULE = re.compile(r"\s-m\s+([\w.]+)")
+_MODULE = re.compile(r"[A-Za-z_]\w*(?:[./]\w+)*")
+_FIND_THEIR_OWN_APP = {"flask", "fastapi"}
+_USUAL_APPS = ("app", "wsgi", "main", "api", "app.main", "app.app", "app.api")
 
 
 def declared_inputs(action: Action) -> DeclaredInputs:
@@ -23,7 +25,10 @@ def declared_inputs(action: Action) -> DeclaredInputs:
     if isinstance(action, Prepare):
         named += _included_requirements(action, [*named, *patterns])
     return DeclaredInputs(
-        _positive(patterns), _positive(written.env or []), named, _modules(action)
+        _positive(patterns),
+        _positive(written.env or []),
+        named,
+        _modules(action, _named_files(action)),
     )
 
 
@@ -70,8 +75,13 @@ def _included_requirements(action: Action, names: list[str]) -> tuple[str, ...]:
     return tuple(found)
 
 
-def _modules(action: Action) -> tuple[str, ...]:
-    """That of its `callable`, or the one after `-m` in its command."""
-    entry = SystemSettings(action.section).callable
-    after_m = _RUN_MODULE.findall(" ".join(action.command))
-    return (entry.partition(":")[0],) if entry else tuple(after_m)
+def _modules(action: Action, named: tuple[str, ...]) -> tuple[str, ...]:
+    """That of its `callable`. In a command, any word may name one, as in `uvicorn app:api`."""
+    if entry := SystemSettings(action.section).callable:
+        return (entry.partition(":")[0],)
+    scripts = (Path(action.workspace.path_of(n)) for n in named if n.endswith((".sh", ".bash")))
+    text = " ".join([*action.command, *(each.read_text("utf-8", "replace") for each in scripts)])
+    words = [word.replace("/", ".") for word in _MODULE.findall(text)]
+    if any(word.rpartition(".")[2] in _FIND_THEIR_OWN_APP for word in words):
+        words += _USUAL_APPS
+    return tuple(dict.fromkeys(words))

@@ -43,6 +43,9 @@ class Environment:
         names = (name for name, _ in _VARIABLE.findall(text) if not self.secrets.covers(name))
         return {name: self.environ.get(name, "") for name in names}
 
+    def secrets_in(self, text: str) -> list[str]:
+        return [name for name, _ in _VARIABLE.findall(text) if self.secrets.covers(name)]
+
     def expand(self, section: Section, key: str, *, secrets: bool = False) -> str:
         """The value with `${VAR}` filled in. A secret stays `${VAR}` unless `secrets` is set."""
         try:

@@ -10,6 +10,7 @@ class Loan(StrEnum):
     ABSENT_FILE = "absent_file"  # It looked for one that the working tree lacks.
     UNTRACKED_FILE = "untracked_file"  # It looked for one that only the working tree has.
     OUTSIDE_FILE = "outside_file"  # It depends on a file outside the repository.
+    WORKING_TREE = "working_tree"  # It is opaque, and a script holds the working tree's path.
     VARIABLE = "variable"  # It inherits a variable that a changed file sets.
     PACKAGES = "packages"  # A dependency file differs.
     INSTALLED_COPY = "installed_copy"  # A package was installed from inside the repository.

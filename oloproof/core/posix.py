@@ -85,14 +85,24 @@ def is_locked(path: Path) -> bool:
 
 
 # Reads +PID and -PID until its pipe closes, which happens when oloproof ends in any way at all.
+# On Linux it then ends each process that has the marker, which only its own descendants inherit.
 _REAPER = """
-import os, sys
-groups = set()
+import glob, os, sys
+groups, is_marked = set(), False
 for line in sys.stdin:
-    (groups.add if line[0] == "+" else groups.discard)(int(line[1:]))
+    if line[0] == "!":
+        is_marked = True
+    else:
+        (groups.add if line[0] == "+" else groups.discard)(int(line[1:]))
 for group in groups:
     try:
         os.killpg(group, 9)
+    except OSError:
+        pass
+for path in glob.glob("/proc/[0-9]*/environ") if is_marked else ():
+    try:
+        if sys.argv[1].encode() in open(path, "rb").read().split(b"\\0"):
+            os.kill(int(path.split("/")[2]), 9)
     except OSError:
         pass
 """
@@ -103,21 +113,30 @@ class ProcessGroups:
 
     def __init__(self) -> None:
         self._reaper: subprocess.Popen[bytes] | None = None
+        self._marker = f"OLOPROOF_STARTED_{os.urandom(8).hex().upper()}"
 
     def start(
-        self, command: list[str], inherit: tuple[int, ...] = (), **options: Any
+        self,
+        command: list[str],
+        inherit: tuple[int, ...] = (),
+        marked: bool = False,
+        **options: Any,
     ) -> subprocess.Popen[bytes]:
+        """If it is `marked`, descendants that leave its group are ended with oloproof too."""
         import subprocess
 
         if self._reaper is None:
             self._reaper = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-c", _REAPER],
+                [sys.executable, "-I", "-S", "-c", _REAPER, f"{self._marker}=1"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 bufsize=0,
                 start_new_session=True,
             )
+        if marked:
+            self._tell("!\n")
+            options["env"] = options["env"] | {self._marker: "1"}
         process = subprocess.Popen(command, start_new_session=True, pass_fds=inherit, **options)
         self._tell(f"+{process.pid}\n")
         return process

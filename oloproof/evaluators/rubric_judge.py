@@ -68,6 +68,14 @@ class RubricJudge(ModelJudge):
         kept = {k: v for k, v in super().settings().items() if not k.startswith("rubric_")}
         return kept | {"rubric": [self.rubric, *self._template.paths]}
 
+    def cautions(self) -> list[str]:
+        unfilled = (
+            f"The rubric of `{self.criterion}` has {slip}, which is sent as it stands. Only a "
+            "plain path into the case, such as {{ expected.answer }}, is filled in."
+            for slip in self._template.slips()
+        )
+        return [*super().cautions(), *unfilled]
+
     def case_paths(self) -> list[tuple[str, ...]]:
         return [*self._paths, *self._template.paths]
 

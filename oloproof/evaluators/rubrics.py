@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from difflib import get_close_matches
 from typing import Any
 
 from oloproof.core.values import ABSENT, as_text, lookup
@@ -10,6 +11,7 @@ from oloproof.evaluators.base import Unjudgeable
 _PLACEHOLDER = re.compile(
     r"""\{\{\s*([a-z_]+)((?:\.[\w*-]+|\[(?:-?\d+|\*|"[^"]*"|'[^']*')\])*)\s*\}\}"""
 )
+_BRACES = re.compile(r"\{\{\s*(\w+)[^{}]*\}\}")
 _STEP = re.compile(r"""\.([\w*-]+)|\[(-?\d+|\*)\]|\["([^"]*)"\]|\['([^']*)'\]""")
 
 
@@ -18,6 +20,15 @@ class Rubric:
         self._text = text
         self._roots = roots
         self.paths = [*dict.fromkeys(filter(None, map(self._path, _PLACEHOLDER.finditer(text))))]
+
+    def slips(self) -> list[str]:
+        """What looks meant as a path, and yet is none: a misspelt name, or one with a filter."""
+        return [
+            match[0]
+            for match in _BRACES.finditer(self._text)
+            if not ((plain := _PLACEHOLDER.fullmatch(match[0])) and self._path(plain))
+            if match[1] in self._roots or get_close_matches(match[1], self._roots, cutoff=0.85)
+        ]
 
     def filled(self, scope: Mapping[str, Any]) -> str:
         def fill(match: re.Match[str]) -> str:

@@ -1,7 +1,7 @@
 """Prompts in Jinja. A template can read the case's data, and nothing of the machine."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, ValuesView
 from functools import cached_property
 from typing import Any
 
@@ -23,20 +23,62 @@ class JinjaError(ExpressionError):
         self.line = line
 
 
+class _Function(StrictUndefined):
+    """A method or a function. It is undefined unless it is called, since a field was meant."""
+
+    __slots__ = ("_function",)
+
+    def __init__(self, name: str, function: Any) -> None:
+        super().__init__(name=name)
+        self._function = function
+
+
 class _Sandbox(ImmutableSandboxedEnvironment):
     def getattr(self, obj: Any, attribute: str) -> Any:
         """`input.items` means the case's field, if it has one, and not the method of a dict."""
-        is_field = isinstance(obj, dict) and attribute in obj
-        return obj[attribute] if is_field else super().getattr(obj, attribute)
+        if isinstance(obj, dict) and attribute in obj:
+            return obj[attribute]
+        return _unless_called(attribute, super().getattr(obj, attribute))
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        return _unless_called(argument, super().getitem(obj, argument))
+
+    def call(self, context: Any, function: Any, /, *arguments: Any, **named: Any) -> Any:
+        function = function._function if isinstance(function, _Function) else function
+        return super().call(context, function, *arguments, **named)
+
+
+class _Object(dict[str, Any]):
+    """Filters such as `join` write it as JSON too."""
+
+    __str__ = as_text
+
+
+class _List(list[Any]):
+    __str__ = as_text
+
+
+def _unless_called(name: str, value: Any) -> Any:
+    is_function = callable(value) and not isinstance(value, Undefined)
+    return _Function(name, value) if is_function else value
+
+
+def _as_data(value: Any) -> Any:
+    if isinstance(value, dict):
+        return _Object({key: _as_data(each) for key, each in value.items()})
+    return _List(map(_as_data, value)) if isinstance(value, list) else value
 
 
 def _as_written(value: Any) -> Any:
     """Lists, objects, booleans and null are written as JSON, as in the built-in language."""
+    if isinstance(value, Iterator | KeysView | ValuesView | ItemsView | tuple):
+        value = [*value]
     is_data = value is None or isinstance(value, dict | list | bool)
     return as_text(value) if is_data else value
 
 
 _SANDBOX = _Sandbox(undefined=StrictUndefined, finalize=_as_written, keep_trailing_newline=True)
+_SANDBOX.globals = {name: _Function(name, each) for name, each in _SANDBOX.globals.items()}
 _SANDBOX.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
 
 
@@ -58,7 +100,7 @@ class Jinja:
         visible = {name: value for name, value in scope.items() if name != "expected"}
         fields = scope["input"] if isinstance(scope.get("input"), dict) else {}
         try:
-            return within_cpu_time(CPU_SECONDS, self._render, fields | visible)
+            return within_cpu_time(CPU_SECONDS, self._render, _as_data(fields | visible))
         except OutOfTime:
             raise ExpressionError(f"it ran for over {CPU_SECONDS} s") from None
         except Exception as error:  # A filter may raise anything.

@@ -9,7 +9,9 @@ from typing import Any
 from oloproof.core.values import ABSENT, parse_json
 
 _LONGEST = 1_000_000
-_QUOTED = re.compile(r"""('(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+")(\s+(?=['"]))?""")
+_TEXT = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\""""
+_QUOTED = re.compile(rf"""({_TEXT})(\s+(?=['"]))?""")
+_NUMPYS = re.compile(rf"({_TEXT})|\b(nan)\b|\bnp\.(?:str_|u?int\d+|float\d+)(?=\()")
 
 
 def python_literal(text: Any) -> Any:
@@ -24,6 +26,7 @@ def python_literal(text: Any) -> Any:
         return ABSENT
     # NumPy writes no commas, and Python would then join the items into one.
     separated = _QUOTED.sub(lambda match: match[1] + (", " if match[2] else ""), text.strip())
+    separated = _NUMPYS.sub(lambda match: match[1] or ("None" if match[2] else ""), separated)
     try:
         with warnings.catch_warnings(action="ignore"):
             data = parse_json(json.dumps(ast.literal_eval(separated)))

@@ -55,7 +55,7 @@ class DeclaredInputs(NamedTuple):
     patterns: tuple[str, ...] = ()  # Globs of files.
     variables: tuple[str, ...] = ()
     named: tuple[str, ...] = ()  # Files that its other settings name, as a command's words do.
-    modules: tuple[str, ...] = ()  # The Python modules in which it starts.
+    modules: tuple[str, ...] = ()  # The Python modules in which it may start.
 
 
 class Outputs(NamedTuple):

@@ -27,6 +27,11 @@ def files_holding(repository: Path, text: str) -> list[str]:
     return _names(git(repository, "grep", "-z", "-l", "--fixed-strings", "-e", text))
 
 
+def files_holding_at(repository: Path, commit: str, text: str) -> list[str]:
+    listed = git(repository, "grep", "-z", "-l", "-I", "--fixed-strings", "-e", text, commit)
+    return [name.removeprefix(f"{commit}:") for name in _names(listed)]
+
+
 def is_untracked(repository: Path, path: Path) -> bool:
     inside = Path(os.path.normpath(path)).is_relative_to(repository)
     return inside and git(repository, "ls-files", "--", str(path)) == ""

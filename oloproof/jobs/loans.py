@@ -24,6 +24,8 @@ from oloproof.store.logs import Logs
 from oloproof.systems.base import System
 from oloproof.worker.interpreter import probe
 
+_SCRIPTS = ("package.json", "Makefile", "Procfile", "justfile")
+
 
 class Loans:
     """`old` is the commit's system, in its copy, and `new` is today's."""
@@ -149,6 +151,7 @@ class Loans:
         if read.kind not in ("program", "subprocess"):
             return
         yield from self._mentioned_variables()
+        yield from self._ways_back
         today = self._today
         sites = [*map(Path, probe(today).sites), *installed.python_sites(today, read.name)]
         if declared.workspace.prepared_python:
@@ -164,6 +167,19 @@ class Loans:
         for folder in set(installed.node_folders(today, files)) - set(self._copy.outputs):
             for name, source in installed.node_copies_from(today.repository, today.path_of(folder)):
                 yield from self._installed_copy(name, source)
+
+    @cached_property
+    def _ways_back(self) -> list[Borrowed]:
+        """The commit's scripts that lead into the working tree by its full path."""
+        copy, repository = self._copy, self._today.repository
+        found = []
+        for name in git.files_holding_at(repository, copy.commit or "", str(repository)):
+            path = copy.repository / name
+            if (filenames.is_source(name) or path.name in _SCRIPTS) and path.is_file():
+                text = path.read_text("utf-8", "replace")
+                if copy.relocated_text(text) != text and not self._is_shared(copy.name_of(path)):
+                    found.append(Borrowed(Loan.WORKING_TREE, copy.name_of(path)))
+        return found
 
     def _installed_copy(self, package: str, source: Path) -> Iterator[Borrowed]:
         """`shared` cannot vouch for a source that git shows to differ."""

@@ -35,6 +35,8 @@ def tracked(plan: Plan, traces: Mapping[str, ReadLogLengths]) -> Tracked:
     for part in declared:
         found["files" if part.startswith(FILE) else "variables"].add(part.removeprefix(FILE))
     found["files"].update(map(plan.workspace.name_of, plan.workspace.texts))
+    written = plan.workspace.secrets_in(plan.columns[0].action.section.document.text)
+    found["secrets_left_out"] = {f"${name}" for name in written} - declared
     for kind, name, digest in _reads(plan, traces):
         if digest == UNTRACKED:
             continue
@@ -116,7 +118,8 @@ def unseen_calls(
         elif step.action.command and step.is_observed:
             notes.append(
                 "No model calls seen. A program is observed only if it takes its model's address "
-                "from OPENAI_BASE_URL, OPENAI_API_BASE or ANTHROPIC_BASE_URL."
+                "from OPENAI_BASE_URL, OPENAI_API_BASE or ANTHROPIC_BASE_URL, and lets no dotenv "
+                "file override that."
             )
     return notes
 

@@ -30,7 +30,7 @@ class Anthropic:
         return for_anthropic(schema) is not None
 
     def body(self, sampling: Sampling, prompt: Prompt) -> Data:
-        """Raises Untranslatable. OpenAI's spellings of an effort and a choice of tool work too."""
+        """Raises Untranslatable. OpenAI's spellings of the usual `params` are translated."""
         system: Any = prompt.system
         plain = [each for each in prompt.messages if isinstance(each, Message)]
         # The API refuses a message with no text.
@@ -44,9 +44,12 @@ class Anthropic:
             output["format"] = {"type": "json_schema", "schema": for_anthropic(prompt.schema)}
         if effort := params.pop("reasoning_effort", None):
             output["effort"] = effort_of(effort)
-        choice = params.get("tool_choice")
+        if stop := params.pop("stop", None):
+            params["stop_sequences"] = stop if isinstance(stop, list) else [stop]
+        is_parallel = params.pop("parallel_tool_calls", None)
+        choice = params.get("tool_choice", "auto" if is_parallel is False else None)
         if isinstance(choice, str) or (isinstance(choice, dict) and "function" in choice):
-            params["tool_choice"] = tool_choice(choice, None)
+            params["tool_choice"] = tool_choice(choice, is_parallel)
         body = {
             "model": sampling.model,
             "max_tokens": sampling.max_tokens or MAX_TOKENS,

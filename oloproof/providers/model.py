@@ -24,6 +24,7 @@ Ask = Callable[[Prompt], Awaitable[Outcome]]
 _RESERVED = {
     "model": "Write `model` beside `params`.",
     "messages": "Write `prompt` or `messages` beside `params`.",
+    "n": "Only one reply is graded. For several samples, set `replicates`.",
     "stream": "oloproof reads each reply whole. Remove it.",
 }
 

@@ -22,6 +22,10 @@ _FINDINGS = {
         "build output, `git add` it."
     ),
     Loan.OUTSIDE_FILE: "It depends on {path}, which is outside the repository.",
+    Loan.WORKING_TREE: (
+        "{path} holds the working tree's own path, so it may run the branch's code. Make that "
+        "path relative."
+    ),
     Loan.VARIABLE: "{path} changes ${name}, and both sides would run with its present value.",
     Loan.INSTALLED_COPY: _INSTALLED,
     Loan.CHANGED_COPY: _INSTALLED,

@@ -91,7 +91,9 @@ class ChatSystem(DrivenSystem):
         if completion.stop == Stop.REFUSED and not has_text:
             why = ": ".join(filter(None, (completion.stop, completion.explanation)))
             return outcome._replace(value="", artifacts={"stopped": why})
-        if (has_text and self._schema is None) or (completion.calls_tools and not stopped):
+        if (has_text and self._schema is None) or (
+            completion.calls_tools and not (stopped or has_text)
+        ):
             return outcome._replace(value=completion.text, artifacts=stopped)
         data = whole_json(completion.text)
         failure = incomplete(completion, "the reply") or self._misfit(data, completion.text)

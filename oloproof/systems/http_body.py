@@ -33,7 +33,7 @@ class Body:
         self._type = next((str(v).lower() for n, v in headers if n.lower() == "content-type"), "")
         self.template = Template(source)
         self.form = self._form_of(source)
-        if self.form == Form.JSON_TEXT and parse_json(self._as_json(lambda _: 0)) is ABSENT:
+        if self.form == Form.JSON_TEXT and not self._is_well_formed():
             hint = "Mend it, or write it as a map. For plain text, set the header Content-Type."
             raise http.error("body", "the body looks like JSON, but is not", hint)
 
@@ -48,9 +48,14 @@ class Body:
             return self._as_form(rendered)
         pieces = self.template.pieces(scope)
         text = "".join(self._escaped(text) if is_data else text for text, is_data in pieces)
-        return text.encode(errors="replace"), {} if self._type else {
-            "content-type": "text/plain; charset=utf-8"
-        }
+        headers = {} if self._type else {"content-type": "text/plain; charset=utf-8"}
+        return text.encode(errors="replace"), headers
+
+    def _is_well_formed(self) -> bool:
+        text = self._as_json(lambda _: 0)
+        is_lines = "ndjson" in self._type or "jsonl" in self._type
+        documents = filter(str.strip, text.split("\n")) if is_lines else [text]
+        return all(parse_json(each) is not ABSENT for each in documents)
 
     def _form_of(self, source: Any) -> Form:
         is_text = isinstance(source, str)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from oloproof.apis.events import Events
+from oloproof.apis.events import Event, Events
 from oloproof.config.settings import HttpSettings
 from oloproof.core.records import Failure, Outcome, Usage
 from oloproof.core.values import ABSENT, is_amount, lookup, parse_json, split_path
@@ -36,17 +36,15 @@ def read_reply(reply: Reply, service: HttpSettings) -> Outcome:
 
 
 def _read_stream(reply: Reply, service: HttpSettings, path: str) -> Outcome:
-    parser = Events()
+    parser, pieces = Events(), []
     events: list[Any] = []
     for event in (*parser.feed(reply.text.encode()), *parser.feed(b"")):
         data = parse_json(event.data or "")
-        is_error = event.name == "error" or lookup(data, ["type"]) == "error"
-        if is_error and not (isinstance(data, dict) and data.get("error")):
-            data = {"error": data if isinstance(data, dict) else event.data or "an error event"}
-        if isinstance(data, dict) and (failure := error_in_success("system", data)):
+        text = lookup(data, split_path(path))
+        if failure := _error_in(event, data) or _flaw_in(event, data, text):
             return Outcome(failure=failure, usage=_usage(events, service))
         events.append(data)
-    pieces = [text for each in events if isinstance(text := lookup(each, split_path(path)), str)]
+        pieces += [text] if isinstance(text, str) else []
     usage = _usage(events, service)
     if not pieces:
         cause = f"no event of the reply has text at '{path}'"
@@ -55,6 +53,26 @@ def _read_stream(reply: Reply, service: HttpSettings, path: str) -> Outcome:
     return Outcome(
         "".join(pieces), artifacts=_found(events, service.artifacts) or None, usage=usage
     )
+
+
+def _error_in(event: Event, data: Any) -> Failure | None:
+    kind = lookup(data, ["type"])
+    if kind == "response.failed":
+        data = {"error": _found([data], {"it": "response.error"}).get("it", kind)}
+    elif "error" in (event.name, kind) and not (isinstance(data, dict) and data.get("error")):
+        data = {"error": data if isinstance(data, dict) else event.data or "an error event"}
+    return error_in_success("system", data) if isinstance(data, dict) else None
+
+
+def _flaw_in(event: Event, data: Any, text: Any) -> Failure | None:
+    """To skip such an event would be to grade an answer with a piece missing."""
+    said = event.data or ""
+    if data is ABSENT and said.startswith("{"):
+        hint = "The stream was cut, or the server does not write its events with a JSON library."
+        return Failure("an event of the reply is not JSON", said, hint)
+    if not (text is ABSENT or text is None or isinstance(text, str)):
+        return Failure("an event has something other than text at `stream.path`", said)
+    return None
 
 
 def _found(documents: Sequence[Any], paths: dict[str, str] | None) -> dict[str, Any]:

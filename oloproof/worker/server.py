@@ -52,6 +52,7 @@ class Server:
         try:
             self._process = runtime.groups.start(
                 command,
+                marked=True,
                 cwd=workspace.root,
                 env=child_environ(workspace) | variables | {"PORT": str(self.port)},
                 stdin=subprocess.DEVNULL,

@@ -21,7 +21,10 @@ from oloproof.worker.runtime import Runtime
 from oloproof.worker.server import Launch, Server
 
 _EXIT_SECONDS = 0.2  # For a server that has dropped a connection to be seen to have ended.
+_QUIET_SECONDS = 0.25  # For a background task to make the calls that follow a reply.
+_LONGEST_AFTERMATH = 30
 _OWN_FAULT = "If a service that it needs was down, have it answer 503, and it is tried again."
+_LAST_WORDS = "`oloproof inspect` shows what it printed last."
 
 
 class Slot:
@@ -32,6 +35,7 @@ class Slot:
         self.variables: dict[str, str] = {}  # They send its model calls to a loopback address.
         self._starting = trio.Lock()
         self.server: Server | None = None
+        self.deaths = 0  # The attempts that ended with the server's death.
         self.turn = Turn(servers.runtime.outside, at_start=True)
 
     async def running(self) -> Server:
@@ -49,6 +53,13 @@ class Slot:
     async def stop(self) -> None:
         if self.server is not None:
             await self.server.stop()
+
+    async def settle(self) -> None:
+        """Keep a case's turn until the model calls that follow its reply are over."""
+        with trio.move_on_after(_LONGEST_AFTERMATH) as limit:
+            await self.turn.quiet(_QUIET_SECONDS)
+        if limit.cancelled_caught:
+            await self.stop()
 
     def attempts(
         self, send: Callable[[int], Awaitable[Outcome]]
@@ -72,7 +83,8 @@ class Slot:
     async def _explained(self, outcome: Outcome, server: Server) -> Outcome:
         """The server is the system's own code, so its 500 or its death is a crash."""
         if (failure := outcome.failure) is None:
-            return outcome
+            await trio.sleep(_EXIT_SECONDS / 10)  # A reply may end only because its server did.
+            return (server.status and self._died(outcome, server.status, server)) or outcome
         if outcome.value == 500 and not failure.fatal:
             said = f"{failure.detail}\n{server.last_words}"
             return outcome._replace(
@@ -83,13 +95,17 @@ class Slot:
         elif failure.down and outcome.value is None and not failure.timed_out:
             await trio.sleep(_EXIT_SECONDS)
             if (status := server.status) is not None and not is_outage_exit(status):
-                cause = f"the server {describe_exit(status)}"
-                hint = "`oloproof inspect` shows what it printed last."
-                return outcome._replace(failure=Failure(cause, server.last_words, hint))
+                return self._died(outcome, status, server)
             if status is None:
                 cause = "the server closed the connection before its reply was whole"
-                return outcome._replace(failure=Failure(cause, server.last_words, _OWN_FAULT))
+                return outcome._replace(failure=Failure(cause, server.last_words, _LAST_WORDS))
         return outcome
+
+    def _died(self, outcome: Outcome, status: int, server: Server) -> Outcome:
+        self.deaths += 1
+        cause, is_outage = f"the server {describe_exit(status)}", is_outage_exit(status)
+        failure = Failure(cause, server.last_words, _LAST_WORDS, transient=is_outage)
+        return outcome._replace(failure=failure)
 
 
 LENT: ContextVar[Slot] = ContextVar("server")
@@ -113,6 +129,9 @@ class Servers:
         self._slots: list[Slot] = []
         self._idle: list[Slot] = []
         self._closed = trio.Event()
+        self._alone = trio.Lock()
+        self._spare = Slot(self)  # For the cases that are tried again alone.
+        self._slots.append(self._spare)
         # Its log says only that it is a program. What it may have read is assumed from that.
         program = Read("program", launch.section["command"][0], "")
         self._prefix = runtime.record(Prefix(token(), 0), [program])
@@ -123,15 +142,34 @@ class Servers:
         await self._idle[0].running()
 
     async def lend(self, work: Callable[[], Awaitable[Outcome]]) -> Outcome:
-        if self._loopback is None:
-            LENT.set(self._idle[0])
-            return (await work())._replace(prefix=self._prefix)
+        outcome = await (self._share(work) if self._loopback is None else self._own(work))
+        return outcome._replace(prefix=self._prefix)
+
+    async def _own(self, work: Callable[[], Awaitable[Outcome]]) -> Outcome:
         LENT.set(slot := self._idle.pop() if self._idle else await self._new_slot())
         try:
-            return (await work())._replace(prefix=self._prefix)
+            outcome = await work()
+            await slot.settle()
+            return outcome
         finally:
             slot.turn = Turn(self.runtime.outside)
             self._idle.append(slot)
+
+    async def _share(self, work: Callable[[], Awaitable[Outcome]]) -> Outcome:
+        """Cases that died together run again alone. If none then dies, the crash stands for all."""
+        LENT.set(slot := self._idle[0])
+        deaths, outcome = slot.deaths, await work()
+        if outcome.failure is None or slot.deaths == deaths:
+            return outcome
+        await trio.sleep(_EXIT_SECONDS)
+        if slot.deaths == deaths + 1:
+            return outcome
+        LENT.set(self._spare)
+        deaths_alone = self._spare.deaths
+        async with self._alone:
+            again = await work()
+        async with self._alone:  # The lock is fair, so by now the others have had their turns.
+            return again if self._spare.deaths > deaths_alone else outcome
 
     async def close(self) -> None:
         with trio.CancelScope(shield=True):

@@ -42,10 +42,11 @@ def test_a_list_inside_an_object(project, name, data, named):
     ("name", "content", "words"),
     [
         ("d.json", json.dumps({"train": ROWS, "test": ROWS}).encode(), "any of: train, test"),
+        ("d.json", json.dumps({"train": ROWS, "test": []}).encode(), "any of: train, test"),
         ("d.jsonl.gz", gzip.compress(json.dumps(ROWS[0]).encode())[:-12], "gzip"),
         ("d.jsonl.gz", b"{}", "gzip"),
     ],
-    ids=["two lists", "cut short", "not gzipped"],
+    ids=["two lists", "one of them empty", "cut short", "not gzipped"],
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(project, name, content, words):
     project.write(name, content)
@@ -54,7 +55,7 @@ def test_what_cannot_be_read_is_refused_with_its_cause(project, name, content, w
 
 
 def test_json_reads_a_list_as_pandas_and_numpy_save_it(project):
-    cells = ["['one', 'two']", "['one' 'two']", '[""one"", ""two""]']
+    cells = ["['one', 'two']", "['one' 'two']", '[""one"", ""two""]', "[np.str_('one'), 'two']"]
     rows = (f'{n},"{cell}"\n' for n, cell in enumerate(cells))
     project.write("d.csv", "input,expected\n" + "".join(rows))
     check = "json(expected) == ['one', 'two']"
@@ -62,4 +63,11 @@ def test_json_reads_a_list_as_pandas_and_numpy_save_it(project):
         dataset="d.csv", evaluators=[{"type": "expression", "criterion": "c", "check": check}]
     )
     project.build()
-    assert [r["judgments"]["c"]["passed"] for r in project.results().values()] == [True] * 3
+    assert [r["judgments"]["c"]["passed"] for r in project.results().values()] == [True] * 4
+
+
+def test_a_file_that_has_a_mapped_field_under_another_name_is_refused(project):
+    project.write("a.csv", "q,answer\na,yes\n")
+    project.write("b.jsonl", '{"q": "b", "gold": "no"}')
+    project.config(dataset={"path": ["a.csv", "b.jsonl"], "input": "q", "expected": "answer"})
+    assert "b.jsonl:1: no case has a value for 'answer'" in project("build", code=2)

@@ -50,7 +50,7 @@ def dataset(data):
         (path := Path(SCRATCH.name, f"cases.{suffix}")).write_bytes(data)
         for mapping in ({}, {"input": ["a", "b.c", "b.c.d"], "id": ["a", "e"], "metadata": "b.c"}):
             with suppress(ConfigError):
-                assert [*CaseReader(Source(path, "utf-8-sig", mapping))]
+                assert [*CaseReader(Source((path,), "utf-8-sig", mapping))]
 
 
 SEEDS = {

@@ -75,7 +75,7 @@ def test_cases_come_back_as_they_were_written(tmp_path, form):
     for _ in range(100):
         rows = [{"id": f"c{n}", "input": make(chance), "expected": make(chance)} for n in range(4)]
         path.write_bytes(WRITERS[form](rows, chance).encode(chance.choice(["utf-8", "utf-8-sig"])))
-        cases = [case for case, _ in CaseReader(Source(path, "utf-8-sig", {}))]
+        cases = [case for case, _ in CaseReader(Source((path,), "utf-8-sig", {}))]
         assert canonical([case[:3] for case in cases]) == canonical([[*r.values()] for r in rows])
 
 

@@ -205,3 +205,14 @@ def test_params_and_headers_are_sent_and_are_in_the_key(project, chat):
     project.edit("oloproof.yaml", json.dumps({"seed": 7})[1:-1], '"seed": 8')
     project.build()
     assert len(server.taken()) == 2
+    assert "$PROXY_TOKEN" in project("explain")
+
+
+def test_openais_names_in_params_are_translated_for_anthropic(project, chat):
+    params = {"stop": "END", "parallel_tool_calls": False, "reasoning_effort": "low"}
+    server = chat(strictly(), "anthropic", params=params, tools=[{"name": "lookup"}])
+    project.build()
+    assert server.seen[0].body["stop_sequences"] == ["END"]
+    assert server.seen[0].body["tool_choice"]["disable_parallel_tool_use"]
+    chat(strictly(), params={"n": 2})
+    assert "set `replicates`" in project("build", code=2)

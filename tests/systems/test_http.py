@@ -136,11 +136,12 @@ def test_data_cannot_break_out_of_a_body(project, serve, body, headers, sent):
 
 
 def test_a_stream_is_joined_and_one_that_breaks_is_no_answer(project, serve):
-    endings = [{"sources": ["a"]}, {"error": {"message": "it broke"}}, DROP]
+    endings = [{"sources": ["a"]}, {"error": {"message": "it broke"}}, DROP, {"t": ["c"]}]
+    endings += [b'data: {"t": ""c""}\n\n', {"type": "response.failed", "response": {}}]
     server = serve(lambda s: (e for e in ({"t": "é "}, b": ping\n\n", {"t": "b"}, endings[s.body])))
     http = {"url": server.url, "stream": {"path": "t"}, "artifacts": {"found": "sources"}}
-    project.cases(3)
+    project.cases(6)
     project.system(http=http | {"max_attempts": 1}, version="1")
     project.build(code=5)
-    assert project.outputs() == {"c0": "é b", "c1": None, "c2": None}
+    assert project.outputs() == {"c0": "é b"} | {f"c{n}": None for n in range(1, 6)}
     assert project.results()["c0"]["artifacts"] == {"found": ["a"]}

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from oloproof.expr import ExpressionError
+from oloproof.expr.jinja import Jinja
 from tests.support.anthropic_rules import strictly
 from tests.support.server import completion, model
 from tests.support.vendors import Vendor
@@ -114,3 +116,41 @@ def test_a_rubric_is_filled_from_the_case_and_its_other_braces_stay(project, ser
     assert "Welsh" in server.taken()[0].tag("rubric")
     project.cases([{"id": "c", "input": 1}])
     assert "which this case lacks" in project("build", code=5)
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        ("{{ input.items | default('none') }} {{ input['values'] is defined }}", "none false"),
+        ("{% for k, v in input.o.items() %}{{ k.upper() }}{% endfor %}", "A"),
+        ("{% for n in range(2) %}{{ loop.cycle('x', 'y') }}{% endfor %}", "xy"),
+        ("{{ [o, o] | join(' ') }}.", '{"a": null} {"a": null}.'),
+        ("{{ o | map('upper') }}.", '["A"].'),
+        ("{{ range }}.", None),
+        ("{{ input.items }}", None),
+    ],
+)
+def test_jinja_writes_data_and_never_a_python_object(source, text):
+    scope = {"input": {"o": {"a": None}}}
+    if text is None:
+        with pytest.raises(ExpressionError, match="is undefined"):
+            Jinja(source).render(scope)
+    else:
+        assert Jinja(source).render(scope).replace('": ', '":') == text.replace('": ', '":')
+
+
+def test_text_beside_a_tool_call_must_fit_the_schema_too(project, serve):
+    def respond(seen):
+        reply = completion(seen, "not JSON")
+        function = {"name": "lookup", "arguments": "{}"}
+        reply["choices"][0]["message"]["tool_calls"] = [{"id": "t", "function": function}]
+        return reply
+
+    project.system(chat=model(serve(respond), tools=[LOOKUP], response_schema={"type": "object"}))
+    assert "the reply is not JSON" in project("build", code=5)
+
+
+def test_a_slip_in_a_rubrics_path_gets_a_note(project, server):
+    rubric = "{{ expcted.k }} {{ expected | upper }} {{ name }} {{ output }}"
+    project.config(evaluators=[{"type": "rubric_judge", "rubric_text": rubric} | model(server)])
+    assert project("build", code=0).text.count("is sent as it stands") == 2

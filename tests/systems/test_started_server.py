@@ -6,14 +6,16 @@ from pathlib import Path
 
 import pytest
 
+from tests.calls.apps import CLIENT, KEY, check, verdicts
 from tests.support.project import wait_until
+from tests.support.vendors import Vendor
 
 SERVER = """
 import json, os, subprocess, sys, time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from calls import called
 
-helper = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(300)"])
+helper = subprocess.Popen(["sleep", "300"], start_new_session=True)
 with open(os.environ["CALL_LOG"] + ".pids", "a") as pids:
     print(os.getpid(), helper.pid, file=pids)
 
@@ -30,10 +32,10 @@ ThreadingHTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forev
 """
 
 
-def started(project, answer="pass"):
+def started(project, answer="pass", command=(sys.executable, "server.py"), **settings):
     project.write("server.py", SERVER.replace("ANSWER", answer))
-    start = {"command": [sys.executable, "server.py"]}
-    project.system(http={"start": start, "url": "http://127.0.0.1:${PORT}/ask"})
+    start = {"command": command}
+    project.system(http={"start": start, "url": "http://127.0.0.1:${PORT}/ask"}, **settings)
 
 
 def pids(project):
@@ -50,7 +52,7 @@ def is_running(pid):
 def test_it_starts_only_for_stale_cases_and_an_edit_makes_them_stale(project):
     started(project)
     assert (project.build(), project.build(), len(pids(project))) == (4, 0, 2)
-    assert not any(map(is_running, pids(project)))
+    wait_until(lambda: not any(map(is_running, pids(project))), 20)
     project.write("prompt.txt", "Any file may matter to it.")
     assert project.build() == 4
 
@@ -93,3 +95,48 @@ def test_a_server_that_does_not_start_is_quoted(project):
     project.write("server.py", "raise SystemExit('no database')")
     said = project("build", code=2)
     assert "before it answered" in said and "no database" in said
+
+
+def test_a_death_among_several_cases_is_charged_to_its_cause(project):
+    started(project, "time.sleep(0.3 if given == 1 else 0.6); given == 1 and os._exit(3)")
+    project.build(code=5)
+    assert project.outputs() == {"c0": 0, "c1": None, "c2": 2, "c3": 3}
+
+
+def test_a_reply_that_ends_because_its_server_died_is_no_answer(project):
+    started(project, "self.wfile.write(b'HTTP/1.0 200 OK\\r\\n\\r\\n1'); os._exit(3)")
+    project.cases(1)
+    assert "the server exited with status 3" in project("build", code=5)
+
+
+@pytest.mark.parametrize("command", [["sh", "start.sh"], [sys.executable, "run.py", "server:app"]])
+def test_the_python_that_a_command_names_counts_whatever_inputs_says(project, command):
+    project.write("start.sh", f"exec {sys.executable} server.py")
+    project.write("run.py", "import sys\n__import__(sys.argv[1].partition(':')[0])")
+    for answer in ("pass", "given = -1"):
+        started(project, answer, command, inputs=["cases.jsonl"])
+        assert project.build() == 4
+
+
+def test_a_baseline_whose_script_leads_into_the_working_tree_is_held(project):
+    project.write("start.sh", f"cd {project.root} && exec {sys.executable} server.py")
+    started(project, command=["sh", "start.sh"])
+    project.policy({"max_lost": 0}, file="compare.yaml")
+    project.git("init", "--quiet", "--initial-branch=main")
+    project.commit()
+    project.edit("server.py", "pass", "given = -1")
+    assert "start.sh holds the working tree's" in project("run", "--baseline", "git:main", code=3)
+
+
+def test_a_call_that_follows_the_reply_belongs_to_the_same_case(project):
+    vendor = Vendor()
+    project.env |= {"OPENAI_BASE_URL": f"{vendor.url}/v1", "OPENAI_API_KEY": KEY}
+    project.write("client.py", CLIENT)
+    later = "import client, threading; threading.Timer(0.05, client.ask, [f'Q{given}']).start()"
+    started(project, later, replay="all")
+    own = check("own", "len(model_calls) == 1 and model_calls[0].messages[0].content == expected")
+    project.cases([{"id": f"c{n}", "input": n, "expected": f"Q{n}"} for n in range(3)])
+    project.config(evaluators=[own], concurrency={"system": 1})
+    project.build()
+    vendor.close()
+    assert verdicts(project, "own") == [True] * 3

@@ -87,12 +87,18 @@ class CaseReader:
 
     def _rows(self) -> Rows:
         """Each has its position among all the files."""
+        found: set[str] = set()
+        unused: dict[str, None] = {}
         for start, file in self._source.files():
-            line = 0
+            line, self._found, self.unused, self._spellings = 0, set(), {}, {}
             for line, row in _READERS.get(file.suffix, jsonl_rows)(file):
                 yield start + line, row
-            if not line and self._source.paths[1:]:  # An export that failed must not pass unseen.
+            if self._source.paths[1:] and not line:  # An export that failed must not pass unseen.
                 raise file.error(1, "this file has no cases", "Fill it, or leave it out.")
+            if self._source.paths[1:] and self.unused:  # One of those may be the field meant.
+                self._require_mapped_fields(file)
+            found, unused = found | self._found, unused | self.unused
+        self._found, self.unused = found, unused
 
     def _read(self, line: int, row: Any) -> tuple[Case, str]:
         if not isinstance(row, dict):
@@ -213,12 +219,15 @@ class CaseReader:
     def _check_whole(self) -> None:
         if not self._lines:
             raise self._source.error(1, "the dataset has no cases", "Add at least one.")
+        self._require_mapped_fields(self._source)
+
+    def _require_mapped_fields(self, source: Source) -> None:
         for role in self._source.mapping:
             for name in self._names[role]:
                 if name not in self._found:
                     unused = ", ".join(self.unused) or "none"
                     hint = f"The config maps `{role}` to it. Unused: {unused}."
-                    raise self._source.error(1, f"no case has a value for '{name}'", hint)
+                    raise source.error(1, f"no case has a value for '{name}'", hint)
 
 
 def _is_slip(key: str, meant: str) -> bool:

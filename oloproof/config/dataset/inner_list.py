@@ -7,6 +7,7 @@ from oloproof.config.dataset.source import Source, fold
 from oloproof.core.values import Location, kind_of
 
 _DEEPEST = 4
+_USUAL = ("cases", "tests", "examples", "rows", "data", "items")
 _ONE_LIST = "Write the cases as a list, or name the list: dataset: {path: …, list: KEY}."
 
 
@@ -26,7 +27,10 @@ def path_to_cases(source: Source, data: Any) -> Location:
         raise source.error(1, "this is one case, and a dataset must be a list of cases", _ONE_LIST)
     of_objects = [n for n, path in names.items() if any(isinstance(r, dict) for r in lists[path])]
     of_cases = [n for n in of_objects if any(_has_input(source, row) for row in lists[names[n]])]
-    if len(found := of_cases or of_objects) == 1:
+    found = of_cases or of_objects
+    if found and fold(found[0]) not in _USUAL:  # An empty list may be the one that was meant.
+        found = [*found, *(name for name, path in names.items() if not lists[path])]
+    if len(found) == 1:
         return names[found[0]]
     if not found:
         raise source.error(1, "this object holds no list of cases", _ONE_LIST)

@@ -3,9 +3,9 @@
 import math
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from time import perf_counter
-from typing import NamedTuple
 
 import h11
 import trio
@@ -73,11 +73,21 @@ class _Caller:
         await self._stream.send_all(self._http.send(event) or b"")
 
 
-class Turn(NamedTuple):
+@dataclass
+class Turn:
     """Whose calls a program is now making."""
 
     tape: Tape
     at_start: bool = False  # A server has not yet had its first case.
+    begun: int = 0
+    ended: int = 0
+
+    async def quiet(self, seconds: float) -> None:
+        """Wait until no call has been open for so long."""
+        before = None
+        while before != self.begun:
+            before = self.ended
+            await trio.sleep(seconds)
 
 
 class Loopback:
@@ -113,14 +123,18 @@ class Loopback:
             while asked := await caller.request():
                 method, target, headers, body = asked
                 if url := destination(origin, target):
-                    await self._answer(caller, turn(), (method, url, headers, body))
+                    (now := turn()).begun += 1
+                    try:
+                        await self._answer(caller, now, (method, url, headers, body))
+                    finally:
+                        now.ended += 1
                 else:
                     await caller.refuse(404, "this address forwards only to the program's models")
 
     async def _answer(
         self, caller: _Caller, turn: Turn, asked: tuple[str, str, Headers, bytes]
     ) -> None:
-        (method, url, headers, body), (tape, at_start) = asked, turn
+        (method, url, headers, body), tape = asked, turn.tape
         started = perf_counter()
         request = self._observer.request(method, url, headers, from_bytes(body))
         if request is None:
@@ -131,7 +145,7 @@ class Loopback:
         limit = next((v for n, v in headers if n == "x-stainless-timeout" and v.isdigit()), None)
         # A program's own timers cannot be seen, so each of its replays takes the real call's time.
         patience = Patience(int(limit) * 1000 if limit else None, deadline_ms=0)
-        number = tape.open(request._replace(at_import=at_start), patience)
+        number = tape.open(request._replace(at_import=turn.at_start), patience)
         ruling = await tape.ruling(number)
         if ruling.refusal:
             await caller.refuse(400, ruling.refusal)
