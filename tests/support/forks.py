@@ -1,6 +1,7 @@
-"""Runs the command in a fork of a process that has its dependencies imported already.
+"""Runs the command in a fork of a process that has imported it already.
 
-Importing those is most of a short command's time. oloproof's own modules are imported in each fork.
+Imports are most of a short command's time. `Project.start` and `make test-release` use no fork, and
+so they test the imports too.
 """
 
 import json
@@ -13,6 +14,10 @@ from itertools import cycle
 from pathlib import Path
 
 DEPENDENCIES = "click diskcache httpx jsonschema lark rich.table ruamel.yaml scipy.special trio"
+PACKAGES = (
+    *("apis", "build", "cli", "compiler", "config", "core", "evaluators", "expr", "jobs", "plan"),
+    *("policy", "providers", "report", "stats", "store", "systems", "worker.calls"),
+)
 
 
 @cache
@@ -48,10 +53,15 @@ def _wait_to_be_a_child():
 
 if __name__ == "__main__":
     import gc
+    import pkgutil
     import runpy
+    from importlib import import_module
 
     for name in DEPENDENCIES.split():
         __import__(name)
+    for name in (f"oloproof.{each}" for each in PACKAGES):
+        for module in pkgutil.walk_packages(import_module(name).__path__, f"{name}."):
+            import_module(module.name)
     gc.freeze()
     sys.dont_write_bytecode = False
     sys.argv[1:], cwd, env, streams = _wait_to_be_a_child()
