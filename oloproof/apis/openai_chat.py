@@ -61,7 +61,8 @@ class ChatReading(Reading):
             self.complete = True
         if said.get("refusal"):
             self.stop = Stop.REFUSED
-        self._stop_for(reason, _STOPS)
+        if reason:
+            self._stop_for(reason, _STOPS)
         self.pieces.append(text_of(said.get("content") or said.get("refusal")))
         for position, call in enumerate(_calls_in(said)):
             # Some servers give each whole call the index 0, or none. Its id then tells it apart.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 NATIVE = "NATIVE"
 """Stands for the method of a call that is made in native code, of which nothing can be read."""
@@ -35,12 +36,14 @@ _VENDORS = re.compile(
 )
 
 
+@lru_cache(256)
 def api_at(path: str) -> str | None:
     """The name of the API that has this path. The request's body must still be checked."""
     found = _API.search(path.rstrip("/"))
     return found.lastgroup if found else None
 
 
+@lru_cache(256)
 def is_vendor(host: str) -> bool:
     """Whether the host is known to serve only models, and so never the user's own code."""
     return bool(_VENDORS.fullmatch(host.lower()))

@@ -98,8 +98,7 @@ def count(number: int, noun: str, plural: str = "") -> str:
 def parse_json(text: str, *, lenient: bool = False) -> Any:
     """The data, or ABSENT if it is not JSON that can be stored. If `lenient`, NaN is null."""
     try:
-        constant = (lambda _: None) if lenient else _finite
-        data = json.loads(text, parse_constant=constant, parse_float=_finite)
+        data = (_decode_leniently if lenient else _decode)(text)
     except (ValueError, RecursionError):
         return ABSENT
     return ABSENT if text.count("[") + text.count("{") > MAX_DEPTH and too_deep(data) else data
@@ -109,3 +108,7 @@ def _finite(text: str) -> float:
     if not math.isfinite(number := float(text)):
         raise ValueError(text)
     return number
+
+
+_decode = json.JSONDecoder(parse_constant=_finite, parse_float=_finite).decode
+_decode_leniently = json.JSONDecoder(parse_constant=lambda _: None, parse_float=_finite).decode

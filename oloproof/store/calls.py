@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from oloproof.core.calls import Call, Reply, Request
-from oloproof.core.canonical import compact, digest_bytes
+from oloproof.core.canonical import compact, digest_bytes, quoted
 from oloproof.core.records import Usage
 from oloproof.store.database import Database
 
@@ -30,7 +30,7 @@ def split(body: Any) -> Split:
     parts = {}
 
     def piece(value: Any) -> str:
-        if len(text := compact(value)) < _SHORTEST_PART:
+        if len(text := quoted(value) if type(value) is str else compact(value)) < _SHORTEST_PART:
             return text
         parts[digest := digest_bytes(text.encode())] = text
         return _PART + digest
@@ -78,11 +78,11 @@ class Calls:
     ) -> int:
         """A call with no `key` is never replayed. Its `place` finds it for an explanation."""
         for digest in body.parts.keys() - self._stored_parts:
-            self._parts[digest] = zlib.compress(body.parts[digest].encode(), 1)
+            self._parts[digest] = _packed(body.parts[digest])
             self._stored_parts.add(digest)
         text = compact([request._replace(body=body.outline), reply])
         self._last_id = call_id = self.next_id()
-        self._rows[call_id] = [call_id, key, place, next_result, zlib.compress(text.encode(), 1)]
+        self._rows[call_id] = [call_id, key, place, next_result, _packed(text)]
         if key is not None:
             self._by_key[key] = call_id
         return call_id
@@ -205,6 +205,12 @@ class Calls:
             return self._database.decode(zlib.decompress(body).decode())
         except (TypeError, ValueError, zlib.error):
             raise self._database.damaged("a model call is lost or altered") from None
+
+
+def _packed(text: str) -> bytes:
+    """With a small table, since clearing zlib's usual one takes longer than a short text does."""
+    packer = zlib.compressobj(1, zlib.DEFLATED, 13, 4)
+    return packer.compress(text.encode()) + packer.flush()
 
 
 def _reply(row: list[Any]) -> Reply:

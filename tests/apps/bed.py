@@ -134,8 +134,9 @@ class App(Project):
     def grow_to(self, number):
         """Makes more cases by asking each question again with more question marks."""
         rows = [*map(json.loads, (self.root / "cases.jsonl").read_text().splitlines())]
-        for position in range(number - len(rows)):
-            row = rows[position]
+        originals = sum(not row["id"].endswith("_again") for row in rows)
+        while len(rows) < number:
+            row = rows[-originals]
             question = f"{row['input']['question']}?"
             rows.append(row | {"id": f"{row['id']}_again", "input": {"question": question}})
         self.cases(rows)

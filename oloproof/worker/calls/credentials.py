@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from oloproof.core.canonical import digest
@@ -32,13 +33,20 @@ _INCIDENTAL = re.compile(
 )
 
 
-def learn_from(headers: Headers, url: str, body: str, secrets: Secrets) -> None:
+def learn_from(headers: Headers, url: str, secrets: Secrets) -> None:
     """Mask from now on any key in the request, even one that no variable holds."""
     parts = urlsplit(url)
     named = [*headers, *parse_qsl(parts.query), ("password", parts.password or "")]
     found = [(name, value) for name, value in named if _is_secret(name) or _is_code(name, value)]
+    _learn(found, secrets)
+
+
+def learn_from_body(body: str, secrets: Secrets) -> None:
     if any(word in body for word in ('_key"', 'Key"', 'uthorization"', '_token"')):
-        found += _SECRET_FIELD.findall(body)
+        _learn(_SECRET_FIELD.findall(body), secrets)
+
+
+def _learn(found: Headers, secrets: Secrets) -> None:
     for name, value in found:
         value = value.strip().rpartition(" ")[2]
         # An AWS signature is new in each request, and is of no use once that has been sent.
@@ -52,8 +60,8 @@ def carriers(headers: Headers, url: str, secrets: Secrets) -> list[str]:
     found = set()
     for name, value in [*headers, *parse_qsl(urlsplit(url).query)]:
         last = value.strip().rpartition(" ")[2]
-        is_real = secrets.is_in_a_variable(last) or is_credential("A_KEY", last)
-        if _is_secret(name) and name.lower() != "cookie" and last and is_real:
+        may_be = last and _is_secret(name) and name.lower() != "cookie"
+        if may_be and (secrets.is_in_a_variable(last) or is_credential("A_KEY", last)):
             found.add(name.lower())
     return sorted(found)
 
@@ -93,6 +101,7 @@ def public_headers(headers: Headers) -> list[list[str]]:
     return [[name.lower(), value] for name, value in headers if _is_lasting(name.lower())]
 
 
+@lru_cache(1000)
 def _is_lasting(name: str) -> bool:
     return not (_INCIDENTAL.fullmatch(name) or _is_secret(name))
 

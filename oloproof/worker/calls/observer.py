@@ -1,6 +1,7 @@
 """Turns HTTP requests and replies into the records that are stored, with no secret in them."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -50,6 +51,7 @@ class Observer:
     def __init__(self, policy: ReplayPolicy, secrets: Secrets) -> None:
         self._policy = policy
         self._secrets = secrets
+        self._envelope = lru_cache(256)(self._read_envelope)  # Most calls repeat their headers.
 
     def request(self, method: str, url: str, headers: Headers, body: str) -> Request | None:
         """None if it is no model call, and `replay_also` does not name it."""
@@ -68,7 +70,9 @@ class Observer:
             kind = Kind.LISTED
         else:
             return None
-        credentials.learn_from(headers, url, body, self._secrets)
+        lasting = tuple((n, v) for n, v in headers if n.lower() != "content-length")
+        address, routing, keyed_by = self._envelope(url, lasting, kind == Kind.LISTED)
+        credentials.learn_from_body(body, self._secrets)
         if (masked := self._secrets.mask(body)) != body:
             data = parse_json(masked)
         if not isinstance(data, dict | list):
@@ -82,19 +86,16 @@ class Observer:
             why_live = NOT_A_VENDOR
         if api and data is ABSENT:  # A secret stood outside any text, and masking broke the JSON.
             api, kind, why_live = None, Kind.UNREAD, "a secret that cannot be masked"
-        routing = credentials.routing_of(headers, every_header=kind == Kind.LISTED)
-        if kind == Kind.LISTED and (written := credentials.written_parameters(url, self._secrets)):
-            routing += digest(written)
         return Request(
             kind,
             name if api and name else "",
             method,
-            self._secrets.mask(credentials.public_url(url)),
+            self._secrets.mask(address),
             routing,
             _as_stored(masked, headers) if data is ABSENT else data,
             api.model(data, parts.path) if api else None,
             why_live=why_live,
-            keyed_by=credentials.carriers(headers, url, self._secrets),
+            keyed_by=keyed_by,
         )
 
     def reply(self, request: Request, received: Received) -> Reply:
@@ -134,6 +135,20 @@ class Observer:
             )
             reply = reply._replace(why_live=flaw)
         return self._without_secrets(reply, reading)
+
+    def _read_envelope(
+        self, url: str, headers: Headers, is_listed: bool
+    ) -> tuple[str, str, list[str]]:
+        """The public address, the digest of its routing, and where its credentials are."""
+        credentials.learn_from(headers, url, self._secrets)
+        routing = credentials.routing_of(headers, every_header=is_listed)
+        if is_listed and (written := credentials.written_parameters(url, self._secrets)):
+            routing += digest(written)
+        return (
+            credentials.public_url(url),
+            routing,
+            credentials.carriers(headers, url, self._secrets),
+        )
 
     def _without_secrets(self, reply: Reply, reading: Reading | None) -> Reply:
         """A masked reply is not what the application got, so it is kept only to be read."""

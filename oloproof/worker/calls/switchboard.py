@@ -73,10 +73,16 @@ class Switchboard:
             elif call.is_withdrawn:
                 self._finish(number, WITHDRAWN)
         line = f"{compact([number, ruling and _as_sent(ruling)])}\n".encode()
-        async with self._writing:
+        try:
+            self._writing.acquire_nowait()  # To wait would take a turn of the scheduler.
+        except trio.WouldBlock:
+            await self._writing.acquire()
+        try:
             if self._descriptor is not None:
                 with suppress(BrokenPipeError, trio.ClosedResourceError):
                     await write_all(self._descriptor, line)
+        finally:
+            self._writing.release()
 
     def _withdraw(self, number: int) -> None:
         if call := self._open.get(number):

@@ -46,8 +46,8 @@ def install(httpx: Any, watcher: TrafficWatcher) -> None:
                 raise
             self._exchange.close(ended=True)
 
-    def exchange_of(request: Any, body: bytes) -> Exchange:
-        asked = (request.method, str(request.url), request.headers.raw, body)
+    def exchange_of(request: Any, url: str, body: bytes) -> Exchange:
+        asked = (request.method, url, request.headers.raw, body)
         return Exchange(watcher, asked, request.extensions.get("timeout", {}).get("read"))
 
     def replay(exchange: Exchange) -> Any:
@@ -60,9 +60,9 @@ def install(httpx: Any, watcher: TrafficWatcher) -> None:
         return response
 
     def handle_request(transport: Any, request: Any) -> Any:
-        if not is_of_interest(watcher, request.method, str(request.url)):
+        if not is_of_interest(watcher, request.method, url := str(request.url)):
             return send(transport, request)
-        if not (exchange := exchange_of(request, request.read())).ask():
+        if not (exchange := exchange_of(request, url, request.read())).ask():
             return send(transport, request)
         if exchange.status:
             return replay(exchange)
@@ -70,9 +70,9 @@ def install(httpx: Any, watcher: TrafficWatcher) -> None:
             return record(exchange, send(transport, request))
 
     async def handle_async_request(transport: Any, request: Any) -> Any:
-        if not is_of_interest(watcher, request.method, str(request.url)):
+        if not is_of_interest(watcher, request.method, url := str(request.url)):
             return await send_async(transport, request)
-        if not await (exchange := exchange_of(request, await request.aread())).ask_async():
+        if not await (exchange := exchange_of(request, url, await request.aread())).ask_async():
             return await send_async(transport, request)
         if exchange.status:
             return replay(exchange)
