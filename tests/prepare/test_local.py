@@ -240,7 +240,7 @@ def test_watch_runs_it_after_an_edit_and_outlasts_a_failure(app, project):
     assert project.calls() == ["ingest"]
     project.edit("ingest.py", "    1 / 0\n", "")
     project.write("kb/1", "7")
-    wait_until(lambda: project.runs()[0]["status"] == "BUILT" and project.outputs()["c1"] == 7)
+    wait_until(lambda: project.runs()[0]["status"] == "BUILT" and project.outputs().get("c1") == 7)
     process.send_signal(signal.SIGINT)
     project.finish(process)
 
