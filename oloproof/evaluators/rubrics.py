@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Mapping
-from difflib import get_close_matches
 from typing import Any
 
 from oloproof.core.values import ABSENT, as_text, lookup
@@ -23,6 +22,8 @@ class Rubric:
 
     def slips(self) -> list[str]:
         """What looks meant as a path, and yet is none: a misspelt name, or one with a filter."""
+        from difflib import get_close_matches
+
         return [
             match[0]
             for match in _BRACES.finditer(self._text)

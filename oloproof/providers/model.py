@@ -11,7 +11,6 @@ from oloproof.config.document import Section
 from oloproof.config.settings import ModelSettings
 from oloproof.config.workspace import Workspace
 from oloproof.core.records import Failure, Outcome
-from oloproof.providers.endpoint import Endpoint
 from oloproof.providers.wire import Completion, Prompt, Sampling
 
 if TYPE_CHECKING:
@@ -31,6 +30,8 @@ _RESERVED = {
 
 class Model:
     def __init__(self, section: Section, workspace: Workspace) -> None:
+        from oloproof.providers.endpoint import Endpoint  # A suite with no model need not load it.
+
         self._section = section
         self._workspace = workspace
         self._endpoint = Endpoint(section, workspace)
