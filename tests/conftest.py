@@ -1,10 +1,12 @@
 import os
 import shutil
+from contextlib import closing
 
 import pytest
 
 from tests.support.project import Project
 from tests.support.server import Server
+from tests.support.vendors import Vendor
 
 
 @pytest.fixture
@@ -19,6 +21,12 @@ def empty(tmp_path):
 @pytest.fixture
 def project(empty):
     return empty.scaffold()
+
+
+@pytest.fixture
+def vendor():
+    with closing(Vendor()) as made:
+        yield made
 
 
 @pytest.fixture

@@ -21,14 +21,12 @@ def declared_inputs(action: Action) -> DeclaredInputs:
     """The patterns with a `!` are the workspace's concern, and are not among these."""
     written, older = InputSettings(action.section), SystemSettings(action.section).code_paths
     patterns = [*(written.inputs or ()), *(older or ())]
-    named = (*_named_files(action), *_install_inputs(action))
+    in_command = _named_files(action)
+    named = (*in_command, *_install_inputs(action))
     if isinstance(action, Prepare):
         named += _included_requirements(action, [*named, *patterns])
     return DeclaredInputs(
-        _positive(patterns),
-        _positive(written.env or []),
-        named,
-        _modules(action, _named_files(action)),
+        _positive(patterns), _positive(written.env or []), named, _modules(action, in_command)
     )
 
 

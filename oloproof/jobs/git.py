@@ -23,13 +23,12 @@ def untracked_files(repository: Path) -> list[str]:
     return _names(git(repository, "ls-files", "-z", "--others", "--exclude-standard"))
 
 
-def files_holding(repository: Path, text: str) -> list[str]:
-    return _names(git(repository, "grep", "-z", "-l", "--fixed-strings", "-e", text))
-
-
-def files_holding_at(repository: Path, commit: str, text: str) -> list[str]:
-    listed = git(repository, "grep", "-z", "-l", "-I", "--fixed-strings", "-e", text, commit)
-    return [name.removeprefix(f"{commit}:") for name in _names(listed)]
+def files_holding(repository: Path, text: str, commit: str | None = None) -> list[str]:
+    """In the working tree, unless a commit is given."""
+    search = ("grep", "-z", "-l", "--fixed-strings", "-e", text)
+    if commit is None:
+        return _names(git(repository, *search))
+    return [name.removeprefix(f"{commit}:") for name in _names(git(repository, *search, commit))]
 
 
 def is_untracked(repository: Path, path: Path) -> bool:

@@ -173,7 +173,7 @@ class Loans:
         """The commit's scripts that lead into the working tree by its full path."""
         copy, repository = self._copy, self._today.repository
         found = []
-        for name in git.files_holding_at(repository, copy.commit or "", str(repository)):
+        for name in git.files_holding(repository, str(repository), copy.commit):
             path = copy.repository / name
             if (filenames.is_source(name) or path.name in _SCRIPTS) and path.is_file():
                 text = path.read_text("utf-8", "replace")

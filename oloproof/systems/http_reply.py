@@ -36,11 +36,11 @@ def read_reply(reply: Reply, service: HttpSettings) -> Outcome:
 
 
 def _read_stream(reply: Reply, service: HttpSettings, path: str) -> Outcome:
-    parser, pieces = Events(), []
+    parser, steps, pieces = Events(), split_path(path), []
     events: list[Any] = []
     for event in (*parser.feed(reply.text.encode()), *parser.feed(b"")):
         data = parse_json(event.data or "")
-        text = lookup(data, split_path(path))
+        text = lookup(data, steps)
         if failure := _error_in(event, data) or _flaw_in(event, data, text):
             return Outcome(failure=failure, usage=_usage(events, service))
         events.append(data)
@@ -58,7 +58,8 @@ def _read_stream(reply: Reply, service: HttpSettings, path: str) -> Outcome:
 def _error_in(event: Event, data: Any) -> Failure | None:
     kind = lookup(data, ["type"])
     if kind == "response.failed":
-        data = {"error": _found([data], {"it": "response.error"}).get("it", kind)}
+        error = lookup(data, ["response", "error"])
+        data = {"error": kind if error is ABSENT or error is None else error}
     elif "error" in (event.name, kind) and not (isinstance(data, dict) and data.get("error")):
         data = {"error": data if isinstance(data, dict) else event.data or "an error event"}
     return error_in_success("system", data) if isinstance(data, dict) else None

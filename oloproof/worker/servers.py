@@ -126,12 +126,11 @@ class Servers:
         self.runtime = runtime
         self.transport = transport
         self._loopback = loopback
-        self._slots: list[Slot] = []
         self._idle: list[Slot] = []
         self._closed = trio.Event()
         self._alone = trio.Lock()
         self._spare = Slot(self)  # For the cases that are tried again alone.
-        self._slots.append(self._spare)
+        self._slots = [self._spare]
         # Its log says only that it is a program. What it may have read is assumed from that.
         program = Read("program", launch.section["command"][0], "")
         self._prefix = runtime.record(Prefix(token(), 0), [program])

@@ -1,15 +1,6 @@
-from contextlib import closing
-
 import pytest
 
 from tests.calls.apps import CLIENT, KEY, questions
-from tests.support.vendors import Vendor
-
-
-@pytest.fixture
-def vendor():
-    with closing(Vendor()) as made:
-        yield made
 
 
 @pytest.fixture

@@ -1,7 +1,5 @@
 """On a cluster, model calls replay from the coordinator's store."""
 
-from contextlib import closing
-
 import pytest
 
 from tests.calls.apps import (
@@ -15,13 +13,6 @@ from tests.calls.apps import (
     questions,
     verdicts,
 )
-from tests.support.vendors import Vendor
-
-
-@pytest.fixture
-def vendor():
-    with closing(Vendor()) as made:
-        yield made
 
 
 @pytest.fixture

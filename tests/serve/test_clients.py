@@ -6,7 +6,7 @@ import pytest
 from tests.support.anthropic_rules import strictly
 from tests.support.gateway import WRITE, by_its_name
 from tests.support.server import Status, completion
-from tests.support.vendors import JSON, Vendor
+from tests.support.vendors import JSON
 
 ASKED = [{"role": "user", "content": "Weather?"}]
 TOOLS = [{"type": "function", "function": {"name": "weather"}}]
@@ -26,15 +26,13 @@ def answered(*calls, **more):
     return [{"role": "assistant", "content": "", "tool_calls": calls} | more, *results]
 
 
-def test_responses_and_embeddings_pass_through(gateway):
-    vendor = Vendor()
+def test_responses_and_embeddings_pass_through(gateway, vendor):
     vendor.say, gateway.models.respond = lambda question: "It rains.", vendor.respond
     ours = client(gateway.start())
     assert ours.responses.create(model="p/m", input="Q1").output_text == "It rains."
     events = ours.responses.create(model="p/m", input="Q1", stream=True)
     assert "".join(getattr(event, "delta", "") for event in events) == "It rains."
     assert len(ours.embeddings.create(model="p/e", input=["a", "b"]).data[1].embedding) == 4
-    vendor.close()
     assert [seen.body["model"] for seen in gateway.models.seen] == ["m", "m", "e"]
     with pytest.raises(openai.BadRequestError, match="no /v1/embeddings"):
         ours.embeddings.create(model="a/e", input="a")

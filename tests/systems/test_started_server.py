@@ -8,7 +8,6 @@ import pytest
 
 from tests.calls.apps import CLIENT, KEY, check, verdicts
 from tests.support.project import wait_until
-from tests.support.vendors import Vendor
 
 SERVER = """
 import json, os, subprocess, sys, time
@@ -128,8 +127,7 @@ def test_a_baseline_whose_script_leads_into_the_working_tree_is_held(project):
     assert "start.sh holds the working tree's" in project("run", "--baseline", "git:main", code=3)
 
 
-def test_a_call_that_follows_the_reply_belongs_to_the_same_case(project):
-    vendor = Vendor()
+def test_a_call_that_follows_the_reply_belongs_to_the_same_case(project, vendor):
     project.env |= {"OPENAI_BASE_URL": f"{vendor.url}/v1", "OPENAI_API_KEY": KEY}
     project.write("client.py", CLIENT)
     later = "import client, threading; threading.Timer(0.05, client.ask, [f'Q{given}']).start()"
@@ -138,5 +136,4 @@ def test_a_call_that_follows_the_reply_belongs_to_the_same_case(project):
     project.cases([{"id": f"c{n}", "input": n, "expected": f"Q{n}"} for n in range(3)])
     project.config(evaluators=[own], concurrency={"system": 1})
     project.build()
-    vendor.close()
     assert verdicts(project, "own") == [True] * 3
