@@ -34,6 +34,18 @@ class Events:
         return found
 
 
+def data_in(stream: bytes) -> list[str]:
+    """The data of each event in a whole stream. For that, this is much faster than `Events`."""
+    found, lines = [], []
+    for line in (*stream.splitlines(), b""):
+        if line.startswith(b"data:"):
+            lines.append(line[5:].strip())
+        elif lines and not line:
+            found.append(b"\n".join(lines).decode(errors="replace"))
+            lines = []
+    return found
+
+
 def encoded(data: Any) -> bytes:
     return f"data: {compact(data)}\n\n".encode()
 

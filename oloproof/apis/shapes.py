@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, ClassVar, NamedTuple
 
-from oloproof.apis.events import Events
+from oloproof.apis.events import data_in
 from oloproof.core.records import Usage
 from oloproof.core.values import ABSENT, as_text, brief, is_amount, parse_json
 
@@ -127,11 +127,10 @@ class Api(ABC):
             data = parse_json(body.decode(errors="replace"), lenient=True)
             yield from objects(data if isinstance(data, list) else [data])
             return
-        events = Events()
-        for event in (*events.feed(body), *events.feed(b"")):
-            if event.data == "[DONE]":
+        for text in data_in(body):
+            if text == "[DONE]":
                 yield {"type": "[DONE]"}
-            elif event.data and isinstance(data := parse_json(event.data, lenient=True), dict):
+            elif isinstance(data := parse_json(text, lenient=True), dict):
                 yield data
 
 

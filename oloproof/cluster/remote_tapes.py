@@ -44,6 +44,9 @@ class RemoteTape:
         self.position += 1
         return self.position - 1
 
+    def ruling_now(self, number: int) -> None:
+        return None
+
     async def ruling(self, number: int) -> Ruling:
         ruling: Ruling = await self._uplink.ask(TapeMessage(self._ticket, "ruling", number))
         return ruling

@@ -46,15 +46,29 @@ def split(body: Any) -> Split:
     return Split(outline, parts)
 
 
+class _Unsaved(NamedTuple):
+    """A call that waits for the next commit. Packing them all together then takes less time."""
+
+    key: str | None
+    place: str | None
+    next_result: int
+    request: Request
+    outline: Any
+    reply: Reply
+
+    def packed(self) -> bytes:
+        return _packed(compact([self.request._replace(body=self.outline), self.reply]))
+
+
 class Calls:
     """Only the holder of the build lock adds calls, so it can number them itself."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
         self._last_id = 0
-        self._rows: dict[int, list[Any]] = {}
+        self._rows: dict[int, _Unsaved] = {}
         self._by_key: dict[str, int] = {}  # Of those rows.
-        self._parts: dict[str, bytes] = {}
+        self._parts: dict[str, str] = {}
         self._stored_parts: set[str] = set()
 
     def begin_build(self) -> int:
@@ -78,11 +92,10 @@ class Calls:
     ) -> int:
         """A call with no `key` is never replayed. Its `place` finds it for an explanation."""
         for digest in body.parts.keys() - self._stored_parts:
-            self._parts[digest] = _packed(body.parts[digest])
+            self._parts[digest] = body.parts[digest]
             self._stored_parts.add(digest)
-        text = compact([request._replace(body=body.outline), reply])
         self._last_id = call_id = self.next_id()
-        self._rows[call_id] = [call_id, key, place, next_result, _packed(text)]
+        self._rows[call_id] = _Unsaved(key, place, next_result, request, body.outline, reply)
         if key is not None:
             self._by_key[key] = call_id
         return call_id
@@ -90,11 +103,14 @@ class Calls:
     def commit(self) -> None:
         if not self._rows:
             return
+        parts = [(digest, _packed(text)) for digest, text in self._parts.items()]
+        rows = [
+            (call_id, row.key, row.place, row.next_result, row.packed())
+            for call_id, row in self._rows.items()
+        ]
         with self._database.transaction() as connection:
-            connection.executemany(
-                "INSERT OR IGNORE INTO call_parts VALUES (?, ?)", self._parts.items()
-            )
-            connection.executemany("INSERT INTO calls VALUES (?, ?, ?, ?, ?)", self._rows.values())
+            connection.executemany("INSERT OR IGNORE INTO call_parts VALUES (?, ?)", parts)
+            connection.executemany("INSERT INTO calls VALUES (?, ?, ?, ?, ?)", rows)
         for buffer in (self._rows, self._by_key, self._parts):
             buffer.clear()
         if len(self._stored_parts) > _MOST_REMEMBERED:
@@ -103,10 +119,9 @@ class Calls:
     def find(self, key: str, since: int) -> tuple[int, Reply] | None:
         """The newest call with this key, unless it is older than the id `since`."""
         if call_id := self._by_key.get(key):
-            body = self._rows[call_id][-1]
-        else:
-            sql = "SELECT id, body FROM calls WHERE key = ? ORDER BY id DESC LIMIT 1"
-            [(call_id, body)] = self._database.query(sql, key) or [(None, b"")]
+            return (call_id, self._rows[call_id].reply) if call_id >= since else None
+        sql = "SELECT id, body FROM calls WHERE key = ? ORDER BY id DESC LIMIT 1"
+        [(call_id, body)] = self._database.query(sql, key) or [(None, b"")]
         return (call_id, _reply(self._opened(body)[1])) if call_id and call_id >= since else None
 
     def last_at(self, place: str, before: int) -> Call | None:
@@ -179,7 +194,7 @@ class Calls:
 
     def _body_of(self, call_id: int) -> Any:
         if call_id in self._rows:
-            return self._rows[call_id][-1]
+            return self._rows[call_id].packed()
         rows = self._database.query("SELECT body FROM calls WHERE id = ?", call_id)
         return rows[0][0] if rows else None
 
@@ -194,7 +209,9 @@ class Calls:
                 return [*map(value, piece)]
             if piece[0] != _PART:
                 return self._database.decode(piece)
-            return self._opened(parts.get(piece[1:]) or self._parts.get(piece[1:]))
+            if piece[1:] in self._parts:
+                return self._database.decode(self._parts[piece[1:]])
+            return self._opened(parts.get(piece[1:]))
 
         if isinstance(outline, dict):
             return {name: value(piece) for name, piece in outline.items()}

@@ -17,6 +17,16 @@ async def write_all(descriptor: int, data: bytes) -> None:
             await trio.lowlevel.wait_writable(descriptor)
 
 
+def write_some(descriptor: int, unsent: bytearray) -> None:
+    """Write what fits without waiting, and remove it from `unsent`. A broken pipe takes all."""
+    try:
+        del unsent[: os.write(descriptor, unsent)]
+    except BlockingIOError:
+        pass
+    except BrokenPipeError:
+        unsent.clear()
+
+
 async def read_some(descriptor: int) -> bytes:
     """Empty at the end."""
     await trio.lowlevel.wait_readable(descriptor)

@@ -19,7 +19,7 @@ from oloproof.worker.calls.observer import Observer
 from oloproof.worker.calls.switchboard import Switchboard
 from oloproof.worker.calls.tape import Tape
 from oloproof.worker.interpreter import child_environ, probe
-from oloproof.worker.pipes import read_lines
+from oloproof.worker.pipes import read_lines, write_some
 from oloproof.worker.runtime import Runtime
 
 Reply = dict[str, Any]
@@ -163,12 +163,7 @@ class Process:
 
     def _send_some(self) -> None:
         self._unsent = 0
-        try:
-            del self._outbox[: os.write(self._requests, self._outbox)]
-        except BlockingIOError:
-            pass
-        except BrokenPipeError:
-            self._outbox.clear()
+        write_some(self._requests, self._outbox)
 
     async def _write(self) -> None:
         try:
@@ -187,7 +182,7 @@ class Process:
     async def _read(self, descriptor: int) -> None:
         try:
             async for lines in read_lines(descriptor):
-                for reply in json.loads(b"[%s]" % b",".join(lines.split(b"\n")[:-1])):
+                for reply in json.loads("[" + ",".join(lines.decode().split("\n")[:-1]) + "]"):
                     self._receive(reply)
         finally:
             self.kill()

@@ -15,6 +15,8 @@ from oloproof.core.differences import first_difference
 from oloproof.core.records import Usage
 from oloproof.store.calls import Split, split
 
+_DROPPED = Split(None, {})
+
 
 class Terms(NamedTuple):
     """What holds for all the calls of one step."""
@@ -116,16 +118,22 @@ class Tape:
         return self.position - 1
 
     async def ruling(self, number: int) -> Ruling:
-        entry, book, asked = self._entries[number], self.terms.book, trio.current_time()
-        while entry.key is not None:
+        in_flight, asked = self.terms.book.in_flight, trio.current_time()
+        while (ruling := self.ruling_now(number, (trio.current_time() - asked) * 1000)) is None:
+            await in_flight[self._entries[number].key or ""].landed.wait()
+        return ruling
+
+    def ruling_now(self, number: int, waited_ms: float = 0) -> Ruling | None:
+        """None while an equal call is in flight, whose reply this one can then replay."""
+        entry, book = self._entries[number], self.terms.book
+        if entry.key is not None:
             found = book.store.find(entry.key, self.since)
             if found and _is_in_time(found[1], entry.patience) and _is_let_in(entry, found[1]):
-                return self._replay(entry, *found, (trio.current_time() - asked) * 1000)
+                return self._replay(entry, *found, waited_ms)
             flight = book.in_flight.get(entry.key)
             # The call in flight may need the very event loop that this one is blocking.
-            if flight is None or (entry.patience.blocks_loop and flight.patience.is_async):
-                break
-            await flight.landed.wait()
+            if flight and not (entry.patience.blocks_loop and flight.patience.is_async):
+                return None
         if refusal := self.terms.refusal(entry.request):
             self._explain_miss(entry)
             self.refuse(entry, refusal)
@@ -187,7 +195,7 @@ class Tape:
 
     def answered(self, entry: Entry, reply: Reply) -> None:
         entry.usage, entry.model = reply.usage, reply.model
-        entry.request, entry.body = entry.request._replace(body=None), Split(None, {})
+        entry.request, entry.body = entry.request._replace(body=None), _DROPPED
         self.outages.pop(entry.signature, None)
 
     def note_outage(self, entry: Entry, cause: str) -> None:

@@ -50,6 +50,9 @@ class LazyTape:
                 self.tape.terms.book.meter.release()
         return self.tape.open(request, patience)
 
+    def ruling_now(self, number: int) -> Ruling | None:
+        return self.tape.ruling_now(number)
+
     async def ruling(self, number: int) -> Ruling:
         return await self.tape.ruling(number)
 

@@ -42,7 +42,7 @@ def learn_from(headers: Headers, url: str, secrets: Secrets) -> None:
 
 
 def learn_from_body(body: str, secrets: Secrets) -> None:
-    if any(word in body for word in ('_key"', 'Key"', 'uthorization"', '_token"')):
+    if 'ey"' in body or 'uthorization"' in body or '_token"' in body:  # The pattern is slower.
         _learn(_SECRET_FIELD.findall(body), secrets)
 
 

@@ -102,8 +102,14 @@ class Observer:
         status, host = received.status, host_of(request.url)
         what = "a request" if request.kind == Kind.LISTED else "a model call"
         headers = self._secrets.mask(credentials.public_headers(received.headers))
-        reply = Reply(status, headers, received.body, received.marks, Usage(request.model))
-        reply = reply._replace(keyed_by=request.keyed_by)
+        reply = Reply(
+            status,
+            headers,
+            received.body,
+            received.marks,
+            Usage(request.model),
+            keyed_by=request.keyed_by,
+        )
         if status >= 400 and refusal("", host, status, {}, received.body).is_outage:
             return reply._replace(outage=f"{what} to {host} got HTTP {status}")
         if status >= 300:

@@ -12,7 +12,7 @@ from oloproof.core.canonical import compact
 from oloproof.core.posix import never_block
 from oloproof.worker.calls.observer import WITHDRAWN, Observer, Received
 from oloproof.worker.calls.tape import Tape
-from oloproof.worker.pipes import write_all
+from oloproof.worker.pipes import write_some
 
 
 @dataclass(slots=True)
@@ -33,23 +33,15 @@ class Switchboard:
         self._nursery = nursery
         self._outside = outside
         self._descriptor: int | None = descriptor
-        self._writing = trio.Lock()
+        self._unsent = bytearray()
         self._open: dict[int, _Open] = {}
         never_block(descriptor)
 
     def hear(self, message: dict[str, Any], tape: Tape | None, seconds: float) -> None:
         """If a running case made the call, `tape` is that case's, and it has `seconds` left."""
         number = message["call"]
-        if "asks" in message:
-            if request := self._observer.request(*message["asks"]["request"]):
-                request = request._replace(at_import=message["asks"]["at_import"])
-                tape, patience = (
-                    tape or self._outside,
-                    Patience(*message["asks"]["patience"]),
-                )
-                patience = patience._replace(deadline_ms=min(patience.deadline_ms, seconds * 1000))
-                self._open[number] = _Open(tape, tape.open(request, patience), request)
-            self._nursery.start_soon(self._rule, number, self._open.get(number))
+        if asks := message.get("asks"):
+            self._ask(number, asks, tape or self._outside, seconds)
         elif "withdrawn" in message["got"]:
             self._withdraw(number)
         else:
@@ -64,25 +56,51 @@ class Switchboard:
             trio.lowlevel.notify_closing(descriptor)
             os.close(descriptor)
 
-    async def _rule(self, number: int, call: _Open | None) -> None:
-        ruling = None if call is None else await call.tape.ruling(call.number)
-        if call is not None and ruling is not None:
-            call.is_live = not (ruling.reply or ruling.refusal)
-            if not call.is_live:
-                del self._open[number]
-            elif call.is_withdrawn:
-                self._finish(number, WITHDRAWN)
-        line = f"{compact([number, ruling and _as_sent(ruling)])}\n".encode()
-        try:
-            self._writing.acquire_nowait()  # To wait would take a turn of the scheduler.
-        except trio.WouldBlock:
-            await self._writing.acquire()
-        try:
-            if self._descriptor is not None:
-                with suppress(BrokenPipeError, trio.ClosedResourceError):
-                    await write_all(self._descriptor, line)
-        finally:
-            self._writing.release()
+    def _ask(self, number: int, asks: dict[str, Any], tape: Tape, seconds: float) -> None:
+        if (request := self._observer.request(*asks["request"])) is None:
+            self._send(f"[{number},null]\n")
+            return
+        if asks["at_import"]:
+            request = request._replace(at_import=True)
+        gap_ms, total_ms, deadline_ms, *manner = asks["patience"]
+        patience = Patience(gap_ms, total_ms, min(deadline_ms, seconds * 1000), *manner)
+        call = self._open[number] = _Open(tape, tape.open(request, patience), request)
+        if (ruling := tape.ruling_now(call.number)) is None:
+            self._nursery.start_soon(self._await_ruling, number, call)
+        else:
+            self._announce(number, call, ruling)
+
+    async def _await_ruling(self, number: int, call: _Open) -> None:
+        self._announce(number, call, await call.tape.ruling(call.number))
+
+    def _announce(self, number: int, call: _Open, ruling: Ruling) -> None:
+        call.is_live = not (ruling.reply or ruling.refusal)
+        if not call.is_live:
+            del self._open[number]
+        elif call.is_withdrawn:
+            self._finish(number, WITHDRAWN)
+        self._send(f"[{number},{_as_sent(ruling)}]\n")
+
+    def _send(self, line: str) -> None:
+        """Write at once. Only what does not fit in the pipe needs a task, which keeps the order."""
+        is_flushing = bool(self._unsent)
+        self._unsent += line.encode()
+        if not is_flushing:
+            self._send_some()
+            if self._unsent:
+                self._nursery.start_soon(self._flush)
+
+    def _send_some(self) -> None:
+        if self._descriptor is None:
+            self._unsent.clear()
+        else:
+            write_some(self._descriptor, self._unsent)
+
+    async def _flush(self) -> None:
+        with suppress(trio.ClosedResourceError):
+            while self._unsent and self._descriptor is not None:
+                await trio.lowlevel.wait_writable(self._descriptor)
+                self._send_some()
 
     def _withdraw(self, number: int) -> None:
         if call := self._open.get(number):
@@ -95,10 +113,8 @@ class Switchboard:
             call.tape.finish(call.number, self._observer.reply(call.request, received))
 
 
-def _as_sent(ruling: Ruling) -> dict[str, Any]:
-    if ruling.refusal:
-        return {"refusal": ruling.refusal}
+def _as_sent(ruling: Ruling) -> str:
     if (reply := ruling.reply) is None:
-        return {}
+        return compact({"refusal": ruling.refusal}) if ruling.refusal else "{}"
     fields = ("status", "headers", "body", "marks")
-    return {name: getattr(reply, name) for name in fields} | {"paced": ruling.paced}
+    return compact({name: getattr(reply, name) for name in fields} | {"paced": ruling.paced})

@@ -18,6 +18,9 @@ class Tape(Protocol):
     def open(self, request: Request, patience: Patience) -> int:
         """Number a call. This is not async, so that equal requests keep their order."""
 
+    def ruling_now(self, number: int) -> Ruling | None:
+        """The ruling on a call, or None if that needs a wait, for which `ruling` is used."""
+
     async def ruling(self, number: int) -> Ruling: ...
 
     def finish(self, number: int, reply: Reply) -> None:
@@ -46,8 +49,11 @@ class Unrecorded:
     def open(self, request: Request, patience: Patience) -> int:
         return 0
 
-    async def ruling(self, number: int) -> Ruling:
+    def ruling_now(self, number: int) -> Ruling:
         return Ruling(refusal=self._refusal)
+
+    async def ruling(self, number: int) -> Ruling:
+        return self.ruling_now(number)
 
     def finish(self, number: int, reply: Reply) -> None:
         pass

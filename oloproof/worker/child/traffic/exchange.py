@@ -6,9 +6,9 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import AsyncIterator, Iterable, Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from queue import SimpleQueue
 from time import perf_counter
 from typing import Any
 from urllib.parse import urlsplit
@@ -69,20 +69,28 @@ class Exchange:
 
     def ask(self) -> bool:
         """False if it is no model call after all."""
-        if not self._obey(self._send(is_async=False).result()):
+        rulings: SimpleQueue[Any] = SimpleQueue()
+        self._send(rulings.put, is_async=False)
+        if not self._obey(rulings.get()):
             return False
         if self.status and self._is_paced:
             time.sleep(self._delay(self._marks[0][0]))
         return True
 
     async def ask_async(self) -> bool:
-        if _running_loop() is None:  # It is trio's loop, or another that asyncio cannot wake.
+        if (loop := _running_loop()) is None:  # It is trio's, or another that asyncio cannot wake.
             return self.ask()
         import asyncio
 
-        ruling = self._send(is_async=True)
+        ruling = loop.create_future()
+
+        def deliver(given: Any) -> None:
+            with suppress(RuntimeError):  # The loop has been closed.
+                loop.call_soon_threadsafe(lambda: ruling.done() or ruling.set_result(given))
+
+        self._send(deliver, is_async=True)
         try:
-            given = await asyncio.wrap_future(ruling)
+            given = await ruling
         except asyncio.CancelledError:
             self._line.report(self._request_id, self._number, {"withdrawn": True})
             raise
@@ -169,7 +177,7 @@ class Exchange:
         }
         self._line.report(self._request_id, self._number, reply)
 
-    def _send(self, is_async: bool) -> Future[Any]:
+    def _send(self, deliver: Callable[[Any], None], is_async: bool) -> None:
         loop = _running_loop()
         patience = [*self._limits, self._deadline(loop), is_async, bool(loop) and not is_async]
         call = {"request": self._asks, "patience": patience, "at_import": self._watcher.at_import}
@@ -179,10 +187,9 @@ class Exchange:
         ahead, has_asked = IN_LINE.get() or (None, None)
         if ahead and has_asked and not has_asked.is_set():
             ahead.wait(_SECONDS_IN_LINE)
-        self._number, ruling = self._line.ask(self._request_id, call)
+        self._number = self._line.ask(self._request_id, call, deliver)
         if has_asked:
             has_asked.set()
-        return ruling
 
     def _obey(self, ruling: dict[str, Any] | None) -> bool:
         if ruling is None:

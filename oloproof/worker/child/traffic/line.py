@@ -6,7 +6,6 @@ import json
 import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from itertools import count
 from typing import Any
 
@@ -18,24 +17,22 @@ class Line:
         self._send = send
         self._rulings_fd = rulings_fd
         self._numbers = count()
-        self._waiting: dict[int, Future[Any]] = {}
+        self._waiting: dict[int, Callable[[Any], None]] = {}
         self._starting = threading.Lock()
 
-    def ask(self, request_id: int, call: dict[str, Any]) -> tuple[int, Future[Any]]:
-        """Gives the call's number, and the ruling to come."""
+    def ask(self, request_id: int, call: dict[str, Any], deliver: Callable[[Any], None]) -> int:
+        """Gives the call's number. `deliver` gets the ruling later, on another thread."""
         if self._starting.acquire(blocking=False):
             threading.Thread(target=self._read, daemon=True).start()
         number = next(self._numbers)
-        ruling: Future[Any] = Future()
-        self._waiting[number] = ruling
+        self._waiting[number] = deliver
         self._send(request_id, f'"call":{number},"asks":{json.dumps(call)}')
-        return number, ruling
+        return number
 
     def report(self, request_id: int, number: int, reply: dict[str, Any]) -> None:
         self._send(request_id, f'"call":{number},"got":{json.dumps(reply)}')
 
     def _read(self) -> None:
         for line in os.fdopen(self._rulings_fd, "rb", closefd=False):
-            number, ruling = json.loads(line)
-            if (waiting := self._waiting.pop(number)).set_running_or_notify_cancel():
-                waiting.set_result(ruling)
+            number, ruling = json.loads(line.decode())
+            self._waiting.pop(number)(ruling)
