@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar, overload
 
 CONVERSATION = "conversation/v1"
 MESSAGES = "messages/v1"
+RETRIEVAL = "retrieval/v1"
+CONTEXT = "context/v1"
 DECLARED = "__oloproof_system__"
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -86,6 +88,20 @@ class CurrentCase:
             raise TypeError(f"artifact(kind, data) needs a name as its kind, not {kind!r}")
         self._artifacts[kind] = data
 
+    def retrieval(self, documents: Iterable[Any], id: str | None = None) -> None:
+        """Record what a search found, best first. A later search in the case adds to the list.
+
+        A document is an id, a dict, or one of LangChain's or LlamaIndex's. `id` is the dotted path
+        to its id, such as "metadata.source".
+        """
+        if isinstance(documents, (str, bytes, Mapping)):
+            raise TypeError(
+                f"retrieval() needs a list of documents, not {type(documents).__name__}"
+            )
+        if self._request_id >= 0:
+            found = [_candidate(each, id) for each in documents]
+            self._artifacts.setdefault(RETRIEVAL, {"candidates": []})["candidates"] += found
+
     def messages(self, messages: Sequence[Any]) -> None:
         """Record an agent's messages, in OpenAI's or Anthropic's form, to give its `tool_calls`."""
         if not isinstance(messages, (list, tuple)):
@@ -150,6 +166,40 @@ def system(
     if function is not None and not callable(function):
         raise TypeError(f"@system takes keywords only: write @system(name={function!r})")
     return declare if function is None else declare(function)
+
+
+def _candidate(document: Any, id_path: str | None) -> dict[str, Any]:
+    score = None
+    if isinstance(document, (tuple, list)) and len(document) == 2:
+        document, score = document
+    if hasattr(document, "node"):  # LlamaIndex's NodeWithScore.
+        document, score = document.node, document.score
+    if isinstance(document, str) or hasattr(document, "__index__"):
+        document = {"id": document}
+    name = _first_field(document, [id_path] if id_path else ["doc_id", "id", "id_"])
+    if name is None:
+        raise TypeError(
+            f"retrieval() found no {id_path or 'id'} in a {type(document).__name__}. Say where "
+            'its id is, as in retrieval(documents, id="metadata.source").'
+        )
+    score = _first_field(document, ["score"]) if score is None else score
+    candidate = {
+        "doc_id": str(name),
+        "text": _first_field(document, ["text", "page_content"]),
+        "score": float(score) if score is not None and abs(float(score)) < float("inf") else None,
+    }
+    return {key: value for key, value in candidate.items() if value is not None}
+
+
+def _first_field(holder: Any, paths: Sequence[str]) -> Any:
+    """The value at the first of these dotted paths, of keys or attributes, that has one."""
+    for path in paths:
+        value = holder
+        for step in path.split("."):
+            value = value.get(step) if isinstance(value, Mapping) else getattr(value, step, None)
+        if value is not None:
+            return value
+    return None
 
 
 def _require_amount(name: str, value: Any) -> None:

@@ -9,6 +9,11 @@ from oloproof.apis.shapes import Data, Said, ToolCall, objects
 from oloproof.core.calls import Call, as_bytes
 from oloproof.core.values import ABSENT
 
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+_TYPES_OF_MESSAGE = ("human", "ai", "system", "tool", "reasoning", "function_call_output")
+_OTHER_FORMS = {"parts", "blocks", "data", "toolCalls", "toolInvocations"}
+_OTHER_BLOCKS = ("toolUse", "tool-call", "tool_call", "server_tool_use", "mcp_tool_use")
+
 
 class Exchange(NamedTuple):
     """One model call that was understood."""
@@ -36,15 +41,41 @@ def tool_calls_of(exchanges: Sequence[Exchange]) -> list[Data]:
     return found
 
 
-def tool_calls_in(messages: Any) -> list[Data]:
-    """The same, from a list of messages in OpenAI's or Anthropic's form."""
-    said = [each for message in objects(messages) for each in _in_either_form(message)]
+def is_message(item: Any) -> bool:
+    """Whether it is part of a conversation, and not just a call."""
+    if not isinstance(item, dict):
+        return False
+    return bool(item.keys() & {"role", "parts"}) or item.get("type") in _TYPES_OF_MESSAGE
+
+
+def tool_calls_in(messages: Any) -> list[Data] | None:
+    """The same, from a list of messages in OpenAI's or Anthropic's form.
+
+    None if one is in another form, in which its calls would be overlooked.
+    """
+    if not isinstance(messages, list) or not all(map(_is_readable, messages)):
+        return None
+    if any(message.get("type") == "function_call" for message in messages):
+        said = APIS["openai_responses"].messages({"input": messages})
+    else:
+        said = [each for message in messages for each in _in_either_form(message)]
     turns = [at for at, each in enumerate(said) if each.role == "assistant"]
     return [
         call
         for turn, at in enumerate(turns, 1)
         for call in _with_results(said[at].tool_calls, _results_from(said, at + 1), turn)
     ]
+
+
+def _is_readable(message: Any) -> bool:
+    if not isinstance(message, dict) or message.keys() & _OTHER_FORMS:
+        return False
+    if any(block.keys() & {*_OTHER_BLOCKS} for block in objects(message.get("content"))):
+        return False
+    if any(block.get("type") in _OTHER_BLOCKS for block in objects(message.get("content"))):
+        return bool(message.get("tool_calls"))
+    role = message.get("role") or message.get("type")
+    return role in _ROLES or role in _TYPES_OF_MESSAGE or role == "function_call"
 
 
 def _in_either_form(message: Data) -> list[Said]:

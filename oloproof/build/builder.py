@@ -50,12 +50,14 @@ class Builder:
         meter: Meter,
         interrupts: Interrupts,
         backend: Callable[[], Backend] = Backend,
+        saves_runs: bool = True,
     ) -> None:
+        """Unless it `saves_runs`, it only adds to runs that are stored already."""
         self._backend = backend
         self._interrupts = interrupts
         self._commits = Commits([each.plan for each in work])
         self._lanes = [self._lane(each) for each in work]
-        self._runs = work[0].plan.evidence.runs
+        self._save = work[0].plan.evidence.runs.save if saves_runs else lambda run: None
         self._meter = meter
         self._started = False
 
@@ -73,7 +75,7 @@ class Builder:
             reason = str(error) if isinstance(error, OloproofError) else "oloproof itself failed"
             for lane in self._lanes if self._started else ():
                 with suppress(OloproofError):  # A run left as RUNNING is closed by the next build.
-                    self._runs.save(Stop(reason.partition(". ")[0]).mark(lane.run))
+                    self._save(Stop(reason.partition(". ")[0]).mark(lane.run))
             raise
         finally:
             for lane in self._lanes:
@@ -81,7 +83,7 @@ class Builder:
         runs = [replace(run, seconds=round(time.perf_counter() - began, 3)) for run in runs]
         for run in runs:
             log.info("%s is %s after %g s", run.id, run.status, run.seconds)
-            self._runs.save(run)
+            self._save(run)
         return runs
 
     def _lane(self, work: Work) -> Lane:
@@ -95,7 +97,7 @@ class Builder:
         self._started = True
         # A baseline is stored first, so that `latest` is the run that is compared with it.
         for lane in sorted(self._lanes, key=lambda lane: lane.guard is None):
-            self._runs.save(lane.run)
+            self._save(lane.run)
         for lane in self._lanes:
             plan, reporter = lane.plan, lane.reporter
             if plan.selection.force or plan.selection.recheck:

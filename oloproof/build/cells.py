@@ -16,7 +16,8 @@ def cell_of(target: Target | None, pricing: Pricing) -> Cell:
         return _EXCLUDED
     if (result := target.result) is None:
         return target.implied or _NOT_BUILT
-    cell = Cell(result.status, result.id, result.value, result.latency_ms)
+    value = target.value if target.step.spec.threshold else result.value
+    cell = Cell(result.status, result.id, value, result.latency_ms)
     return with_usage(cell, result.usage, pricing) if result.usage else cell
 
 

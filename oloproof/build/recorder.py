@@ -74,13 +74,20 @@ class Recorder:
         """What the target's action is given. None if its answer holds a secret that is unknown."""
         answer, verdicts = None, {}
         for column, need in target.step.needs:
-            result = needed.result if (needed := row[column]) else None
+            needed = row[column]
             if need.use is _ANSWER:
-                answer = result
+                answer = needed.result if needed else None
             elif need.use is Use.VERDICT:
-                verdicts[need.step] = result.value if result else None
+                verdicts[need.step] = needed.value if needed else None
         if answer is None:
-            return target.case
+            return target.step.action.given(target.case, target.replicate)
+        given = self._answer(target, answer, verdicts)
+        if given is None or target.baseline is None:
+            return given
+        other = self._answer(target, target.baseline, {})
+        return other and given._replace(baseline=other)
+
+    def _answer(self, target: Target, answer: Result, verdicts: dict[str, Any]) -> Answer | None:
         payload: Any = self._results.payload(answer.id)
         if payload.masked and target.step.action.sees_secrets:
             payload = self._revealed(payload)

@@ -37,7 +37,11 @@ class _Asked(NamedTuple):
     is_flag=True,
     help="The cases that failed or are missing; of a comparison, those lost.",
 )
-@click.option("--criterion", metavar="NAME", help="As --failures, by this criterion alone.")
+@click.option(
+    "--criterion",
+    metavar="NAME",
+    help="As --failures, by this criterion alone. For a score, the worst cases first.",
+)
 @click.option("--all", "everything", is_flag=True, help="Every case of a run.")
 @click.option("--case", "case_id", metavar="ID", help="One case in full, with its traceback.")
 @click.option(
@@ -129,15 +133,24 @@ def _inspect_calls(
 
 def _inspect_run(project: Project, run: Run, asked: _Asked) -> None:
     from oloproof.cli.output import stream_json
+    from oloproof.core.metrics import MetricKind
     from oloproof.jobs import inspection
     from oloproof.jobs.assessing import assess
-    from oloproof.report.cases import show_case, show_cases
+    from oloproof.report.cases import show_case, show_cases, show_worst
     from oloproof.report.documents import case_document, evidence_document
     from oloproof.report.screen import Screen
     from oloproof.report.terminal import show_evidence
 
     inspection.require_criterion([run], asked.criterion)
     screen, evidence, assessment = Screen(sys.stdout), project.evidence, assess(project, run, [])
+    metric = run.metric(asked.criterion) if asked.criterion else None
+    if metric is not None and metric.kind in (MetricKind.MEAN, MetricKind.PREFERENCE):
+        worst, total = inspection.worst_scores(evidence, run, metric, asked.limit)
+        if asked.as_json:
+            stream_json(evidence_document(assessment), "results", map(case_document, worst))
+        else:
+            show_worst(screen, worst, total, metric.name, run.replicates > 1)
+        return
     if asked.case_id is not None:
         details = iter(inspection.cases_named(evidence, run, [asked.case_id])[asked.case_id])
     elif asked.failures:

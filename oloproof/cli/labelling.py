@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from oloproof.cli import options
+
+if TYPE_CHECKING:
+    from oloproof.core.labels import Draw
 
 _criterion = click.option(
     "--criterion",
@@ -46,7 +50,7 @@ def export(
     from oloproof.core.values import count
     from oloproof.jobs.labelling import sample_of, spare_unimported
     from oloproof.jobs.project import Project
-    from oloproof.labels.sheet import choices, to_sheet
+    from oloproof.labels.sheet import choices, to_sheet, verdict_column
 
     with Project(config) as project:
         spare_unimported(project, out)
@@ -58,9 +62,7 @@ def export(
     remark = ", the same draw as before" if reissued else ""
     remark += ", which is all there are" if len(shown) < size else ""
     click.echo(f"Wrote {count(len(shown), 'row')} to {out}{remark}.")
-    click.echo(
-        f"In every row's `{'score' if draw.range else 'passed'}`, write {choices(draw.range)}."
-    )
+    click.echo(f"In every row's `{verdict_column(draw)}`, write {choices(draw)}.")
     click.echo(f"A row left blank counts against. Then: oloproof labels import {out}")
 
 
@@ -137,7 +139,7 @@ def review(
             if row.content in done:
                 continue
             show_for_review(screen, f"{number} of {len(shown)}: {row.case}", texts, question)
-            if (verdict := _ask(draw.range)) == "q":
+            if (verdict := _ask(draw)) == "q":
                 break
             if not isinstance(verdict, str):
                 append_labels(
@@ -148,16 +150,15 @@ def review(
         show_validation(screen, criterion, validation_after(project, draw))
 
 
-def _ask(span: tuple[float, float] | None) -> bool | float | str:
+def _ask(draw: Draw) -> bool | float | str:
     """A verdict, "s" to skip or "q" to stop."""
     from oloproof.labels.sheet import choices, read_verdict
 
+    keys = "a, b, t tie" if draw.pairs else choices(draw) if draw.range else "y pass, n fail"
     while True:
-        click.echo(
-            f"{'y pass, n fail' if span is None else choices(span)}, s skip, q quit: ", nl=False
-        )
+        click.echo(f"{keys}, s skip, q quit: ", nl=False)
         try:
-            if span is not None:
+            if draw.range and not (draw.pairs and sys.stdin.isatty()):
                 key = sys.stdin.readline() or "q"
             elif sys.stdin.isatty():
                 click.echo(key := click.getchar())
@@ -168,7 +169,7 @@ def _ask(span: tuple[float, float] | None) -> bool | float | str:
         key = key.strip().lower()
         if key in ("s", "q"):
             return key
-        if (verdict := read_verdict({"p": "y", "f": "n"}.get(key, key), span)) is not None:
+        if (verdict := read_verdict({"p": "y", "f": "n"}.get(key, key), draw)) is not None:
             return verdict
 
 

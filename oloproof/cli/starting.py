@@ -66,7 +66,7 @@ def check(config: Path | None, policy: Path | None, as_json: bool) -> int:
             load_settings(loaded.suite)
             warnings = blind_spots(make_plan(project, loaded, Request()).plan, {})
             warnings += idle_evaluators(project, loaded)
-            warnings += suite_notes(loaded)
+            warnings += suite_notes(project, loaded)
         except ConfigError as error:
             if as_json:
                 print_json({"valid": False, "problems": [p._asdict() for p in error.problems]})

@@ -57,8 +57,8 @@ class RemoteTape:
     def rewind(self, position: int) -> None:
         self._tell("rewind", position)
 
-    def reject(self, position: int) -> None:
-        self._tell("reject", position)
+    def reject(self, position: int, by_user: bool = True) -> None:
+        self._tell("reject", position, by_user)
 
     async def flush(self) -> None:
         """Wait until the coordinator has heard all, so that no outcome gets there first."""

@@ -19,11 +19,14 @@ def dependencies(
     by_name, found = {each.criterion: each for each in evaluators}, {}
     for position, evaluator in enumerate(evaluators):
         with problems.collect():
-            earlier = [each.criterion for each in evaluators[:position]]
+            earlier = [each.criterion for each in evaluators[:position] if not each.compares]
             needs = (*_required(evaluator, by_name), *_read(evaluator, earlier))
             for need in needs:
+                key = "requires" if need.use is Use.PASS else None
+                if need.step in by_name and by_name[need.step].compares:
+                    message = f"'{need.step}' compares two runs, so nothing can depend on it"
+                    raise evaluator.section.error(key, message, "Name another criterion.")
                 if need.step not in criteria:
-                    key = "requires" if need.use is Use.PASS else None
                     others = [name for name in criteria if name != evaluator.criterion]
                     hint = suggest(need.step, others) or "Add an evaluator for it."
                     raise evaluator.section.error(key, f"there is no criterion '{need.step}'", hint)
@@ -50,8 +53,8 @@ def resting_on(criterion: str, found: Dependencies) -> tuple[str, ...]:
 def _required(evaluator: Evaluator, by_name: Mapping[str, Evaluator]) -> list[Need]:
     names = dict.fromkeys(evaluator.options.requires or ())
     for name in names:
-        if name in by_name and by_name[name].range is not None:
-            hint = f"Require an expression that checks it, such as verdicts['{name}'] >= 3."
+        if name in by_name and by_name[name].is_scored and not by_name[name].compares:
+            hint = f"Give '{name}' a `threshold`."
             raise evaluator.section.error(
                 "requires", f"'{name}' is a score, so it cannot pass", hint
             )

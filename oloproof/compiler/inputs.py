@@ -22,7 +22,7 @@ def declared_inputs(action: Action) -> DeclaredInputs:
     written, older = InputSettings(action.section), SystemSettings(action.section).code_paths
     patterns = [*(written.inputs or ()), *(older or ())]
     in_command = _named_files(action)
-    named = (*in_command, *_install_inputs(action))
+    named = (*in_command, *action.named_files, *_install_inputs(action))
     if isinstance(action, Prepare):
         named += _included_requirements(action, [*named, *patterns])
     return DeclaredInputs(

@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 from oloproof.compiler.criteria import Dependencies, dependencies, resting_on
 from oloproof.config.document import Section, require_unique
-from oloproof.config.settings import EvaluatorSettings, QuantileSettings
+from oloproof.config.settings import EvaluatorSettings, QuantileSettings, TriesSettings
 from oloproof.config.workspace import Workspace
 from oloproof.core.canonical import digest
-from oloproof.core.runs import Metric, MetricKind
-from oloproof.errors import Problems
+from oloproof.core.metrics import Metric, MetricKind
+from oloproof.errors import Problems, suggest
 from oloproof.evaluators import TYPES
 from oloproof.evaluators.base import Evaluator
+
+_OF_QUANTILES, _OF_TRIES = ("quantile", "source"), ("of", "k")
 
 
 class Criteria(NamedTuple):
@@ -19,14 +21,17 @@ class Criteria(NamedTuple):
     metrics: dict[str, Metric | None] | None  # None if a mistake hides the name of one.
 
 
-def compile_criteria(top: Section, workspace: Workspace, problems: Problems) -> Criteria:
+def compile_criteria(
+    top: Section, workspace: Workspace, replicates: int | None, problems: Problems
+) -> Criteria:
+    """`replicates` is None if a mistake hides it."""
     evaluators, named = [], []
     unnamed = not top.is_valid("evaluators") and not top.children("evaluators")
     for section in top.children("evaluators"):
         name = (options := EvaluatorSettings(section)).criterion
         if section.is_valid():
             with problems.collect():
-                evaluators.append(TYPES[options.type](section, workspace))
+                evaluators.append(TYPES[options.type](section, workspace).checked())
                 name = evaluators[-1].criterion
         if isinstance(name, str):
             named.append((name, section, "criterion"))
@@ -38,30 +43,34 @@ def compile_criteria(top: Section, workspace: Workspace, problems: Problems) -> 
     metrics |= {name: _with_needs(metric, own, needs) for name, metric in own.items()}
     for section in top.children("metrics"):
         if section.is_valid("id"):
-            written = QuantileSettings(section)
-            named.append((written.id, section, "id"))
-            metrics[written.id] = _quantile(written) if section.is_valid() else None
+            named.append((name := section["id"], section, "id"))
+            metrics.setdefault(name, None)
+            if section.is_valid() and not unnamed:
+                with problems.collect():
+                    metrics[name] = _declared(section, metrics, replicates)
     require_unique(named, problems)
     return Criteria(evaluators, needs, None if unnamed else metrics)
 
 
 def metric_of(evaluator: Evaluator) -> Metric:
-    kind = MetricKind.RATE if evaluator.range is None else MetricKind.MEAN
-    low, high = evaluator.range or (0, 1)
-    identity = digest([evaluator.identity(), evaluator.errors_fail])
-    return Metric(
+    kind = MetricKind.MEAN if evaluator.is_scored else MetricKind.RATE
+    low, high = evaluator.range if evaluator.range and evaluator.is_scored else (0, 1)
+    identity = digest([evaluator.identity(), evaluator.errors_fail, *(evaluator.threshold or ())])
+    metric = Metric(
         evaluator.criterion,
         kind,
         low,
         high,
         identity,
         evaluator.model_judged,
-        lower_is_better=evaluator.lower_is_better,
+        lower_is_better=evaluator.lower_is_better and evaluator.is_scored,
         errors_fail=evaluator.errors_fail,
         rubric=evaluator.rubric,
         tolerance=evaluator.tolerance,
         has_requirements=bool(evaluator.options.requires),
+        family=evaluator.family,
     )
+    return evaluator.refined(metric)
 
 
 def _with_needs(metric: Metric, metrics: dict[str, Metric], found: Dependencies) -> Metric:
@@ -76,7 +85,46 @@ def _with_needs(metric: Metric, metrics: dict[str, Metric], found: Dependencies)
     return metric._replace(identity=digest(links), needs=needs)
 
 
-def _quantile(written: QuantileSettings) -> Metric:
+def _declared(
+    section: Section, metrics: dict[str, Metric | None], replicates: int | None
+) -> Metric | None:
+    """One item of `metrics`. None if the criterion that it is of has a mistake."""
+    is_quantile = section["type"] == MetricKind.QUANTILE
+    wanted, others = (_OF_QUANTILES, _OF_TRIES) if is_quantile else (_OF_TRIES, _OF_QUANTILES)
+    for key in (key for key in others if key in section):
+        raise section.error(key, f"'{key}' means nothing in a {section['type']}", "Remove it.")
+    for key in (key for key in wanted if key not in section):
+        raise section.error(None, f"a {section['type']} needs '{key}'", "Add it.")
+    if not is_quantile:
+        return _tries(section, metrics, replicates)
+    written = QuantileSettings(section)
     return Metric(
         written.id, MetricKind.QUANTILE, high=None, quantile=written.quantile, source=written.source
+    )
+
+
+def _tries(
+    section: Section, metrics: dict[str, Metric | None], replicates: int | None
+) -> Metric | None:
+    written = TriesSettings(section)
+    if written.of not in metrics or written.of == written.id:
+        hint = suggest(written.of, set(metrics) - {written.id}) or "Add an evaluator for it."
+        raise section.error("of", f"there is no criterion '{written.of}'", hint)
+    if (criterion := metrics[written.of]) is None:
+        return None
+    if criterion.kind != MetricKind.RATE:
+        hint = "Name a pass/fail criterion, or give a score a `threshold`."
+        raise section.error("of", f"'{written.of}' does not pass or fail", hint)
+    if replicates is not None and written.k > replicates:
+        message = f"{written.k} tries need as many replicates, and the suite has {replicates}"
+        raise section.error("k", message, f"Set `replicates: {written.k}` or more.")
+    return Metric(
+        written.id,
+        written.type,
+        identity=digest([criterion.identity, written.type, written.of, written.k]),
+        errors_fail=criterion.errors_fail,
+        has_requirements=criterion.has_requirements,
+        needs=(written.of, *criterion.needs),
+        of=written.of,
+        k=written.k,
     )

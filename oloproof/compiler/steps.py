@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from oloproof.compiler.inputs import declared_inputs
 from oloproof.core.runs import SYSTEM
 from oloproof.evaluators.base import AsyncEvaluator, Evaluator
-from oloproof.evaluators.python import PythonEvaluator
 from oloproof.graph.steps import Need, Outputs, Pool, Product, Step, Use
 from oloproof.systems.base import System
 from oloproof.systems.prepare import Prepare
@@ -43,7 +42,7 @@ def system_step(
         reads=("id", "input", "replicate"),
         needs=tuple(Need(_name(each), Use.IDENTITY) for each in system.prepare),
         inputs=declared_inputs(system),
-        pool=pool,
+        pool=pool if system.is_live else None,
         under_test=True,
         watched=watched,
         format_1_identity=format_1_identity,
@@ -53,7 +52,8 @@ def system_step(
 def judge_step(evaluator: Evaluator, criteria: Sequence[Need], system: System, pool: Pool) -> Step:
     """`criteria` is what it needs of other evaluators."""
     answer = Need(SYSTEM, Use.ANSWER, evaluator.worst if evaluator.errors_fail else None)
-    prepared = system.prepare if isinstance(evaluator, PythonEvaluator) else ()
+    prepared = system.prepare if evaluator.runs_code else ()
+    rival = [Need(SYSTEM, Use.BASELINE)] if evaluator.compares else []
     return Step(
         evaluator.criterion,
         evaluator,
@@ -61,9 +61,10 @@ def judge_step(evaluator: Evaluator, criteria: Sequence[Need], system: System, p
         f"judge:{evaluator.criterion}/",
         f"The evaluator `{evaluator.criterion}`",
         reads=evaluator.reads,
-        needs=(answer, *criteria, *(Need(_name(each), Use.ORDER) for each in prepared)),
+        needs=(answer, *rival, *criteria, *(Need(_name(each), Use.ORDER) for each in prepared)),
         inputs=declared_inputs(evaluator),
         pool=pool if isinstance(evaluator, AsyncEvaluator) else None,
+        threshold=evaluator.threshold,
     )
 
 

@@ -22,8 +22,9 @@ from oloproof.config.settings import (
 from oloproof.config.workspace import Workspace, load_workspace
 from oloproof.core.calls import OBSERVED_NAMES, ReplayPolicy
 from oloproof.core.experiments import COST, JUDGED, OVERALL, SCORING_JUDGE
+from oloproof.core.metrics import Metric
 from oloproof.core.money import Budget, Pricing
-from oloproof.core.runs import SYSTEM, Metric, MetricKind
+from oloproof.core.runs import SYSTEM
 from oloproof.errors import Problems, UsageError, suggest
 from oloproof.evaluators.base import Evaluator
 from oloproof.evaluators.dimensions import Dimensions
@@ -46,6 +47,7 @@ class Suite:
     metrics: tuple[Metric, ...]
     system_concurrency: int
     judge_concurrency: int
+    replicates: int
     pricing: Pricing
     budget: Budget
     variants: dict[str, System]
@@ -55,10 +57,7 @@ class Suite:
     cluster: tuple[str, float] | None = None  # Its address, and the seconds to wait for a worker.
     retry_errors: bool = False  # Stored crashes are stale.
     replay_only: bool = False
-
-    @property
-    def replicates(self) -> int:
-        return self.options.replicates
+    first_replicate: int = 1
 
     @cached_property
     def graph(self) -> Graph:
@@ -74,10 +73,10 @@ class Suite:
                 for each in self.evaluators
             ),
         )
-        counted = {
-            m.name: SYSTEM if m.kind == MetricKind.QUANTILE else m.name for m in self.metrics
-        }
-        return Graph(made, counted, self.replicates, self.pricing, self.variant)
+        counted = {m.name: SYSTEM if m.source else m.criterion for m in self.metrics}
+        return Graph(
+            made, counted, self.replicates, self.pricing, self.variant, self.first_replicate
+        )
 
     def _watched(self) -> frozenset[str]:
         """What the evaluators and the metrics read about how an answer was made."""
@@ -91,6 +90,17 @@ class Suite:
             hint = suggest(name, self.variants) or "The config has no `variants` or `matrix`."
             raise UsageError(f"there is no variant '{name}'. {hint}")
         return replace(self, system=self.variants[name], variant=name)
+
+    def sampling(self, criteria: Collection[str], size: int) -> "Suite":
+        """For that many more replicates, which only these criteria judge."""
+        kept = {n for m in self.metrics if m.name in criteria for n in (m.name, *m.needs)}
+        return replace(
+            self,
+            evaluators=tuple(each for each in self.evaluators if each.criterion in kept),
+            metrics=tuple(metric for metric in self.metrics if metric.name in kept),
+            replicates=size,
+            first_replicate=self.replicates + 1,
+        )
 
     def scored(self) -> "Suite":
         if self.scorer is None:
@@ -131,7 +141,8 @@ def compile_suite(
     if top.is_valid("system"):
         with problems.collect():
             system = _system(top, workspace, variants, needs_system)
-    evaluators, dependencies, metrics = compile_criteria(top, workspace, problems)
+    replicates = _replicates(top, [system, *variants.values()]) if system else None
+    evaluators, dependencies, metrics = compile_criteria(top, workspace, replicates, problems)
     scorer = _scorer(top, metrics, workspace, problems)
     pricing = _pricing(top, problems)
     if source is not None and system is not None:
@@ -153,6 +164,7 @@ def compile_suite(
         tuple(metric for metric in (metrics or {}).values() if metric),
         _limited(top, "system", concurrency.system, (system, *variants.values())),
         _limited(top, "judge", concurrency.judge, [*evaluators, *([scorer] if scorer else ())]),
+        replicates or 1,
         pricing,
         Budget(model_calls=budget.model_calls, tokens=budget.tokens, usd=budget.usd),
         variants,
@@ -160,6 +172,13 @@ def compile_suite(
         dataset=dataset,
     )
     return Compiled(suite, source, metrics)
+
+
+def _replicates(top: Section, systems: Iterable[System]) -> int | None:
+    """Unless the config says, there are as many as any system has recorded."""
+    if "replicates" in top:
+        return SuiteSettings(top).replicates if top.is_valid("replicates") else None
+    return max(system.recorded_replicates for system in systems)
 
 
 def _limited(top: Section, pool: str, size: int, actions: Iterable[Action]) -> int:
@@ -244,9 +263,7 @@ def _scorer(
     if metrics is None or not top.is_valid("scoring") or not wanted:
         return None
     with problems.collect():
-        criteria = [
-            name for name, metric in metrics.items() if not metric or metric.quantile is None
-        ]
+        criteria = [name for name, metric in metrics.items() if not metric or metric.is_average]
         taken = {OVERALL, COST, *((SCORING_JUDGE, *JUDGED) if "judge" in scoring else ())}
         for name in taken.intersection(metrics):
             raise top.error(

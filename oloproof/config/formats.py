@@ -41,6 +41,10 @@ def _pattern(regex: str, advice: str) -> Callable[[str], None]:
 TEXT_FORMATS: dict[str, Callable[[str], object]] = {
     "expression": lambda text: Expression(text).check((*ROOTS, VERDICTS, *OBSERVED_NAMES)),
     "where": lambda text: Expression(text).check_as_where(),
+    "answer-expression": lambda text: Expression(text).check((*ROOTS, *OBSERVED_NAMES)),
+    "case-expression": lambda text: Expression(text).check(
+        ("input", "expected", "metadata", "id"), "The labels must come from the dataset."
+    ),
     "python-regex": compile_pattern,
     "encoding": _encoding,
     "name": _pattern(r"\w([\w .:+@-]*[\w+])?", "Use letters, digits, spaces and _ - . : + @."),

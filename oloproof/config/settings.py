@@ -69,6 +69,21 @@ class QuantileSettings(Settings):
     source: str
 
 
+class TriesSettings(Settings):
+    id: str
+    type: str
+    of: str
+    k: int
+
+
+class AnswersSettings(Settings):
+    path: str
+    id: str | None
+    output: str | None
+    artifacts: str | dict[str, str] | None
+    encoding: str | None
+
+
 class AlertSettings(Settings):
     baseline: str | None
     min_drop: float
@@ -167,6 +182,7 @@ class EvaluatorSettings(Settings):
     requires: list[str] | None
     range: list[float] | None
     tolerance: float | None
+    threshold: float | None
 
 
 class FieldSettings(EvaluatorSettings):
@@ -195,6 +211,46 @@ class JsonSchemaSettings(FieldSettings):
 
 class AbsoluteErrorSettings(FieldSettings):
     target_range: list[float]
+
+
+class ClassifierSettings(FieldSettings):
+    positive: Any
+
+
+class SimilarSettings(FieldSettings):
+    value: str | None
+
+
+class RetrievalSettings(EvaluatorSettings):
+    k: int | None
+    retrieved: str
+    relevant: str
+
+
+class CitationSettings(EvaluatorSettings):
+    citations: str
+    retrieved: str
+    require_citations: bool
+
+
+class FaithfulnessSettings(EvaluatorSettings):
+    field: str | None
+    context: str | None
+
+
+class ToolCallSettings(EvaluatorSettings):
+    actual: str
+    expected_field: str | None
+    match: str
+    arguments: str
+    forbidden: list[Any] | None
+    max_calls: int | None
+    max_repeats: int | None
+
+
+class CodeEvaluatorSettings(EvaluatorSettings):
+    config: dict[str, Any] | None
+    model_judge: bool
 
 
 class ExpressionSettings(EvaluatorSettings):

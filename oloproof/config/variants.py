@@ -13,7 +13,7 @@ MOST_VARIANTS = 200
 
 # A variant that gives one of a group means it in place of whichever the system has.
 _ALTERNATIVES = (
-    {"callable", "command", "http", "chat"},
+    {"callable", "command", "http", "chat", "answers"},
     {"prompt", "prompt_file", "messages"},
     {"system_prompt", "system_prompt_file"},
 )

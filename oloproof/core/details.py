@@ -11,6 +11,7 @@ from oloproof.core.runs import Run
 class Stored(NamedTuple):
     cell: Cell
     payload: Payload
+    score: float | None = None  # What a threshold made the verdict of.
 
 
 class CaseDetail(NamedTuple):

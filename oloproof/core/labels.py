@@ -21,6 +21,7 @@ class Draw(NamedTuple):
     range: tuple[float, float] | None
     created_at: str
     rows: tuple[Drawn, ...]
+    pairs: bool = False  # Each row has two answers, and a verdict is 1 for A, -1 for B or 0.
 
 
 class Label(NamedTuple):

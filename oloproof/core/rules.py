@@ -14,7 +14,9 @@ class State(StrEnum):
 class RuleKind(StrEnum):
     INTERVAL_THRESHOLD = "interval_threshold"
     OBSERVED_COUNT = "observed_count"
+    OBSERVED_THRESHOLD = "observed_threshold"
     OBSERVED_LOSSES = "observed_losses"
+    OBSERVED_CHANGE = "observed_change"
     SUPERIORITY = "superiority"
     NON_INFERIORITY = "non_inferiority"
     EQUIVALENCE = "equivalence"
@@ -24,15 +26,21 @@ class RuleKind(StrEnum):
         return self in (RuleKind.OBSERVED_COUNT, RuleKind.OBSERVED_LOSSES)
 
     @property
+    def is_observed(self) -> bool:
+        """Whether it decides on this dataset's own figures, with no interval."""
+        return self.startswith("observed_")
+
+    @property
     def compares(self) -> bool:
-        return self not in (RuleKind.INTERVAL_THRESHOLD, RuleKind.OBSERVED_COUNT)
+        alone = (RuleKind.INTERVAL_THRESHOLD, RuleKind.OBSERVED_COUNT, RuleKind.OBSERVED_THRESHOLD)
+        return self not in alone
 
 
 class Rule(NamedTuple):
     id: str
     metric: str
     kind: RuleKind
-    min: float | None = None
+    min: float | None = None  # Or `observed_min`, according to its kind.
     max: float | None = None
     max_failures: int = 0
     margin: float = 0
@@ -42,6 +50,10 @@ class Rule(NamedTuple):
     max_missing_fraction: float | None = None
     requires_manual_review: bool = False
     advisory: bool = False
+    max_increase: float = 0
+    tolerance: float = 0
+    confirm: int = 0
+    corrected: bool = False
 
 
 class Policy(NamedTuple):
@@ -54,3 +66,4 @@ class Policy(NamedTuple):
     difference_method: str
     minimum_evaluator_agreement: float
     minimum_simulated_user_realism: float
+    mean_method: str = "gaffke@1"

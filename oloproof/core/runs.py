@@ -11,6 +11,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from oloproof.core.borrowing import Borrowed
+from oloproof.core.metrics import TOTALS, Metric
 from oloproof.core.money import Pricing
 from oloproof.core.records import Cell, Usage
 
@@ -23,6 +24,9 @@ USER = "(simulated user)"
 OUTSIDE = "(outside any case)"
 """Likewise for the model calls of prepare steps and imports, and of cases that were stopped."""
 
+CONFIRMATION = "(confirming losses)"
+"""Likewise for the extra samples that `confirm` takes, of both sides."""
+
 _MOST_UNLISTED = 5
 _RENAMED = {"user_manner": "simulator_digest"}  # As format 1 stored them.
 _CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
@@ -34,29 +38,6 @@ class RunStatus(StrEnum):
     DECIDED = "DECIDED"
     RUN_ERROR = "RUN_ERROR"
     CANCELLED = "CANCELLED"
-
-
-class MetricKind(StrEnum):
-    RATE = "rate"
-    MEAN = "mean"
-    QUANTILE = "quantile"
-
-
-class Metric(NamedTuple):
-    name: str
-    kind: str = MetricKind.RATE
-    low: float = 0
-    high: float | None = 1
-    identity: str = ""  # Two runs' metrics can be compared only where this agrees.
-    model_judged: bool = False
-    quantile: float | None = None
-    source: str | None = None
-    lower_is_better: bool = False
-    errors_fail: bool = False
-    rubric: str = ""  # What a person who labels it is asked.
-    tolerance: float = 0  # How far a person's score may be from the judge's, and agree.
-    has_requirements: bool = False  # A case that fails one gets the worst value, with no call.
-    needs: tuple[str, ...] = ()  # The criteria that its verdicts rest on, directly or not.
 
 
 class ErrorGroup(NamedTuple):
@@ -127,6 +108,16 @@ class CallCounts(NamedTuple):
     other_made: int = 0
 
 
+class Samples(NamedTuple):
+    """The extra replicates that `confirm` took of a run's lost cases. They enter no interval."""
+
+    size: int = 0
+    criteria: Sequence[str] = ()
+    blocks: Sequence[str] = ()
+    chunks: Sequence[str] = ()
+    baseline_chunks: Sequence[str] = ()  # Empty if the baseline was a stored run.
+
+
 @dataclass(frozen=True)
 class Run:
     id: str
@@ -172,11 +163,22 @@ class Run:
     prepared: dict[str, int] = field(default_factory=dict)  # Each prepare step's result.
     calls: CallCounts = CallCounts()  # noqa: RUF009
     throwaway: bool = False  # No later run may reuse its results, as under --fresh.
+    samples: Samples = Samples()  # noqa: RUF009
+    subjects: dict[str, str] = field(default_factory=dict)  # See `subject`.
+
+    def metric(self, name: str) -> Metric:
+        return (
+            next((metric for metric in self.metrics if metric.name == name), None) or TOTALS[name]
+        )
+
+    def subject(self, criterion: str) -> str:
+        """What people's labels validate. For most judges that is the step's identity."""
+        return self.subjects.get(criterion) or self.identities[criterion]
 
     @property
     def criteria(self) -> list[str]:
         """The steps that judged it."""
-        return [metric.name for metric in self.metrics if metric.kind != MetricKind.QUANTILE]
+        return [metric.name for metric in self.metrics if metric.is_criterion]
 
     @property
     def tested(self) -> list[str]:
@@ -199,9 +201,8 @@ class Run:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Run:
         typed: dict[str, Any] = {
-            "metrics": tuple(
-                Metric(*each[:13], *map(tuple, each[13:])) for each in data["metrics"]
-            ),
+            "metrics": tuple(map(Metric.from_json, data["metrics"])),
+            "samples": Samples(*data.get("samples", ())),
             "policies": tuple(data.get("policies", ())),
             "borrowed": tuple(Borrowed(*each) for each in data.get("borrowed", ())),
             "calls": CallCounts(*data.get("calls", ())),

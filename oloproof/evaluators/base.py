@@ -3,16 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from oloproof.config.document import Section
 from oloproof.config.settings import EvaluatorSettings, FieldSettings, typed
 from oloproof.config.workspace import Workspace
 from oloproof.core.calls import OBSERVED_NAMES
 from oloproof.core.identity import parts_of
+from oloproof.core.metrics import Metric
 from oloproof.core.posix import OutOfTime, within_cpu_time
 from oloproof.core.records import Case, Failure, Outcome, Parts
 from oloproof.core.values import ABSENT, brief, is_number, kind_of, lookup, split_path
+from oloproof.core.verdicts import Threshold
 from oloproof.expr import Expression, ExpressionError
 from oloproof.expr.expression import CPU_SECONDS
 from oloproof.graph.actions import Action, Answer
@@ -21,7 +23,7 @@ from oloproof.worker.runtime import Runtime
 # These choose which cases are judged and how errors count, and change no single verdict.
 _NO_EFFECT = (
     *("criterion", "where", "on_execution_error", "requires"),
-    *("timeout_s", "api_key_env", "tolerance"),
+    *("timeout_s", "api_key_env", "tolerance", "threshold", "model_judge"),
 )
 _MOST_TIMEOUTS = 3
 _WITHOUT_EXPECTED = Case("", None, None, {}, None, "", "", "")
@@ -36,7 +38,11 @@ class Evaluator(Action):
     revision: ClassVar[int] = 1
     """Raise it when a change to the type could alter a verdict: stored ones then go stale."""
 
-    model_judged: ClassVar[bool] = False
+    compares: ClassVar[bool] = False
+    """It reads the baseline's answer beside the candidate's."""
+
+    family: ClassVar[str] = ""
+    model_judged = False
     lower_is_better: ClassVar[bool] = False
     rubric = ""
 
@@ -55,6 +61,23 @@ class Evaluator(Action):
             hint = "It is for a judge with a `range`, and must be smaller than that."
             raise section.error("tolerance", "this tolerance could not tell scores apart", hint)
 
+    def checked(self) -> Self:
+        """Refuse a threshold that does not fit. Only now has a subclass set its `range`."""
+        if (limit := self.options.threshold) is None:
+            return self
+        if self.range is None:
+            hint = "It is for a score. Give the evaluator a `range`, or remove it."
+            raise self.section.error("threshold", "this evaluator passes or fails already", hint)
+        low, high = self.range
+        if not low <= limit <= high or limit == self.range[self.lower_is_better]:
+            message = f"the scores run from {low:g} to {high:g}, so {limit:g} tells none apart"
+            raise self.section.error("threshold", message, "Use the score's own unit.")
+        return self
+
+    def refined(self, metric: Metric) -> Metric:
+        """Its metric, if that is more than the plain average of its verdicts or scores."""
+        return metric
+
     def identity(self) -> Parts:
         return parts_of(self.settings() | {"revision": self.revision})
 
@@ -68,7 +91,7 @@ class Evaluator(Action):
 
     def selection_settings(self) -> list[Any]:
         requires = self.options.requires
-        return [self.options.where, self.errors_fail, *(requires or ())]
+        return [self.options.where, self.errors_fail, *(requires or ()), *(self.threshold or ())]
 
     def notes(self) -> list[str]:
         """What a user should know about how this evaluator is set up."""
@@ -107,7 +130,19 @@ class Evaluator(Action):
         return f"In the case {brief(case.id)}, {expected}, which is not what it needs."
 
     @property
+    def threshold(self) -> Threshold | None:
+        limit = self.options.threshold
+        return None if limit is None else Threshold(limit, self.lower_is_better)
+
+    @property
+    def is_scored(self) -> bool:
+        """Whether its metric counts scores, and not passes."""
+        return self.range is not None and self.threshold is None
+
+    @property
     def tolerance(self) -> float:
+        if not self.is_scored:
+            return 0
         if self.options.tolerance is not None:
             return float(self.options.tolerance)
         return (self.range[1] - self.range[0]) / 10 if self.range else 0
@@ -115,13 +150,23 @@ class Evaluator(Action):
     @property
     def worst(self) -> bool | float:
         """What a case gets when the system fails on it, under `on_execution_error: fail`."""
-        return False if self.range is None else self.range[self.lower_is_better]
+        return self.range[self.lower_is_better] if self.range and self.is_scored else False
 
     def span(self, key: str, ends: list[float]) -> tuple[float, float]:
         low, high = ends
         if low >= high:
             raise self.section.error(key, f"{key} must go from low to high", "Write [low, high].")
         return low, high
+
+    def expression(self, text: str) -> Expression:
+        """One of its settings. What that reads about the model calls enters the key."""
+        expression = Expression(text)
+        if any(name in text for name in OBSERVED_NAMES):
+            roots = self.workspace.cache.remember(
+                ["roots", text], lambda: [path[0] for path in expression.paths]
+            )
+            self.reads += tuple(n for n in OBSERVED_NAMES if n in roots and n not in self.reads)
+        return expression
 
     def require_observed(self, scope: Mapping[str, Any]) -> None:
         """A check on calls that were not seen is missing, since they may have been made unseen."""
@@ -189,7 +234,7 @@ class Check(Evaluator, ABC):
             return Outcome(failure=Failure(str(error), group=str(error).partition(":")[0]))
 
 
-class FieldCheck(Check, ABC):
+class ReadsFields(Evaluator, ABC):
     """Reads one field of the output, and perhaps one of `expected`."""
 
     options = typed(FieldSettings)
@@ -225,6 +270,10 @@ class FieldCheck(Check, ABC):
     @property
     def subject(self) -> str:
         return self.options.field or "the output"
+
+
+class FieldCheck(ReadsFields, Check, ABC):
+    """An inline check on such fields."""
 
 
 class AsyncEvaluator(Evaluator, ABC):

@@ -3,11 +3,9 @@
 from oloproof.config.document import Section
 from oloproof.config.settings import ExpressionSettings, typed
 from oloproof.config.workspace import Workspace
-from oloproof.core.calls import OBSERVED_NAMES
 from oloproof.core.records import Case, Outcome, Parts
 from oloproof.evaluators.base import Check
 from oloproof.evaluators.source_reads import ALL_VERDICTS
-from oloproof.expr import Expression
 from oloproof.expr.expression import VERDICTS, literal_part
 from oloproof.graph.actions import Answer
 
@@ -22,13 +20,7 @@ class ExpressionCheck(Check):
             raise section.error(key, "a score needs its range", "Add `range: [low, high]`.")
         if key == "check" and self.range is not None:
             raise section.error("range", "a check has no range", "Remove it, or write `score`.")
-        self._expression = Expression(self.options.check or self.options.score)
-        if any(name in self._expression.text for name in OBSERVED_NAMES):
-            roots = workspace.cache.remember(
-                ["roots", self._expression.text],
-                lambda: [path[0] for path in self._expression.paths],
-            )
-            self.reads += tuple(name for name in OBSERVED_NAMES if name in roots)
+        self._expression = self.expression(self.options.check or self.options.score)
 
     def case_paths(self) -> list[tuple[str, ...]]:
         return [*self._expression.paths]

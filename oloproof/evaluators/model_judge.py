@@ -3,19 +3,22 @@
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from oloproof.apis.shapes import Stop
 from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
 from oloproof.core.records import Failure, Outcome
 from oloproof.evaluators.base import AsyncEvaluator, Judge, Unjudgeable
+from oloproof.expr import ExpressionError
 from oloproof.graph.actions import Answer
 from oloproof.providers.model import Ask, Model, incomplete
 from oloproof.providers.wire import Message, Prompt
+from oloproof.worker.calls.tape import CURRENT_TAPE
 from oloproof.worker.runtime import Runtime
 
 if TYPE_CHECKING:
+    from oloproof.providers.asking import Through
     from oloproof.providers.retry import Retrier
 
 _AGAIN = "\n\nYour last reply held no verdict that could be read. Give only the JSON object."
@@ -27,9 +30,16 @@ class ModelJudge(AsyncEvaluator, ABC):
     role: str  # The system message.
     schema: dict[str, Any]
 
+    replays: ClassVar[bool] = False
+    """Its calls are stored too, since a stale target may well repeat a request."""
+
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
         self._model = Model(section, workspace)
+
+    @property
+    def is_observed(self) -> bool:
+        return self.replays
 
     def models(self) -> Sequence[Model]:
         return [self._model]
@@ -45,18 +55,31 @@ class ModelJudge(AsyncEvaluator, ABC):
         """The verdict or the score in a reply, if it has one."""
 
     def connect(self, runtime: Runtime) -> AbstractAsyncContextManager[Judge]:
-        return self.asking(runtime.retrier)
+        if not self.replays:
+            return self.asking(runtime.retrier)
+        from oloproof.worker.calls.own import OwnCalls
+
+        return self.asking(runtime.retrier, OwnCalls(self.replay, self.workspace.secrets).send)
 
     @asynccontextmanager
-    async def asking(self, retrier: "Retrier") -> AsyncIterator[Judge]:
-        async with self._model.connect(retrier) as ask:
-            yield lambda answer: self._judge(ask, answer)
+    async def asking(
+        self, retrier: "Retrier", through: "Through | None" = None
+    ) -> AsyncIterator[Judge]:
+        async def judge(answer: Answer) -> Outcome:
+            try:
+                return await self.judge(ask, answer)
+            except Unjudgeable as error:
+                return error.outcome()
+            except ExpressionError as error:
+                return Outcome(failure=Failure(str(error)))
 
-    async def _judge(self, ask: Ask, answer: Answer) -> Outcome:
-        try:
-            question = self.question(answer)
-        except Unjudgeable as error:
-            return error.outcome()
+        async with self._model.connect(retrier, through) as ask:
+            yield judge
+
+    async def judge(self, ask: Ask, answer: Answer) -> Outcome:
+        return await self.verdict_on(ask, self.question(answer))
+
+    async def verdict_on(self, ask: Ask, question: str) -> Outcome:
         first, again = await self._attempt(ask, question)
         if not again:
             return first
@@ -65,6 +88,7 @@ class ModelJudge(AsyncEvaluator, ABC):
 
     async def _attempt(self, ask: Ask, question: str) -> tuple[Outcome, bool]:
         """The outcome, and whether asking again might bring a verdict."""
+        start = CURRENT_TAPE.get().position if self.replays else 0
         asked = await ask(Prompt(self.role, [Message("user", question)], self.schema))
         if asked.failure is not None:
             return asked, False
@@ -74,6 +98,8 @@ class ModelJudge(AsyncEvaluator, ABC):
             if (found := self.graded(found)).failure is None:
                 return found._replace(latency_ms=asked.latency_ms, usage=asked.usage), False
             failure = found.failure._replace(detail=completion.text)
+        if self.replays:
+            CURRENT_TAPE.get().reject(start, by_user=False)
         hint = "Read the reply with `oloproof inspect`; a stronger model may be needed."
         failure = failure or Failure("the judge's reply holds no verdict", completion.text, hint)
         return asked._replace(value=None, failure=failure), completion.stop == Stop.FINISHED

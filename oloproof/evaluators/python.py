@@ -2,36 +2,29 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
 
 from oloproof.config.document import Section
-from oloproof.config.settings import CodeSettings, ReplaySettings
+from oloproof.config.settings import CodeSettings
 from oloproof.config.workspace import Workspace
-from oloproof.core.records import Outcome
-from oloproof.evaluators.base import AsyncEvaluator, Judge
+from oloproof.core.records import Failure, Outcome
+from oloproof.evaluators.base import Judge
 from oloproof.evaluators.source_reads import observed_names_read_by, verdicts_read_by
+from oloproof.evaluators.user_code import ALWAYS_READ, CodeEvaluator
 from oloproof.graph.actions import Answer
 from oloproof.worker.runtime import Runtime
 
-_ALWAYS_READ = ("input", "expected", "metadata", "output", "artifacts")
+_ASSERTION = "AssertionError"
 
 
-class PythonEvaluator(AsyncEvaluator):
-    runs_code = True
-
+class PythonEvaluator(CodeEvaluator):
     def __init__(self, section: Section, workspace: Workspace) -> None:
-        super().__init__(section, workspace.for_evaluator(section))
+        super().__init__(section, workspace)
         entry = CodeSettings(section).callable
-        self.reads = (*_ALWAYS_READ, *observed_names_read_by(entry, self.workspace))
-        self.replay = ReplaySettings(section).policy
+        self.reads = (*ALWAYS_READ, *observed_names_read_by(entry, self.workspace))
 
     @property
     def is_observed(self) -> bool:
         return True
-
-    def settings(self) -> dict[str, Any]:
-        """What `inputs` and `env` name enters the key by its content."""
-        return {k: v for k, v in super().settings().items() if k not in ("inputs", "env")}
 
     def verdicts_read(self) -> tuple[str, ...]:
         return verdicts_read_by(CodeSettings(self.section).callable, self.workspace)
@@ -40,15 +33,26 @@ class PythonEvaluator(AsyncEvaluator):
     async def connect(self, runtime: Runtime) -> AsyncIterator[Judge]:
         from oloproof.worker.pool import Workers
 
+        if self.workspace.environ.get("PYTHONOPTIMIZE", "0") not in ("", "0"):
+            message = "PYTHONOPTIMIZE is set, under which a failing `assert` would pass"
+            raise self.section.error("callable", message, "Unset that variable.")
         workers = Workers(self.section, self.workspace, runtime, self.replay, as_object=True)
 
         async def judge(answer: Answer) -> Outcome:
-            scope = answer.scope()
-            # The id is not in the key, so the function must not be able to learn it.
-            argument = {key: scope.get(key) for key in _ALWAYS_READ} | dict(answer.observed)
-            if answer.verdicts:
-                argument["verdicts"] = answer.verdicts
-            return self.graded(await runtime.retrier.call(lambda: workers.call("", argument)))
+            argument = self.argument(answer)
+            outcome = await runtime.retrier.call(lambda: workers.call("", argument))
+            failure = outcome.failure
+            if failure and failure.group.startswith(f"{_ASSERTION} ") and not failure.is_outage:
+                lowest = False if self.range is None else self.range[0]
+                outcome = outcome._replace(value=lowest, failure=None, note=_reason(failure))
+            return self.verdict_in(outcome)
 
         async with workers.running():
             yield judge
+
+
+def _reason(failure: Failure) -> str:
+    """A failed assertion's message, or else its line of source."""
+    lines = [line.strip() for line in failure.detail.splitlines()]
+    source = next((line for line in reversed(lines) if line.startswith("assert")), "an assertion")
+    return failure.cause.removeprefix(_ASSERTION).removeprefix(": ") or f"{source} failed"

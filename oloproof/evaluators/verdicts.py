@@ -16,6 +16,17 @@ class Verdict(NamedTuple):
 
 def read_verdict(text: str, field: str, shown: str = "") -> Verdict | None:
     """The field "pass" holds a bool, and any other a number."""
+    found = only_object(text, field, shown)
+    if found is None:
+        return None
+    value, rationale = found[field], found.get("rationale")
+    if not (isinstance(value, bool) if field == "pass" else is_number(value)):
+        return None
+    return Verdict(value, rationale if isinstance(rationale, str) else "")
+
+
+def only_object(text: str, field: str, shown: str = "") -> dict[str, Any] | None:
+    """The reply's object with this field, unless the reply gives the field several values."""
     found = [data for data in json_objects(text) if field in data]
     if re.search(rf'{field}\\?"\s*:', shown) and parse_json(_FENCE.sub("", text)) not in found:
         return None  # The case holds a verdict of its own, so one among prose may be a quotation.
@@ -23,20 +34,21 @@ def read_verdict(text: str, field: str, shown: str = "") -> Verdict | None:
     stated = {
         value.lower() for value in re.findall(rf'(?i)(?<!\\)"{field}"\s*:\s*([^\s,}}]+)', text)
     }
-    if not found or len(stated) > 1:
+    if not found or len(stated) > 1 or any(each[field] != found[0][field] for each in found):
         return None
-    value, rationale = found[-1][field], found[-1].get("rationale")
-    if not (isinstance(value, bool) if field == "pass" else is_number(value)):
-        return None
-    return Verdict(value, rationale if isinstance(rationale, str) else "")
+    return found[-1]
 
 
 def verdict_schema(*fields: str) -> dict[str, Any]:
     """With no `minimum` or `maximum`, which Anthropic refuses."""
     kinds = {field: {"type": "boolean" if field == "pass" else "number"} for field in fields}
+    return object_schema({"rationale": {"type": "string"}} | kinds)
+
+
+def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
     return {
         "type": "object",
-        "properties": {"rationale": {"type": "string"}} | kinds,
-        "required": ["rationale", *fields],
+        "properties": properties,
+        "required": [*properties],
         "additionalProperties": False,
     }

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from oloproof.core.experiments import Alert
-from oloproof.core.runs import Metric, MetricKind
+from oloproof.core.metrics import Metric, MetricKind
 from oloproof.experiments.scores import Sheet, weighed
 from oloproof.policy.alignment import align, is_pair
 from oloproof.policy.observations import Values
-from oloproof.policy.pairing import PairTally
+from oloproof.policy.pair_tally import PairTally
 from oloproof.stats.interval import tail
 
 CONFIDENCE = 0.95

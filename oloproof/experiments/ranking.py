@@ -12,14 +12,15 @@ from oloproof.core.experiments import (
     Experiment,
     Weighting,
 )
+from oloproof.core.metrics import MetricKind
 from oloproof.core.records import Status
-from oloproof.core.runs import MetricKind, Run, Spend
+from oloproof.core.runs import Run, Spend
 from oloproof.errors import Exit
 from oloproof.experiments.alerts import CONFIDENCE, face_to_face, paired_scores
 from oloproof.experiments.scores import Sheet, average, weighed
 from oloproof.policy.observations import Records
 from oloproof.stats.interval import Interval
-from oloproof.stats.paired import DIRICHLET
+from oloproof.stats.methods import Methods
 
 FLOOR = 60  # Under `cost_optimized`, a variant below this in a judged dimension cannot win.
 FACTS = ("cost", "latency", "errors")
@@ -69,7 +70,7 @@ class Ranking(NamedTuple):
 
 
 def columns_of(run: Run, weights: Mapping[str, float]) -> list[str]:
-    names = [metric.name for metric in run.metrics if metric.kind != MetricKind.QUANTILE]
+    names = [metric.name for metric in run.metrics if metric.is_average]
     dimensions = DIMENSIONS if SCORING_JUDGE in names else [d for d in DIMENSIONS if d in weights]
     return [*dict.fromkeys([*dimensions, *(name for name in names if name != SCORING_JUDGE)])]
 
@@ -94,7 +95,7 @@ def rank(
     def difference(now: Sheet, before: Sheet) -> Interval:
         tally = paired_scores(now, before, OVERALL, verdicts)
         estimate, lower, upper, method = tally.measure(
-            CONFIDENCE, DIRICHLET, False
+            Methods(CONFIDENCE), False
         ).measurement.interval
         return Interval(estimate and 100 * estimate, 100 * (lower or 0), 100 * (upper or 0), method)
 

@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from oloproof.core.experiments import COST, JUDGED, OVERALL, SCORING_JUDGE
+from oloproof.core.metrics import Metric
 from oloproof.core.records import Case, Payload, Status
-from oloproof.core.runs import Metric, MetricKind, Run
+from oloproof.core.runs import Run
 from oloproof.policy.observations import Observation, Records, Values, observations
 
 
@@ -24,7 +25,7 @@ Sheet = dict[str, Scored]
 
 
 def read_sheet(run: Run, records: Records, payload: Callable[[int], Payload]) -> Sheet:
-    metrics = [metric for metric in run.metrics if metric.kind != MetricKind.QUANTILE]
+    metrics = [metric for metric in run.metrics if metric.is_average]
     return {o.case.id: _scored(o, metrics, payload) for o in observations(run, records)}
 
 

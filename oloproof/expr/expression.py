@@ -17,6 +17,7 @@ from oloproof.expr.nodes import ExpressionError, Node, Path
 ROOTS = ("input", "output", "expected", "metadata", "artifacts", "id")
 VERDICTS = "verdicts"
 CPU_SECONDS = 2
+_MOST_VALUES_SHOWN = 5
 
 
 class Expression:
@@ -69,14 +70,18 @@ class Expression:
         return Interpreter(scope, absent_is_null=False).value(self.tree)
 
     def why_not(self, scope: Mapping[str, Any]) -> str:
-        """The values in the part of a check that did not hold."""
+        """Says that a check did not hold, with the values that its failing part read."""
         value, node = Interpreter(scope, absent_is_null=False).value, self.tree
         while node.kind == "and":
             node = next(child for child in node.children if value(child) is not True)
-        if node.kind == "compare" and len(node.children) == 2:
+        paths = dict.fromkeys(each.value for each in node.walk() if each.kind == "path")
+        read = [_path_and_value(path, scope) for path in paths][:_MOST_VALUES_SHOWN]
+        is_computed = any(child.kind not in ("path", "literal") for child in node.children)
+        if node.kind == "compare" and len(node.children) == 2 and is_computed:
             left, right = (brief(value(child)) for child in node.children)
-            return f"{left} {node.value[0]} {right} does not hold"
-        return f"{' '.join(self.text.split())} does not hold"
+            read.append(f"so it compared {left} {node.value[0]} {right}")
+        because = f": {', '.join(read)}" if read else ""
+        return f"{' '.join(self.text.split())} does not hold{because}"
 
     def selects(self, scope: Mapping[str, Any]) -> bool:
         """Its meaning as a `where`, in which an absent path is null."""
@@ -94,6 +99,11 @@ class Expression:
             ("input", "expected", "metadata", "id"),
             "A `where` chooses cases before they run, or those that crash would drop out.",
         )
+
+
+def _path_and_value(path: Path, scope: Mapping[str, Any]) -> str:
+    found = lookup(scope, path)
+    return f"{'.'.join(path)} is {'absent' if found is ABSENT else brief(found)}"
 
 
 def literal_part(expressions: Sequence[Expression], case: Case) -> Parts:

@@ -29,6 +29,7 @@ class Answer(NamedTuple):
     artifacts: dict[str, Any]
     verdicts: Mapping[str, bool | float | None] = {}
     observed: Mapping[str, Any] = {}  # Such as `tool_calls`, if the action reads that.
+    baseline: "Answer | None" = None  # The baseline's, if the step needs that too.
 
     def scope(self) -> dict[str, Any]:
         """The names that expressions can read."""
@@ -46,10 +47,10 @@ class Fingerprint(NamedTuple):
 
 
 class Action(ABC):
-    paid: ClassVar[bool] = False
+    paid = False
     """Its calls count against the budget."""
 
-    sees_secrets: ClassVar[bool] = True
+    sees_secrets = True
     """It is shown a secret that leaked into an answer. A model never is."""
 
     sees_key_order: ClassVar[bool] = True
@@ -104,6 +105,11 @@ class Action(ABC):
         """The program that it runs and its arguments, if it is a program."""
         return []
 
+    @property
+    def named_files(self) -> list[str]:
+        """The files that oloproof reads for it while it is being built."""
+        return []
+
     def cautions(self) -> list[str]:
         """What a user should know about when its results go stale."""
         return []
@@ -120,6 +126,10 @@ class Action(ABC):
 
     def restore(self, extra_state: Any) -> None:  # noqa: B027
         """Take what `extra_state` gave on the coordinator."""
+
+    def given(self, case: Case, replicate: int) -> Any:
+        """Its argument, if its step needs no answer."""
+        return case
 
     def run_inline(self, argument: Any) -> Outcome:
         """Give the result at once. Only the action of a step with no pool is asked."""

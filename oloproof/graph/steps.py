@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from oloproof.core.money import Pricing
+from oloproof.core.verdicts import Threshold
 from oloproof.graph.actions import Action
 
 
@@ -31,6 +32,7 @@ class Use(Enum):
     IDENTITY = auto()  # The outputs must be there, and their identity is in the key.
     ORDER = auto()  # The outputs must be there, and matter only if the read log says so.
     ANSWER = auto()  # The output and the artifacts.
+    BASELINE = auto()  # The same, from the baseline. With no baseline, the step has no target.
     VERDICT = auto()  # The verdict or the score.
     PASS = auto()  # Only whether it passed. If it did not, no call is made.
 
@@ -80,6 +82,7 @@ class Step:
     pool: Pool | None = None  # None runs inline.
     under_test: bool = False  # It belongs to the application, so each lane has its own.
     watched: frozenset[str] = frozenset()  # What others read about how its answers were made.
+    threshold: Threshold | None = None  # It makes a verdict of each stored score.
     format_1_identity: Callable[[], str | None] | None = None
     """Its identity in a store of format 1, if that differed. It gives None to distrust those."""
 
@@ -97,6 +100,7 @@ class Graph:
     replicates: int = 1
     pricing: Pricing = field(default_factory=lambda: Pricing({}))
     variant: str | None = None
+    first_replicate: int = 1  # Higher for extra samples, which follow a run's own replicates.
 
     @cached_property
     def by_name(self) -> dict[str, Step]:

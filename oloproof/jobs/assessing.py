@@ -1,28 +1,39 @@
-"""Measuring stored runs and deciding them. Measurements are memoised; a decision never is."""
+"""Decides stored runs by their policies. A decision is never memoised."""
 
 from collections.abc import Iterator, Sequence
 
 from oloproof.core.labels import Labels
+from oloproof.core.metrics import Family
 from oloproof.core.rules import Policy, Rule, RuleKind
-from oloproof.core.runs import MetricKind, Run, new_id
+from oloproof.core.runs import Run, new_id
 from oloproof.errors import ConfigError, Problem, UsageError
-from oloproof.jobs.changes import incomparable, system_changes
+from oloproof.jobs.changes import NOT_JUDGED_IN_PAIRS, incomparable, system_changes
+from oloproof.jobs.measuring import corrected_rate, measured, paired, query_of
 from oloproof.jobs.project import Project
 from oloproof.labels.file import read_labels
 from oloproof.policy import validation
 from oloproof.policy.assessment import Assessment, Comparison
-from oloproof.policy.decision import UNFINISHED, Action, Ruling, decide, not_isolated, rule_on
+from oloproof.policy.decision import (
+    UNFINISHED,
+    Action,
+    Ruling,
+    decide,
+    methods_of,
+    not_isolated,
+    rule_on,
+)
 from oloproof.policy.leniency import guarding_judge, validated_judges
-from oloproof.policy.measurement import Query
-from oloproof.policy.metrics import Measured, measure
-from oloproof.policy.pairing import Paired, pair
-from oloproof.stats.paired import DIRICHLET
+from oloproof.policy.losses import with_losses
+from oloproof.policy.metrics import Measured
+from oloproof.policy.pairing import Paired
+from oloproof.stats.methods import Methods
 
-_CONFIDENCE = 0.95
 _REJUDGE = (
     "To judge the baseline's answers with today's evaluators, use `oloproof run --baseline "
     "git:REF`, or check its code out and run again: the system's answers are cached."
 )
+_ON_OWN_FIGURES = (RuleKind.OBSERVED_THRESHOLD, RuleKind.OBSERVED_CHANGE)
+_JUDGE_PAIRS = "Use `oloproof run --baseline RUN`: the system's answers are cached."
 
 
 def require_rules(policies: Sequence[Policy], *, on_runs: bool, on_pairs: bool) -> None:
@@ -42,6 +53,17 @@ def require_rules(policies: Sequence[Policy], *, on_runs: bool, on_pairs: bool) 
             )
 
 
+def require_plain_cases(policies: Sequence[Policy], replicates: int, grouped: bool) -> None:
+    """A corrected rate needs each labelled answer to stand for one independent case."""
+    for rule in (rule for policy in policies for rule in policy.rules):
+        if rule.corrected and (replicates > 1 or grouped):
+            raise UsageError(
+                f"the rule '{rule.id}' cannot be corrected, because the cases have "
+                f"{'groups' if grouped else 'replicates'}. Remove `corrected`, and validate the "
+                "judge instead."
+            )
+
+
 def assess(
     project: Project,
     run: Run,
@@ -51,38 +73,29 @@ def assess(
     on_runs: bool = True,
 ) -> Assessment:
     """Without `on_runs`, only the rules that compare are decided."""
-    confidence = policies[0].confidence_level if policies else _CONFIDENCE
+    methods = methods_of(policies[0]) if policies else Methods()
+    confidence = methods.confidence
     own = [(p, [r for r in p.rules if on_runs and not r.kind.compares]) for p in policies]
-    measured = _measured(project, run, own[0][1] if own else (), confidence)
+    shown = measured(project, run, own[0][1] if own else (), methods)
     if not run.complete or (baseline is not None and not (baseline.complete or baseline.borrowed)):
         notes: tuple[str, ...] = ()
         if baseline and run.complete:
             why = f": {baseline.stopped_by}" if baseline.stopped_by else ""
             notes = (f"The baseline {baseline.id} did not finish{why}.",)
-        return Assessment(run, measured, confidence, UNFINISHED, notes=notes)
+        return Assessment(run, shown, confidence, UNFINISHED, notes=notes)
+    require_plain_cases(policies if on_runs else (), run.replicates, run.grouped)
     # Labels are read afresh, since they can change a decision at any time.
-    held = any(policy.require_validated_evaluators for policy in policies)
-    labels = read_labels(project.root) if held else Labels([], [])
+    needs_labels = any(
+        policy.require_validated_evaluators or any(rule.corrected for rule in policy.rules)
+        for policy in policies
+    )
+    labels = read_labels(project.root) if needs_labels else Labels([], [])
     rulings: list[Ruling] = []
     for policy, rules in own:
-        found = measured
+        found = shown
         if rules and policy is not policies[0]:
-            found = _measured(project, run, rules, policy.confidence_level)
-        judges = validated_judges(run, policy, labels)
-        for rule in rules:
-            measurement, hold_reasons = (
-                found.queries[_query(rule)],
-                _hold_reasons(labels, policy, rule, run),
-            )
-            rulings.append(
-                rule_on(
-                    rule,
-                    policy,
-                    measurement,
-                    hold_reasons,
-                    judge=guarding_judge(run, rule.metric, judges),
-                )
-            )
+            found = measured(project, run, rules, methods_of(policy))
+        rulings += _rule_on_run(project, run, policy._replace(rules=tuple(rules)), found, labels)
     comparison = None
     if baseline is not None and baseline.borrowed:
         comparison, compared = _hold(project, run, baseline, policies)
@@ -95,8 +108,24 @@ def assess(
         *_untested_judges(run, policies, labels),
     )
     return Assessment(
-        run, measured, confidence, decide(rulings) if policies else None, comparison, notes
+        run, shown, confidence, decide(rulings) if policies else None, comparison, notes
     )
+
+
+def _rule_on_run(
+    project: Project, run: Run, policy: Policy, found: Measured, labels: Labels
+) -> Iterator[Ruling]:
+    judges = validated_judges(run, policy, labels)
+    for rule in policy.rules:
+        measurement, judge = found.queries[query_of(rule)], guarding_judge(run, rule.metric, judges)
+        if rule.corrected:
+            level = policy.confidence_level
+            measurement = corrected_rate(project, run, rule, measurement, labels, level)
+            others = {name: each for name, each in judges.items() if name != rule.metric}
+            judge = guarding_judge(run, rule.metric, others)
+        yield rule_on(
+            rule, policy, measurement, _hold_reasons(labels, policy, rule, run), "", judge
+        )
 
 
 def _notes(
@@ -113,6 +142,8 @@ def _notes(
         yield f"Not decided here, since they need {command}: {', '.join(skipped)}."
     if baseline is not None and baseline.release_action == Action.BLOCK:
         yield "The baseline was itself blocked, so being no worse than it shows little."
+    if own := [rule.id for rule in decided if rule.kind in _ON_OWN_FIGURES]:
+        yield f"Decided on this dataset alone, with no promise about other cases: {', '.join(own)}."
     errors = {metric.name for metric in run.metrics if metric.lower_is_better}
     for rule in decided:
         one_sided = rule.kind in (RuleKind.SUPERIORITY, RuleKind.NON_INFERIORITY)
@@ -127,7 +158,7 @@ def _untested_judges(run: Run, policies: Sequence[Policy], labels: Labels) -> It
     """A note for each judge that is validated, although its labels show no failure caught."""
     judges = {n: j for p in policies for n, j in validated_judges(run, p, labels).items()}
     for name, judge in judges.items():
-        if not judge.true_negatives:
+        if not judge.true_negatives and run.metric(name).family != Family.PAIRWISE:
             yield (
                 f"The judge `{name}` is validated, but nobody has seen it catch a failure. Label "
                 f"a run that has failures with `oloproof review RUN --criterion {name}`."
@@ -139,8 +170,12 @@ def refuse_rules_on(refused: dict[str, str], policies: Sequence[Policy]) -> None
         if rule.kind.compares and rule.metric in refused:
             raise UsageError(
                 f"the rule '{rule.id}' cannot compare '{rule.metric}': "
-                f"{refused[rule.metric]}. {_REJUDGE}"
+                f"{_with_remedy(refused[rule.metric])}"
             )
+
+
+def _with_remedy(reason: str) -> str:
+    return f"{reason}. {_JUDGE_PAIRS if reason == NOT_JUDGED_IN_PAIRS else _REJUDGE}"
 
 
 def _compare(
@@ -148,38 +183,31 @@ def _compare(
 ) -> tuple[Comparison, list[Ruling]]:
     refused = incomparable(project.evidence, run, baseline)
     refuse_rules_on(refused, policies)
-    names = [m.name for m in run.metrics if m.kind != MetricKind.QUANTILE and m.name not in refused]
-
-    def paired(rules: Sequence[Rule], confidence: float, method: str) -> Paired:
-        queries = [*dict.fromkeys([*map(Query, names), *map(_query, rules)])]
-        key = ["pairs", _content(run), _content(baseline), queries, confidence, method]
-        return Paired.from_json(
-            project.cache.remember(
-                key,
-                lambda: pair(
-                    run, baseline, project.evidence, queries, confidence, method
-                ).to_json(),
-            )
-        )
-
-    rulings, shown, confidence = [], None, _CONFIDENCE
+    names = [m.name for m in run.metrics if m.has_paired_method and m.name not in refused]
+    rulings, shown, methods = [], None, Methods()
     for policy in policies:
         if rules := [rule for rule in policy.rules if rule.kind.compares]:
-            confidence = policy.confidence_level
-            shown = paired(rules, confidence, policy.difference_method)
+            methods = methods_of(policy)
+            shown = paired(project, run, baseline, names, rules, methods)
             judges = validated_judges(run, policy, labels)
             for rule in rules:
-                difference = shown.differences[_query(rule)]
+                difference = shown.differences[query_of(rule)]
+                found = with_losses(difference.measurement, shown.losses.get(rule.id))
                 hold_reasons = _hold_reasons(labels, policy, rule, run, baseline)
-                found, judge = difference.measurement, guarding_judge(run, rule.metric, judges)
+                judge = guarding_judge(run, rule.metric, judges)
                 rulings.append(
                     rule_on(rule, policy, found, hold_reasons, difference.unchanged, judge)
                 )
-    shown = shown or paired((), confidence, DIRICHLET)
-    reasons = {name: f"{reason}. {_REJUDGE}" for name, reason in refused.items()}
-    changes = system_changes(project.evidence, run, baseline)
-    before = _measured(project, baseline, (), confidence)
-    return Comparison(new_id("cmp"), baseline, shown, reasons, confidence, changes, before), rulings
+    comparison = Comparison(
+        new_id("cmp"),
+        baseline,
+        shown or paired(project, run, baseline, names, (), methods),
+        {name: _with_remedy(reason) for name, reason in refused.items()},
+        methods.confidence,
+        system_changes(project.evidence, run, baseline),
+        measured(project, baseline, (), methods),
+    )
+    return comparison, rulings
 
 
 def _hold(
@@ -189,40 +217,20 @@ def _hold(
     refused = {
         metric.name: "the baseline is not isolated from the working tree."
         for metric in run.metrics
-        if metric.kind != MetricKind.QUANTILE
+        if metric.has_paired_method
     }
-    before = _measured(project, baseline, (), _CONFIDENCE)
+    before = measured(project, baseline, (), methods := Methods())
     comparison = Comparison(
-        new_id("cmp"), baseline, Paired({}, {}), refused, _CONFIDENCE, [], before
+        new_id("cmp"), baseline, Paired({}, {}), refused, methods.confidence, [], before
     )
     rules = [(rule, policy) for policy in policies for rule in policy.rules if rule.kind.compares]
     return comparison, [not_isolated(rule, policy) for rule, policy in rules]
-
-
-def _measured(project: Project, run: Run, rules: Sequence[Rule], confidence: float) -> Measured:
-    queries = [*dict.fromkeys([*(Query(m.name) for m in run.metrics), *map(_query, rules)])]
-    return Measured.from_json(
-        project.cache.remember(
-            ["measured", _content(run), run.slices, queries, confidence],
-            lambda: measure(run, project.evidence, queries, confidence).to_json(),
-        )
-    )
 
 
 def _hold_reasons(labels: Labels, policy: Policy, rule: Rule, *runs: Run) -> list[str]:
     if not policy.require_validated_evaluators:
         return []
     reasons = (
-        each
-        for run in runs
-        for each in validation.unvalidated_reasons(run, rule.metric, policy, labels)
+        each for run in runs for each in validation.unvalidated_reasons(run, rule, policy, labels)
     )
     return [*dict.fromkeys(reasons)]
-
-
-def _content(run: Run) -> object:
-    return [run.chunks, run.metrics, run.cases, run.replicates, run.grouped, run.remote]
-
-
-def _query(rule: Rule) -> Query:
-    return Query(rule.metric, rule.where)

@@ -15,6 +15,7 @@ from oloproof.errors import UsageError
 from oloproof.jobs.lanes import Lanes, LaneSpec, Planned, Request
 from oloproof.jobs.loading import Overrides, load
 from oloproof.jobs.project import Project
+from oloproof.jobs.subjects import subject_of
 from oloproof.plan.coverage import paths_read
 from oloproof.plan.plan import Plan
 
@@ -34,11 +35,23 @@ def build(project: Project, lanes: Lanes, planned: Sequence[Planned]) -> list[Ru
             spec.listener.planned(plan, survey)
         if ref is not None:
             spec.listener.notice("Candidate")
-    suite = planned[0].suite
-    backend = partial(_backend, suite, [each.plan for each in planned])
-    return Builder(
-        [work[n] for n in sorted(work)], lanes.meter, project.interrupts, backend
-    ).build()
+    runs = run_builder(project, lanes, planned[0].suite, [work[n] for n in sorted(work)])
+    return [_with_subjects(project, *each) for each in zip(runs, planned, strict=True)]
+
+
+def run_builder(
+    project: Project, lanes: Lanes, suite: Suite, work: Sequence[Work], saves_runs: bool = True
+) -> list[Run]:
+    backend = partial(_backend, suite, [each.plan for each in work])
+    return Builder(work, lanes.meter, project.interrupts, backend, saves_runs).build()
+
+
+def _with_subjects(project: Project, run: Run, planned: Planned) -> Run:
+    steps = (planned.plan.steps[name] for name in run.criteria)
+    found = {step.name: subject_of(step, run.traces.get(step.name, {})) for step in steps}
+    if subjects := {name: each for name, each in found.items() if each != run.identities[name]}:
+        project.evidence.runs.save(run := replace(run, subjects=subjects))
+    return run
 
 
 def _backend(suite: Suite, plans: Sequence[Plan]) -> Backend:

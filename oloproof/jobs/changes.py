@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 
 from oloproof.core.file_state import ABSENT
+from oloproof.core.metrics import MetricKind
 from oloproof.core.records import Read
-from oloproof.core.runs import MetricKind, Run
+from oloproof.core.runs import Run
 from oloproof.plan.assumptions import GUESSED, LISTINGS
 from oloproof.plan.causes import describe_change, differences, summarise
 from oloproof.plan.declared import FILE
 from oloproof.plan.snapshot import NOTES, OF_A_CRASH, PATHS
 from oloproof.store.evidence import Evidence
+
+NOT_JUDGED_IN_PAIRS = "its judge has not compared these two runs' answers"
 
 
 def system_changes(evidence: Evidence, candidate: Run, baseline: Run) -> list[str]:
@@ -31,8 +34,10 @@ def what_was_new(evidence: Evidence, runs: Sequence[Run]) -> dict[str, str]:
     for run in reversed([run for run in runs if not run.baseline_ref]):
         if before := last.get(suite := (run.config, run.variant, run.dataset)):
             changes = system_changes(evidence, run, before)
-            changes += ["the cases changed"] * (run.blocks != before.blocks)
-            changes += ["the evaluators changed"] * _judged_otherwise(evidence, run, before)
+            if run.blocks != before.blocks:
+                changes.append("the cases changed")
+            if _judged_otherwise(evidence, run, before):
+                changes.append("the evaluators changed")
             found[run.id] = summarise(changes)
         last[suite] = run
     return found
@@ -42,18 +47,21 @@ def incomparable(evidence: Evidence, candidate: Run, baseline: Run) -> dict[str,
     """The candidate's pass/fail and scored metrics that cannot be paired, each with the reason."""
     earlier, refused = {metric.name: metric for metric in baseline.metrics}, {}
     for metric in candidate.metrics:
-        if metric.kind == MetricKind.QUANTILE:
+        if not metric.has_paired_method:
             continue
-        if metric.name not in earlier:
+        if metric.kind == MetricKind.PREFERENCE:
+            if candidate.baseline != baseline.id:
+                refused[metric.name] = NOT_JUDGED_IN_PAIRS
+        elif metric.name not in earlier:
             refused[metric.name] = "the baseline was not judged on it"
-        elif (earlier[metric.name].identity, baseline.identities[metric.name]) != (
+        elif (earlier[metric.name].identity, baseline.identities.get(metric.criterion)) != (
             metric.identity,
-            candidate.identities[metric.name],
+            candidate.identities[metric.criterion],
         ):
             refused[metric.name] = "its evaluator differs between the runs"
         elif candidate.simulator_digest != baseline.simulator_digest:
             refused[metric.name] = "its simulated user differs between the runs"
-        elif changed := _changed_reads(evidence, metric.name, candidate, baseline):
+        elif changed := _changed_reads(evidence, metric.criterion, candidate, baseline):
             refused[metric.name] = f"its evaluator differs between the runs ({summarise(changed)})"
     for metric in candidate.metrics:
         for name in filter(refused.get, metric.needs):

@@ -58,9 +58,13 @@ def run_suite(
             )
             opened = stack.enter_context(open_baseline(project, loaded, name, baseline_listener))
         candidate = LaneSpec(loaded, options.request, listener)
-        run, baseline = _build(project, candidate, opened)
+        # A git baseline is a second lane of the candidate's build.
+        lanes = Lanes(project, [candidate, opened] if isinstance(opened, LaneSpec) else [candidate])
+        run, baseline = _build(project, lanes, opened)
         try:
             run = _with_gate(project, run, loaded, baseline)
+            if run.complete and baseline is not None and baseline.complete:
+                run = _follow_up(project, lanes, run, baseline)
             if run.complete:
                 listener.analysing()
             if listener.gone and run.complete:
@@ -72,13 +76,11 @@ def run_suite(
 
 
 def _build(
-    project: Project, candidate: LaneSpec, baseline: Run | LaneSpec | None
+    project: Project, lanes: Lanes, baseline: Run | LaneSpec | None
 ) -> tuple[Run, Run | None]:
-    """A git baseline is a second lane of the candidate's build."""
-    lanes = Lanes(project, [candidate, baseline] if isinstance(baseline, LaneSpec) else [candidate])
     planned = lanes.prepare(lanes.plan())
     if isinstance(baseline, Run):
-        _check_comparable(project, planned[0], baseline, candidate.loaded.policies)
+        _check_comparable(project, planned[0], baseline, lanes.specs[0].loaded.policies)
     if not planned[0].survey.idle:
         preload()
     run, *others = build(project, lanes, planned)
@@ -88,6 +90,14 @@ def _build(
 
     assert baseline.isolation is not None
     return run, confirm(project, baseline.isolation, planned[1], others[0], run)
+
+
+def _follow_up(project: Project, lanes: Lanes, run: Run, baseline: Run) -> Run:
+    from oloproof.jobs.follow_ups import confirm_losses, judge_pairs
+
+    run = judge_pairs(project, lanes, run, baseline)
+    policies = lanes.specs[0].loaded.policies
+    return confirm_losses(project, lanes, run, baseline, policies) if run.complete else run
 
 
 def compare_runs(
@@ -113,7 +123,7 @@ def _with_gate(project: Project, run: Run, loaded: Loaded, baseline: Run | None)
         run,
         policies=tuple(_from_root(project, policy) for policy in loaded.policies),
         baseline=baseline.id if baseline else None,
-        warnings=(*run.warnings, *suite_notes(loaded)),
+        warnings=(*run.warnings, *suite_notes(project, loaded)),
     )
     if baseline is not None:  # Even if the comparison is then refused, the run was meant for one.
         project.evidence.runs.save(run)
@@ -154,7 +164,7 @@ def _check_comparable(
 ) -> None:
     """Before the candidate costs a call."""
     plan = planned.plan
-    draft = new_run(project, planned.suite, plan)
+    draft = replace(new_run(project, planned.suite, plan), baseline=baseline.id)
     refused = incomparable(project.evidence, draft, baseline)
     systems = files_of_system(project.evidence, baseline)
     tested = [step for step in plan.every_step.values() if step.spec.under_test]

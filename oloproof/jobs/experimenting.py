@@ -83,12 +83,13 @@ def run_experiment(
         if options.variants:
             chosen = {name: suite.as_variant(name).system for name in options.variants}
             loaded = loaded._replace(suite=replace(suite, variants=chosen))
-        weighting = load_weighting(
-            suite.top, [e.criterion for e in suite.evaluators], options.preset, options.weights
-        )
+        criteria = [metric.name for metric in suite.metrics if metric.is_average]
+        weighting = load_weighting(suite.top, criteria, options.preset, options.weights)
         if not weighting.weights:
             raise suite.top.error(
-                None, "there is nothing to rank by", "Add an evaluator, or a judge under `scoring`."
+                None,
+                "there is nothing to rank by",
+                "Add an evaluator that scores each case, or a judge under `scoring`.",
             )
         baseline = _baseline(project, loaded, options.baseline, listener)
         request = Request(force=options.force, recheck=options.recheck)

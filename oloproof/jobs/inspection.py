@@ -1,10 +1,14 @@
 """Reading cases back out of stored runs, one at a time."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 
 from oloproof.core.details import CaseCalls, CaseDetail, Stored, went_wrong
+from oloproof.core.metrics import Metric
 from oloproof.core.records import Cell, Chunk, Payload
+from oloproof.core.rules import State
 from oloproof.core.runs import Run
+from oloproof.core.values import is_number
 from oloproof.errors import UsageError, closest, suggest
 from oloproof.policy.alignment import aligned
 from oloproof.policy.assessment import Assessment
@@ -31,6 +35,25 @@ def all_cases(evidence: Evidence, run: Run) -> Iterator[CaseDetail]:
 def failures(evidence: Evidence, run: Run, criterion: str | None) -> Iterator[CaseDetail]:
     for observation in observations(run, evidence):
         yield from details_of(evidence, observation, criterion, failures_only=True)
+
+
+def worst_scores(
+    evidence: Evidence, run: Run, metric: Metric, limit: int | None
+) -> tuple[list[CaseDetail], int]:
+    """The answers that scored worst, after those that are missing, and the number of all."""
+    sign = -1 if metric.lower_is_better else 1
+    ranked = sorted(
+        (-math.inf if value is None else sign * value, place, index)
+        for place, found in enumerate(observations(run, evidence))
+        for index, value in enumerate(found.values(metric) or ())
+    )
+    wanted = {place for _, place, _ in ranked[:limit]}
+    details = {
+        place: [*details_of(evidence, found, metric.name)]
+        for place, found in enumerate(observations(run, evidence))
+        if place in wanted
+    }
+    return [details[place][index] for _, place, index in ranked[:limit]], len(ranked)
 
 
 def count_failures(evidence: Evidence, run: Run, criterion: str | None) -> int:
@@ -97,13 +120,19 @@ def changed_cases(assessment: Assessment, worse_only: bool, criterion: str | Non
     lower_is_better = {r.rule.metric for r in rulings if r.rule.direction == "max"}
     lower_is_better |= {metric.name for metric in assessment.run.metrics if metric.lower_is_better}
     worse, better, wavered = [], [], []
+    exceeded = {r.rule.metric for r in rulings if r.state != State.PASS}
     for query, difference in assessment.comparison.paired.differences.items():
-        if criterion not in (None, query.metric):
+        # Usage moves in nearly every case, so those are listed only if a rule objects to it.
+        is_noise = assessment.metric(query.metric).source and query.metric not in exceeded
+        if is_noise or criterion not in (None, query.metric):
             continue
         flipped = query.metric in lower_is_better
         worse += difference.up if flipped else difference.down
         better += difference.down if flipped else difference.up
         wavered += difference.wavered
+    losses = assessment.comparison.paired.losses.values()
+    confirmed = {case for each in losses for case in each.lost}
+    worse.sort(key=lambda case: case not in confirmed)
     return [*dict.fromkeys(worse if worse_only else worse + better + wavered)]
 
 
@@ -114,9 +143,10 @@ def details_of(
     failures_only: bool = False,
 ) -> Iterator[CaseDetail]:
     def stored(cell: Cell) -> Stored:
-        return Stored(
-            cell, Payload() if cell.result is None else evidence.results.payload(cell.result)
-        )
+        if cell.result is None:
+            return Stored(cell, Payload())
+        score = evidence.results.get(cell.result).value if isinstance(cell.value, bool) else None
+        return Stored(cell, evidence.payload(cell.result), score if is_number(score) else None)
 
     judgments = {
         name: observation.judgments(name) for name in judged_on(observation.chunk, criterion)

@@ -31,6 +31,7 @@ from oloproof.plan.snapshot import Snapshot
 from oloproof.plan.survey import Survey
 from oloproof.plan.targets import PlannedStep, Target
 from oloproof.store.logs import Logs
+from oloproof.systems.answers import AnswersSystem
 from oloproof.systems.base import System
 from oloproof.systems.chat import ChatSystem
 from oloproof.systems.function import FunctionSystem
@@ -162,6 +163,7 @@ class Isolation:
 
     def _check_settings(self) -> None:
         """Find what is borrowed whatever the system turns out to read."""
+        self._note(self._loans.of_answers())
         if not self._branch.changed:
             return
         self._check_packages(None)
@@ -171,7 +173,7 @@ class Isolation:
 
     def _check_packages(self, plan: Plan | None) -> None:
         """Both sides run on today's packages, unless a prepare step installs them."""
-        if not isinstance(self._old, ChatSystem):
+        if not isinstance(self._old, ChatSystem | AnswersSystem):
             self._note(
                 Borrowed(Loan.PACKAGES, name)
                 for name in self._branch.dependency_changes

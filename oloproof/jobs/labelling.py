@@ -1,23 +1,20 @@
 """Drawing a random sample of a run for people to label, and taking their labels in."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from oloproof.core.canonical import digest
-from oloproof.core.conversation import Conversation
-from oloproof.core.details import CaseDetail
-from oloproof.core.labels import REALISTIC, Draw, Drawn, Label, Labels
-from oloproof.core.records import NOT_JUDGED, Status
-from oloproof.core.runs import MetricKind, Run, new_id, timestamp
-from oloproof.core.values import as_text, count
+from oloproof.core.labels import REALISTIC, Draw, Label, Labels
+from oloproof.core.metrics import MetricKind
+from oloproof.core.runs import Run, new_id, timestamp
+from oloproof.core.values import count
 from oloproof.errors import ConfigError, UsageError, suggest
-from oloproof.jobs.inspection import all_cases, cases_named
+from oloproof.jobs.populations import is_pairwise, population, texts_of
 from oloproof.jobs.project import Project
 from oloproof.labels.file import append_labels, read_labels
 from oloproof.labels.sheet import from_sheet
-from oloproof.sdk import CONVERSATION
 
 USUAL_SIZE = 30
 _REALISM = (
@@ -62,26 +59,11 @@ def sample_of(
         chosen = tuple(random.Random(seed).sample(rows, wanted))
         draw = Draw(
             new_id("draw"), criterion, subject, whole, run.id, seed, span, timestamp(), chosen
-        )
+        )._replace(pairs=is_pairwise(run, criterion))
         append_labels(project.root, [draw])
-    details = cases_named(project.evidence, run, [row.case for row in draw.rows])
-    shown = [
-        _shown(run, next(d for d in details[row.case] if _content(d) == row.content))
-        for row in draw.rows
-    ]
+    texts = texts_of(project, run, criterion, {row.content for row in draw.rows})
+    shown = [texts[row.content] for row in draw.rows]
     return Sample(draw, question, shown, bool(earlier))
-
-
-def population(project: Project, run: Run, criterion: str) -> Iterator[Drawn]:
-    """One replicate of each case, since a case's replicates are not independent."""
-    last = None
-    for detail in all_cases(project.evidence, run):
-        cell, payload = detail.execution if criterion == REALISTIC else detail.judgments[criterion]
-        if payload.group == NOT_JUDGED:
-            continue  # The judge never saw it, so people's agreement would show nothing.
-        if cell.status == Status.OK and cell.result is not None and detail.case.id != last:
-            last = detail.case.id
-            yield Drawn(last, _content(detail), cell.value)
 
 
 def unrecorded(known: Labels, labels: Sequence[Label]) -> list[Label]:
@@ -99,7 +81,7 @@ def import_sheet(project: Project, path: Path, by: str | None) -> tuple[list[Lab
     known = read_labels(project.root)
     labels = from_sheet(path, known, by)
     if not labels:
-        raise UsageError(f"{path} has no verdict. Fill its `passed` column, save it and try again.")
+        raise UsageError(f"{path} has no verdict. Fill in its verdicts, save it and try again.")
     if new := unrecorded(known, labels):
         append_labels(project.root, new)
     return labels, len(new)
@@ -129,47 +111,19 @@ def spare_unimported(project: Project, path: Path) -> None:
 
 
 def _subject(run: Run, criterion: str) -> tuple[str, str, tuple[float, float] | None]:
-    metrics = {metric.name: metric for metric in run.metrics if metric.kind != MetricKind.QUANTILE}
+    metrics = {metric.name: metric for metric in run.metrics if metric.is_criterion}
     if criterion == REALISTIC and run.user:
         return run.user, _REALISM, None
     if criterion not in metrics:
         hint = suggest(criterion, [*metrics, *[REALISTIC] * bool(run.user)])
         raise UsageError(f"{run.id} has no criterion '{criterion}'. {hint}")
     metric = metrics[criterion]
+    if metric.kind == MetricKind.PREFERENCE:
+        return run.subject(criterion), f"Which answer meets this better? {metric.rubric}", (-1, 1)
     span = (metric.low, metric.high or 0) if metric.kind == MetricKind.MEAN else None
     ask = (
         "Does the output meet this? "
         if span is None
         else "Score it from {:g} to {:g}. ".format(*span)
     )
-    return run.identities[criterion], ask + (metric.rubric or criterion), span
-
-
-def _content(detail: CaseDetail) -> str:
-    payload = detail.execution.payload
-    return digest([detail.case.scope(), payload.output, payload.artifacts or {}])
-
-
-def _shown(run: Run, detail: CaseDetail) -> dict[str, str]:
-    case, payload = detail.case, detail.execution.payload
-    artifacts, given, extra = dict(payload.artifacts or {}), case.input, {}
-    if (found := Conversation.among(artifacts)) is not None:
-        del artifacts[CONVERSATION]
-        persona = ""
-        if run.persona_field:
-            given = dict(given)
-            persona = "\n".join(
-                f"{k}: {as_text(v)}" for k, v in given.pop(run.persona_field).items()
-            )
-        extra = {
-            "persona": persona,
-            "conversation": found.transcript(),
-            "ending": found.ending or "",
-        }
-    return extra | {
-        "input": as_text(given),
-        "expected": as_text(case.expected) if case.expected_digest else "",
-        "output": as_text(payload.output),
-        "metadata": as_text(case.metadata) if case.metadata else "",
-        "artifacts": as_text(artifacts) if artifacts else "",
-    }
+    return run.subject(criterion), ask + (metric.rubric or criterion), span

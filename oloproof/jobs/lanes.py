@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -24,6 +23,7 @@ from oloproof.plan.survey import Survey, due_steps, survey
 
 if TYPE_CHECKING:
     from oloproof.jobs.isolation import Isolation
+    from oloproof.plan.sides import Sides
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +41,7 @@ class LaneSpec(NamedTuple):
     request: Request = Request()
     listener: Listener = Listener()
     isolation: "Isolation | None" = None  # Set for a git baseline.
+    sides: "Sides | None" = None  # Set if it only compares the answers of two finished runs.
 
 
 class Planned(NamedTuple):
@@ -54,17 +55,19 @@ class Planned(NamedTuple):
 class Lanes:
     """The first lane leads: Python evaluators run beside its prepare steps, for every lane."""
 
-    def __init__(self, project: Project, specs: Sequence[LaneSpec]) -> None:
+    def __init__(
+        self, project: Project, specs: Sequence[LaneSpec], after: "Lanes | None" = None
+    ) -> None:
+        """A build that follows another shares its budget, and the outputs that it prepared."""
         self._project = project
         self.specs = specs
         self.accounts = [CallAccount(spec.loaded.suite.pricing) for spec in specs]
-        shared = Shared.new(project.evidence, self._fingerprint)
+        shared = Shared.new(project.evidence, None if specs[0].sides else self._fingerprint)
+        self._made: set[object] = after._made if after else shared.made
+        shared = shared._replace(made=self._made)
+        suite = specs[0].loaded.suite
+        self.meter: Meter = after.meter if after else Meter(suite.budget, suite.pricing)
         self._preparations = [_preparation(spec, shared) for spec in specs]
-
-    @cached_property
-    def meter(self) -> Meter:
-        suite = self.specs[0].loaded.suite
-        return Meter(suite.budget, suite.pricing)
 
     def plan(self) -> list[Planned]:
         """Runs no prepare step. Cases that wait for one are counted as stale."""
@@ -192,6 +195,7 @@ def _preparation(spec: LaneSpec, shared: Shared) -> Preparation:
         replay_only=suite.replay_only,
         # A service that refused a placeholder may have shaped an answer.
         throwaway=bool(suite.workspace.placeholders),
+        sides=spec.sides,
     )
     return Preparation(suite.graph, selection, shared, spec.isolation)
 

@@ -14,6 +14,7 @@ from oloproof.core.rules import Policy, Rule
 from oloproof.core.runs import Run
 from oloproof.errors import Problems
 from oloproof.expr import Expression
+from oloproof.jobs.assessing import require_plain_cases
 from oloproof.jobs.expectations import check_expectations
 from oloproof.jobs.placeholders import key_names
 from oloproof.jobs.project import Project
@@ -81,6 +82,7 @@ def load(
         suite = suite.as_variant(overrides.variant)
     loaded = Loaded(suite, dataset, [policy for policy in policies if policy])
     check_expectations(project, suite, dataset, loaded.rules)
+    require_plain_cases(loaded.policies, suite.replicates, dataset.grouped)
     for rule in loaded.rules:
         if rule.where:
             count_selected(project, dataset, rule.where)

@@ -58,6 +58,13 @@ class Loans:
             for name in today.files:
                 yield from self._outside(name, by_absolute_path=name in today.absolute)
 
+    def of_answers(self) -> Iterator[Borrowed]:
+        """A file of answers is the whole system, so it matters even if nothing else has changed."""
+        for name in self._old.named_files:
+            yield from self._ignored_file(Read("file", name, ""))
+            if not is_inside(self._copy.path_of(name), [str(self._copy.repository)]):
+                yield from self._outside(self._copy.path_of(name), by_absolute_path=True)
+
     def of_read(self, read: Read, declared: Declared) -> Iterator[Borrowed]:
         """What one entry borrows, in the log of the step that has these declared inputs."""
         if read.kind in OPAQUE:

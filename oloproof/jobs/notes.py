@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from oloproof.jobs.expectations import judges_shown_expected, mapping_advice
 from oloproof.jobs.loading import Loaded
+from oloproof.jobs.project import Project
+from oloproof.systems.answers import AnswersSystem
 
 
-def suite_notes(loaded: Loaded) -> Iterator[str]:
+def suite_notes(project: Project, loaded: Loaded) -> Iterator[str]:
     """What is allowed, but may make a result say less than it seems to."""
     suite, dataset = loaded.suite, loaded.dataset
     if dataset.copies:
@@ -21,5 +23,9 @@ def suite_notes(loaded: Loaded) -> Iterator[str]:
                 f"The field '{field}' is unused, so `{judge.criterion}` sees no reference in the "
                 f"rows that have it. If it is one, map it in the config: {mapping_advice(field)}."
             )
+    if isinstance(system := suite.system, AnswersSystem):
+        ids = (case.id for case in project.evidence.cases(dataset.digests))
+        key = ["unused answers", system.content, dataset.blocks, suite.replicates]
+        yield from project.cache.remember(key, lambda: [*system.unused_rows(ids, suite.replicates)])
     for evaluator in suite.evaluators:
         yield from evaluator.notes()

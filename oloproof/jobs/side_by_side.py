@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from oloproof.core.details import CaseDetail, SideBySide, went_wrong
-from oloproof.core.runs import Metric, MetricKind, Run
+from oloproof.core.metrics import Metric, MetricKind
+from oloproof.core.runs import Run
 from oloproof.errors import UsageError, closest
 from oloproof.jobs.inspection import details_of, judged_on
 from oloproof.policy.alignment import aligned, is_pair
@@ -33,9 +34,10 @@ class SideBySideRuns:
         earlier = {m.identity: m for m in runs[baseline].metrics} if baseline else {}
         self._comparable = {
             side: [
-                (metric, earlier[metric.identity])
+                (metric, earlier.get(metric.identity, metric))
                 for metric in run.metrics
-                if metric.kind != MetricKind.QUANTILE and metric.identity in earlier
+                if metric.is_criterion
+                if metric.identity in earlier or metric.kind == MetricKind.PREFERENCE
                 if criterion in (None, metric.name)
             ]
             for side, run in runs.items()
@@ -102,10 +104,12 @@ class SideBySideRuns:
 
 
 def _fell(now: Observation, before: Observation, metric: Metric, earlier: Metric) -> bool:
+    if metric.kind == MetricKind.PREFERENCE:
+        return sum(filter(None, now.values(metric) or ())) < 0
     new, old = now.values(metric), before.values(earlier)
     if new is None or old is None or new == old:
         return False
-    if metric.kind == MetricKind.RATE:  # A case that passed and now crashes has regressed too.
+    if metric.kind != MetricKind.MEAN:  # A case that passed and now crashes has regressed too.
         return is_lost(old, new, missing_before=False, missing_now=False)
     sign = -1 if metric.lower_is_better else 1
     noise = _NOISE * ((metric.high or 0) - metric.low)

@@ -4,8 +4,9 @@ from collections import Counter
 from pathlib import Path
 
 from oloproof.core.experiments import Experiment
+from oloproof.core.metrics import TOTALS, Metric, MetricKind
 from oloproof.core.rules import Rule
-from oloproof.core.runs import MetricKind, Run, Spend
+from oloproof.core.runs import Run, Spend
 from oloproof.errors import UsageError
 from oloproof.expr import Expression
 from oloproof.jobs.loading import Loaded, load
@@ -13,6 +14,7 @@ from oloproof.jobs.project import Project
 from oloproof.jobs.redeciding import gate_run, reopen
 from oloproof.plan.estimate import Estimate, estimate
 from oloproof.policy.assessment import Assessment
+from oloproof.policy.decision import methods_of
 from oloproof.policy.measurement import Query
 from oloproof.policy.metrics import count_cases
 from oloproof.policy.needs import Need, need_of
@@ -70,29 +72,23 @@ def needs(project: Project, policy: Path | None) -> list[Need]:
     if not loaded.policies:
         raise UsageError("there are no rules to size. Write release.yaml, or use --policy.")
     found = []
-    metrics = {metric.name: metric for metric in loaded.suite.metrics}
+    metrics = TOTALS | {metric.name: metric for metric in loaded.suite.metrics}
     for each in loaded.policies:
         for rule in each.rules:
-            metric, units = metrics[rule.metric], _units(project, loaded, rule)
+            metric, units = (
+                metrics[rule.metric],
+                _units(project, loaded, rule, metrics[rule.metric]),
+            )
             single = loaded.suite.replicates == 1 and units.total() == len(units)
             binomial = single and metric.kind == MetricKind.RATE
-            found.append(
-                need_of(
-                    rule,
-                    metric,
-                    len(units),
-                    binomial,
-                    each.confidence_level,
-                    each.difference_method,
-                )
-            )
+            found.append(need_of(rule, metric, len(units), binomial, methods_of(each)))
     return found
 
 
-def _units(project: Project, loaded: Loaded, rule: Rule) -> Counter[object]:
+def _units(project: Project, loaded: Loaded, rule: Rule, metric: Metric) -> Counter[object]:
     """How many of the rule's cases each independent unit has."""
     where = Expression(rule.where) if rule.where else None
-    evaluators = [e for e in loaded.suite.evaluators if e.criterion == rule.metric]
+    evaluators = [e for e in loaded.suite.evaluators if e.criterion == metric.criterion]
     return Counter(
         case.group_id or (case.id,)
         for case in project.evidence.cases(loaded.dataset.digests)

@@ -11,11 +11,13 @@ from oloproof.core.runs import Run
 from oloproof.errors import Problems, UsageError, suggest
 from oloproof.jobs.building import user_subject
 from oloproof.jobs.inspection import all_cases
-from oloproof.jobs.labelling import population
 from oloproof.jobs.lanes import quiet_plan
 from oloproof.jobs.loading import load
+from oloproof.jobs.populations import is_pairwise, population
 from oloproof.jobs.project import Project
+from oloproof.jobs.subjects import is_code_judge, subject_of
 from oloproof.labels.file import read_labels
+from oloproof.plan.targets import PlannedStep
 from oloproof.policy.shapes import Shape, shape_of
 from oloproof.policy.validation import Checked, Standing, Thresholds, Validation, check, validate
 from oloproof.sdk import CONVERSATION
@@ -42,30 +44,40 @@ def standings(project: Project) -> list[Standing]:
     plan = quiet_plan(project, loaded._replace(suite=suite))
     for evaluator in suite.evaluators:
         step = plan.steps[evaluator.criterion]
-        validation = validate(labels, step.identity, evaluator.tolerance, level, agreement)
+        subject = _subject_today(project, step)
+        validation = validate(labels, subject, evaluator.tolerance, level, agreement)
         kind = evaluator.options.type or "scoring.judge"
         found.append(
             Standing(
                 step.name,
                 kind,
                 evaluator.model_judged,
-                step.identity,
+                subject,
                 evaluator.tolerance,
                 validation,
             )
         )
-    if subject := user_subject(project, suite, loaded.dataset):
+    if user := user_subject(project, suite, loaded.dataset):
         found.append(
             Standing(
                 REALISTIC,
                 "simulated_user",
                 True,
-                subject,
+                user,
                 0,
-                validate(labels, subject, 0, level, realism),
+                validate(labels, user, 0, level, realism),
             )
         )
     return found
+
+
+def _subject_today(project: Project, step: PlannedStep) -> str:
+    """Only a run shows what a judge's code reads, so the newest that is still fresh is asked."""
+    for run in project.runs() if is_code_judge(step) else ():
+        is_same = run.complete and run.identities.get(step.name) == step.identity
+        if is_same and step.logs.cover(run.traces[step.name]):
+            return subject_of(step, run.traces[step.name])
+    return subject_of(step, {})
 
 
 def standing_of(project: Project, criterion: str) -> tuple[Standing, list[Checked]]:
@@ -78,7 +90,8 @@ def standing_of(project: Project, criterion: str) -> tuple[Standing, list[Checke
     runs = (
         run
         for run in project.evidence.runs.newest_first()
-        if run.complete and run.identities.get(criterion) == standing.subject
+        if run.complete and criterion in run.criteria and run.subject(criterion) == standing.subject
+        if run.baseline is not None or not is_pairwise(run, criterion)
     )
     run = next(runs, None) if older else None
     if run is None:
@@ -93,9 +106,11 @@ def validation_after(project: Project, draw: Draw) -> Validation:
         metric.tolerance
         for run in project.evidence.runs.newest_first()
         for metric in run.metrics
-        if run.identities.get(metric.name) == draw.subject
+        if metric.is_criterion and run.subject(metric.name) == draw.subject
     )
-    tolerance = next(tolerances, (draw.range[1] - draw.range[0]) / 10) if draw.range else 0
+    tolerance = 0.0
+    if draw.range and not draw.pairs:
+        tolerance = next(tolerances, (draw.range[1] - draw.range[0]) / 10)
     bar = realism if draw.criterion == REALISTIC else agreement
     return validate(read_labels(project.root), draw.subject, tolerance, level, bar)
 
@@ -120,7 +135,7 @@ def simulated_users(
 
 def _conversations(project: Project, run: Run) -> Iterator[Conversation]:
     for detail in all_cases(project.evidence, run):
-        cell, payload = detail.execution
+        cell, payload, _ = detail.execution
         if (
             cell.status == Status.OK
             and (found := Conversation.among(payload.artifacts)) is not None

@@ -42,6 +42,8 @@ def append_labels(root: Path, records: Sequence[Draw | Label]) -> None:
         fields = {"format": _FORMAT, "type": type(record).__name__.lower(), **record._asdict()}
         if isinstance(record, Draw):
             fields["rows"] = [row._asdict() for row in record.rows]
+            if not record.pairs:
+                del fields["pairs"]
         lines.append(json.dumps(fields) + "\n")
     try:
         with (root / NAME).open("a+b", buffering=0) as file:
@@ -66,7 +68,7 @@ def _add(found: Labels, data: Any) -> None:
         _require(label[:2] + label[3:], [label.verdict])
         found.labels.append(label)
         return
-    draw = Draw(*(data[name] for name in Draw._fields))
+    draw = Draw(*(data[name] for name in Draw._fields[:-1]))._replace(pairs=bool(data.get("pairs")))
     rows = tuple(Drawn(**row) for row in data["rows"])
     _require([*draw[:5], *(row.content for row in rows)], [row.judge or 0 for row in rows])
     if all(other.id != draw.id for other in found.draws):  # A merge may have doubled the line.

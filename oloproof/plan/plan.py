@@ -36,6 +36,8 @@ class Plan:
         self.finder = Finder(evidence, selection.retry_errors, selection.fresh)
         self.look_up = self.finder.look_up
         self._levels = [[self.steps[step.name].column for step in each] for each in graph.levels]
+        if selection.sides is not None:
+            self._levels = [[step.column for step in self.columns if step.needs_baseline]]
         self._kept: dict[str, list[Row]] = {}
         self._room: list[int] = [_CHARACTERS_KEPT] if lead is None else lead._room
         self._indexed = False
@@ -81,7 +83,13 @@ class Plan:
             self.evidence.results.index()
             self._indexed = True
         cases = self.evidence.block(block.digest)
-        rows = [*rows_of(cases, self.columns, self.selection, self.graph.replicates)]
+        first = self.graph.first_replicate
+        replicates = range(first, first + self.graph.replicates)
+        rows = [*rows_of(cases, self.columns, self.selection, replicates)]
+        if self.selection.sides is not None:
+            from oloproof.plan.sides import pin
+
+            pin(self.selection.sides, block.digest, rows, self.evidence)
         for level in self._levels:
             self.look_up([t for row in rows for c in level if (t := row[c]) and give_key(t, row)])
         return rows

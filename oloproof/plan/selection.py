@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Container, Sequence
 from fnmatch import fnmatchcase, translate
+from typing import TYPE_CHECKING
 
 from oloproof.core.records import Case
 from oloproof.core.rules import Rule
@@ -10,6 +11,9 @@ from oloproof.core.values import brief
 from oloproof.errors import UsageError, closest
 from oloproof.expr import Expression, ExpressionError
 from oloproof.graph.steps import Graph, Scope, Step
+
+if TYPE_CHECKING:
+    from oloproof.plan.sides import Sides
 
 
 class Selection:
@@ -28,7 +32,9 @@ class Selection:
         retry_errors: bool = False,
         replay_only: bool = False,
         throwaway: bool = False,
+        sides: "Sides | None" = None,
     ) -> None:
+        self.sides = sides  # Set if only the steps that compare two finished runs are built.
         self.force = force
         self.recheck = recheck  # Code runs again, and its model calls are replayed.
         self.fresh = fresh  # Nothing that is stored is used.
@@ -45,7 +51,8 @@ class Selection:
         for name, steps in self._wholes.items():
             if self._matches(name):
                 self._steps.update(steps)
-        self.whole = not where and self._steps.issuperset(self._wholes["gate"])
+        is_own_run = not where and graph.first_replicate == 1
+        self.whole = is_own_run and self._steps.issuperset(self._wholes["gate"])
 
     def names(self, step: Step) -> bool:
         """Whether all of this step's targets are named, or no target is."""
@@ -115,11 +122,12 @@ class Selection:
 def _whole_targets(graph: Graph, rules: Sequence[Rule]) -> dict[str, list[str]]:
     """The targets that stand for whole steps, with the names of those steps."""
     named = {s.target.removesuffix("/"): [s.name] for s in graph.steps if s.target[-1] != ":"}
+    first = graph.of_scope(Scope.CASE)[0].name  # A built-in total is counted from the answers.
     return {
         "dataset": [],
         **named,
         **{f"metric:{name}": [step] for name, step in graph.metrics.items()},
-        **{f"rule:{rule.id}": [graph.metrics[rule.metric]] for rule in rules},
+        **{f"rule:{rule.id}": [graph.metrics.get(rule.metric, first)] for rule in rules},
         "gate": [step.name for step in graph.of_scope(Scope.CASE)],
     }
 

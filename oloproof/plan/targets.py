@@ -10,7 +10,7 @@ from oloproof.core.calls import OBSERVED_NAMES
 from oloproof.core.canonical import quoted
 from oloproof.core.records import Bill, Case, Cell, Outcome, Parts, Result
 from oloproof.graph.actions import Action
-from oloproof.graph.steps import Graph, Need, Product, Step
+from oloproof.graph.steps import Graph, Need, Product, Step, Use
 from oloproof.plan.keys import as_text, key_of, part_readers
 from oloproof.plan.observed import observed_values
 from oloproof.plan.read_logs import ReadLogs
@@ -36,6 +36,7 @@ class PlannedStep:
         self.identity = logs.evidence.add_identity(parts)
         self.is_pending = PENDING in parts.values()  # Its real keys wait for a prepare step.
         self.gives_answer = spec.product is Product.ANSWER
+        self.needs_baseline = any(need.use is Use.BASELINE for need in spec.needs)
         self.readers = part_readers(spec)
         self.observed_names = [name for name in spec.reads if name in OBSERVED_NAMES]
         self.is_observed = action.is_observed
@@ -73,6 +74,13 @@ class Target:
     replaces: tuple[int, ...] = ()  # The fresh results that it is being built in place of.
     lacks: str = ""  # What a result that is otherwise fresh does not have.
     bill: Bill | None = None  # Set if this build saw its model calls.
+    baseline: Result | None = None  # The baseline's answer, if its step needs that.
+
+    @property
+    def value(self) -> bool | float | None:
+        """Its result's verdict or score, after any threshold."""
+        value, threshold = self.result.value if self.result else None, self.step.spec.threshold
+        return threshold.applied(value) if threshold else value
 
     @property
     def name(self) -> str:

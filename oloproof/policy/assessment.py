@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from oloproof.core.borrowing import Borrowed
-from oloproof.core.runs import Metric, Run, RunStatus
+from oloproof.core.metrics import Metric
+from oloproof.core.runs import Run, RunStatus
 from oloproof.errors import Exit
 from oloproof.policy.decision import Decision
 from oloproof.policy.metrics import Measured
@@ -32,7 +33,7 @@ class Assessment:
     undecidable: bool = False  # It has a policy, which can no longer be applied. A note says why.
 
     def metric(self, name: str) -> Metric:
-        return next(metric for metric in self.run.metrics if metric.name == name)
+        return self.run.metric(name)
 
     @property
     def borrowed(self) -> tuple[Borrowed, ...]:

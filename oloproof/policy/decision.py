@@ -10,6 +10,7 @@ from oloproof.policy.alignment import too_few_pairs
 from oloproof.policy.leniency import Confusion, clears_guard
 from oloproof.policy.measurement import NOTHING, Measurement
 from oloproof.policy.rules import could_have_failed, find
+from oloproof.stats.methods import Methods
 
 _UNSURE = State.INSUFFICIENT_EVIDENCE
 _EXITS = {
@@ -30,7 +31,7 @@ class Ruling(NamedTuple):
     state: State
     reasons: tuple[str, ...]
     measurement: Measurement
-    confidence: float
+    methods: Methods
     statistical_state: State  # Its state, were there no hold and no review.
     action: Action
     exit_code: Exit
@@ -44,6 +45,10 @@ class Decision(NamedTuple):
 
 
 UNFINISHED = Decision(Action.BLOCK, Exit.UNFINISHED, ())
+
+
+def methods_of(policy: Policy) -> Methods:
+    return Methods(policy.confidence_level, policy.mean_method, policy.difference_method)
 
 
 def rule_on(
@@ -106,9 +111,9 @@ def rule_on(
         action, code = Action.BLOCK, blocking[0]
     elif (rule.advisory and counts_as) or policy.warn_on.intersection(counts_as):
         action = Action.WARN
-    confidence = policy.confidence_level
+    methods = methods_of(policy)
     return Ruling(
-        rule, state, standing, measurement, confidence, statistical_state, action, code, judge
+        rule, state, standing, measurement, methods, statistical_state, action, code, judge
     )
 
 

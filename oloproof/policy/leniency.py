@@ -9,8 +9,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from oloproof.core.labels import Labels
+from oloproof.core.metrics import MetricKind
 from oloproof.core.rules import Policy, Rule, State
-from oloproof.core.runs import MetricKind, Run
+from oloproof.core.runs import Run
 from oloproof.policy.measurement import Measurement
 from oloproof.policy.rules import find
 from oloproof.policy.validation import Checked, validate
@@ -29,6 +30,17 @@ class Confusion(NamedTuple):
         """Count labelled rows. A row on which people differ counts against the judge."""
         rows = Counter((each.row.judge, each.agrees) for each in labelled)
         return cls(rows[True, True], rows[False, False], rows[True, False], rows[False, True])
+
+    @classmethod
+    def of_pairs(cls, labelled: Iterable[Checked]) -> "Confusion":
+        """Count the pairs in which people preferred one answer, as if each were two verdicts.
+
+        The judge should prefer the better answer, and should not prefer the worse.
+        """
+        decisive = [each for each in labelled if any(each.people)]
+        agreed = sum(each.agrees for each in decisive)
+        opposed = sum(bool(each.row.judge) and not each.agrees for each in decisive)
+        return cls(agreed, len(decisive) - agreed, opposed, len(decisive) - opposed)
 
     @property
     def people_passed(self) -> int:
@@ -57,27 +69,32 @@ class Confusion(NamedTuple):
 
 
 def validated_judges(run: Run, policy: Policy, labels: Labels) -> dict[str, Confusion]:
-    """By criterion, the counts of each pass/fail judge that this policy takes as validated."""
+    """By criterion, the counts of each judge with verdicts that this policy takes as validated."""
     if not policy.require_validated_evaluators:
         return {}
     level, bar = policy.confidence_level, policy.minimum_evaluator_agreement
-    validations = {
-        metric.name: validate(labels, run.identities[metric.name], 0, level, bar)
-        for metric in run.metrics
-        if metric.model_judged and metric.kind == MetricKind.RATE
-    }
-    return {name: Confusion.of(v.labelled) for name, v in validations.items() if v.validated}
+    found = {}
+    for metric in run.metrics:
+        if metric.model_judged and metric.kind != MetricKind.MEAN:
+            validation = validate(labels, run.subject(metric.name), 0, level, bar)
+            count = Confusion.of if metric.kind == MetricKind.RATE else Confusion.of_pairs
+            if validation.validated:
+                found[metric.name] = count(validation.labelled)
+    return found
 
 
 def guarding_judge(run: Run, name: str, judges: dict[str, Confusion]) -> Confusion | None:
-    """Of the judges that a pass rate rests on, the one that tells good from bad least well."""
-    rates = [m for m in run.metrics if m.name == name and m.kind == MetricKind.RATE]
-    resting = [judges[each] for m in rates for each in (name, *m.needs) if each in judges]
+    """Of the judges that a metric rests on, the one that tells good from bad least well."""
+    metric = run.metric(name)
+    names = () if metric.kind == MetricKind.MEAN else (name, *metric.needs)
+    resting = [judges[each] for each in names if each in judges]
     return min(resting, key=lambda judge: judge.separation, default=None)
 
 
 def tightened(rule: Rule, judge: Confusion) -> Rule:
     """The rule with its limits on the judge's scale. No limit is ever loosened."""
+    if rule.kind.is_observed:
+        return rule
     return rule._replace(
         min=None if rule.min is None else max(rule.min, judge.judged_rate(rule.min)),
         max=None if rule.max is None else min(rule.max, judge.judged_rate(rule.max)),

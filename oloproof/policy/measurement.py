@@ -26,6 +26,7 @@ class Measurement(NamedTuple):
     unpaired: int = 0  # In a comparison, the baseline's cases that have no partner.
     pairs: int = 0  # In a comparison, how many cases paired,
     possible_pairs: int = 0  # and how many the smaller side has.
+    labelled: int = 0  # For a corrected rate, the drawn rows that it rests on.
 
     @property
     def missing_fraction(self) -> float:

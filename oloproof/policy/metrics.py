@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from oloproof.core.metrics import Metric, MetricKind
 from oloproof.core.records import Case
-from oloproof.core.runs import Metric, Run
+from oloproof.core.runs import Run
 from oloproof.core.values import ABSENT, as_text, lookup, split_path
 from oloproof.expr import Expression
+from oloproof.policy.breakdowns import Breakdown, breakdowns
+from oloproof.policy.class_tally import ClassTally, predictions
 from oloproof.policy.measurement import Measurement, Query
 from oloproof.policy.observations import ANY_CASE, Records, column, observations, selects
 from oloproof.policy.tally import Tally
+from oloproof.stats.methods import Methods
 
+AnyTally = Tally | ClassTally
 MOST_SLICE_VALUES = 500
 NO_VALUE = "(none)"
 OTHER_VALUES = "(others)"
@@ -25,13 +30,14 @@ Slices = dict[str, dict[str, dict[str, Measurement]]]
 class Measured(NamedTuple):
     queries: dict[Query, Measurement]
     slices: Slices
+    breakdowns: Mapping[str, Breakdown] = {}
 
     def to_json(self) -> Any:
-        return [[*self.queries.items()], self.slices]
+        return [[*self.queries.items()], self.slices, {**self.breakdowns}]
 
     @classmethod
     def from_json(cls, data: Any) -> Measured:
-        queries, slices = data
+        queries, slices, counted = data
         return cls(
             {Query(*query): Measurement.from_json(found) for query, found in queries},
             {
@@ -41,59 +47,82 @@ class Measured(NamedTuple):
                 }
                 for path, rows in slices.items()
             },
+            counted,
         )
 
 
-def measure(run: Run, records: Records, queries: Sequence[Query], confidence: float) -> Measured:
+def own_metrics(run: Run) -> list[Metric]:
+    """Those that a run has by itself. A preference exists only against a baseline."""
+    return [metric for metric in run.metrics if metric.kind != MetricKind.PREFERENCE]
+
+
+def measure(run: Run, records: Records, queries: Sequence[Query], methods: Methods) -> Measured:
     tallies, slices = count_cases(run, records, queries, run.slices)
     return Measured(
-        {query: tally.measure(confidence) for query, tally in tallies.items()},
+        {query: tally.measure(methods) for query, tally in tallies.items()},
         {
             path: {
-                value: {name: tally.measure(confidence) for name, tally in row.items()}
+                value: {name: tally.measure(methods) for name, tally in row.items()}
                 for value, row in rows.items()
             }
             for path, rows in slices.items()
         },
+        breakdowns(run, records),
     )
 
 
 def count_cases(
     run: Run, records: Records, queries: Sequence[Query], paths: Sequence[str] = ()
-) -> tuple[dict[Query, Tally], dict[str, dict[str, dict[str, Tally]]]]:
-    metrics = {metric.name: metric for metric in run.metrics}
-    tallies = {query: Tally(metrics[query.metric]) for query in queries}
+) -> tuple[dict[Query, AnyTally], dict[str, dict[str, dict[str, AnyTally]]]]:
+    metrics = own_metrics(run)
+    tallies = {query: _tally(run.metric(query.metric)) for query in queries}
     wheres = {query: Expression(query.where) for query in queries if query.where}
-    slices: dict[str, dict[str, dict[str, Tally]]] = {path: {} for path in paths}
-    needs_cases = bool(wheres or paths or run.grouped or run.replicates > 1)
+    slices: dict[str, dict[str, dict[str, AnyTally]]] = {path: {} for path in paths}
+    classifies = any(metric.counts_classes for metric in metrics)
+    needs_cases = bool(wheres or paths or run.grouped or run.replicates > 1 or classifies)
     listed = 0
     for chunk in () if needs_cases else map(records.chunk, run.chunks):
         for tally in tallies.values():
+            assert isinstance(tally, Tally)
             for seen, number in Counter(column(chunk, tally.metric)).items():
                 tally.add(ANY_CASE, None if seen is None else [*seen], number)
         listed += len(chunk.executions)
-    for observation in observations(run, records) if needs_cases else ():
-        case = observation.case
-        values = {name: observation.values(metric) for name, metric in metrics.items()}
+    for found in observations(run, records) if needs_cases else ():
+        case = found.case
+        values: dict[str, Any] = {
+            m.name: predictions(found, m, records) if m.counts_classes else found.values(m)
+            for m in metrics
+        }
         for query, tally in tallies.items():
             tally.add(case, values[query.metric] if selects(wheres.get(query), case) else None)
         for path, rows in slices.items():
-            for name, tally in _slice_row(rows, path, case, run.metrics).items():
-                tally.add(case, values[name])
+            for row in _slice_rows(rows, path, case, metrics):
+                for name, tally in row.items():
+                    tally.add(case, values[name])
         listed += 1
     for tally in tallies.values() if listed < run.cases else ():
         tally.add(ANY_CASE, [None] * run.replicates, run.cases - listed)
     return tallies, slices
 
 
-def _slice_row(
-    rows: dict[str, dict[str, Tally]], path: str, case: Case, metrics: Sequence[Metric]
-) -> dict[str, Tally]:
+def _tally(metric: Metric) -> AnyTally:
+    return ClassTally(metric) if metric.counts_classes else Tally(metric)
+
+
+def _slice_rows(
+    rows: dict[str, dict[str, AnyTally]], path: str, case: Case, metrics: Sequence[Metric]
+) -> Iterator[dict[str, AnyTally]]:
+    """The rows that count this case. With a list of tags, that is one row for each tag."""
     key = path.removeprefix("metadata.")
     found = case.metadata.get(key, lookup(case.metadata, split_path(key)))
-    value = NO_VALUE if found is ABSENT or found is None else as_text(found)
-    if value not in rows and len(rows) >= MOST_SLICE_VALUES:
-        value = OTHER_VALUES
-    if value not in rows:
-        rows[value] = {metric.name: Tally(metric) for metric in metrics}
-    return rows[value]
+    tags = (found or [None]) if isinstance(found, list) else [found]
+    given = set()
+    for tag in tags:
+        value = NO_VALUE if tag is ABSENT or tag is None else as_text(tag)
+        if value not in rows and len(rows) >= MOST_SLICE_VALUES:
+            value = OTHER_VALUES
+        if value not in rows:
+            rows[value] = {metric.name: _tally(metric) for metric in metrics}
+        if value not in given:
+            given.add(value)
+            yield rows[value]

@@ -4,11 +4,11 @@ from bisect import bisect_left
 from collections.abc import Callable
 from typing import NamedTuple
 
+from oloproof.core.metrics import Metric, MetricKind
 from oloproof.core.rules import Rule, RuleKind, State
-from oloproof.core.runs import Metric, MetricKind
 from oloproof.policy.rules import on_interval
-from oloproof.stats.betting import mean_interval
 from oloproof.stats.interval import Interval
+from oloproof.stats.methods import Methods
 from oloproof.stats.paired import DIRICHLET, paired_interval
 from oloproof.stats.quantiles import quantile_interval
 from oloproof.stats.rates import rate_interval
@@ -23,17 +23,18 @@ class Need(NamedTuple):
     units: int
     passes: tuple[int, int] | None  # The fewest and the most that would pass it.
     reachable: bool
-    fewest_units: int | None  # With which the best possible result would pass.
+    fewest_units: int | None  # With which the best possible result would pass, if that is known.
 
 
-def need_of(
-    rule: Rule, metric: Metric, units: int, binomial: bool, confidence: float, method: str
-) -> Need:
-    if rule.kind.counts:
+def need_of(rule: Rule, metric: Metric, units: int, binomial: bool, methods: Methods) -> Need:
+    confidence = methods.confidence
+    if rule.corrected or (metric.counts_classes and not rule.kind.is_observed):
+        return Need(rule, metric, units, None, units > 0, None)
+    if rule.kind.is_observed:
         passes = (max(0, units - rule.max_failures), units)
         counted = binomial and rule.kind == RuleKind.OBSERVED_COUNT
         return Need(rule, metric, units, passes if counted else None, units > 0, 1)
-    best = _best_case(rule, metric, binomial, confidence, method)
+    best = _best_case(rule, metric, binomial, methods)
 
     def could_pass(total: int) -> bool:
         return total > 0 and on_interval(rule, best(total))[0] == State.PASS
@@ -48,12 +49,12 @@ def need_of(
 
 
 def _best_case(
-    rule: Rule, metric: Metric, binomial: bool, confidence: float, method: str
+    rule: Rule, metric: Metric, binomial: bool, methods: Methods
 ) -> Callable[[int], Interval]:
     """For a comparison that only guards against harm, the best to hope for is no change."""
-    low, high = metric.low, metric.high or 0
+    low, high, confidence = metric.low, metric.high or 0, methods.confidence
     if rule.kind.compares:
-        low, high = low - high, high - low
+        low, high = -metric.largest_change, metric.largest_change
         value = 0 if rule.kind != RuleKind.SUPERIORITY else high if rule.direction == "min" else low
     elif rule.min is not None and rule.max is not None:
         value = (rule.min + rule.max) / 2
@@ -67,11 +68,13 @@ def _best_case(
             return quantile_interval([value] * total, metric.quantile, 0, confidence)
         if binomial and not rule.kind.compares:
             return rate_interval(round(value * total), total, 0, confidence)
-        if binomial and method == DIRICHLET:
+        if binomial and methods.difference == DIRICHLET:
             return paired_interval(
                 total * (value > 0), total * (value < 0), total * (value == 0), 0, confidence
             )
-        return mean_interval({value: total}, low, high, confidence)
+        if rule.kind.compares:
+            return methods.difference_interval({value: total}, high)
+        return methods.mean_interval({value: total}, low, high)
 
     return interval
 

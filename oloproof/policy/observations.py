@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from oloproof.core.records import Case, Cell, Chunk, Status
-from oloproof.core.runs import Metric, Run
+from oloproof.core.metrics import Metric
+from oloproof.core.records import Case, Cell, Chunk, Payload, Status
+from oloproof.core.runs import Run
 from oloproof.core.values import brief
 from oloproof.errors import UsageError
 from oloproof.expr import Expression, ExpressionError
@@ -17,6 +18,8 @@ class Records(Protocol):
     def chunk(self, digest: str) -> Chunk: ...
 
     def block(self, digest: str) -> list[Case]: ...
+
+    def payload(self, result_id: int) -> Payload: ...
 
 
 class Observation(NamedTuple):
@@ -39,7 +42,7 @@ class Observation(NamedTuple):
         """None if the case is excluded from the metric."""
         if metric.source is not None:
             return [_used(cell, metric.source) for cell in self.executions()]
-        cells = self.judgments(metric.name)
+        cells = self.judgments(metric.criterion)
         if cells[0].status == Status.NOT_APPLICABLE:
             return None
         return [cell.value for cell in cells]
@@ -60,7 +63,8 @@ def column(chunk: Chunk, metric: Metric) -> list[tuple[float | None] | None]:
     if metric.source is not None:
         return [(_used(cell, metric.source),) for cell in chunk.executions]
     excluded = Status.NOT_APPLICABLE
-    return [None if c.status == excluded else (c.value,) for c in chunk.judgments[metric.name]]
+    cells = chunk.judgments[metric.criterion]
+    return [None if cell.status == excluded else (cell.value,) for cell in cells]
 
 
 def _used(cell: Cell, source: str) -> float | None:

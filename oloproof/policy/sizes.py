@@ -1,14 +1,20 @@
 """How much more evidence would decide a rule, or why no amount would."""
 
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 from oloproof.core.rules import Rule, RuleKind, State
+from oloproof.policy.class_tally import ClassTally
 from oloproof.policy.decision import Ruling
-from oloproof.policy.pairing import PairTally
+from oloproof.policy.metrics import AnyTally
+from oloproof.policy.pair_tally import PairTally
 from oloproof.policy.rules import on_interval
 from oloproof.policy.tally import Tally
+from oloproof.stats.classifiers import PAIRED_F1
+from oloproof.stats.interval import Interval, mean_of
 from oloproof.stats.paired import DIRICHLET
-from oloproof.stats.sizing import MOST_CASES, Size, mean_size, paired_size, rate_size
+from oloproof.stats.sizing import MOST_CASES, Size, approximate_size, paired_size, rate_size
 
 POWER = 0.8
 
@@ -20,7 +26,7 @@ class Sizing(NamedTuple):
     why_not: str = ""
 
 
-def size_for(ruling: Ruling, tally: Tally | PairTally) -> Sizing:
+def size_for(ruling: Ruling, tally: AnyTally | PairTally) -> Sizing:
     if why_not := _obstacle(ruling):
         return Sizing(ruling, why_not=why_not)
     estimate = ruling.measurement.interval.estimate or 0
@@ -59,17 +65,21 @@ def _obstacle(ruling: Ruling) -> str:
         return "it is held until people have validated a model, so more cases will not help"
     if ruling.statistical_state == State.PASS:
         return "it waits for a person's review, so more cases will not help"
+    if rule.corrected:
+        return "it rests on people's labels, so label a larger sample of this run"
     if found.interval.estimate is None and not found.missing:
         return "every case is excluded from it; `oloproof check` says why"
-    decisive = not rule.kind.counts and any(
+    decisive = not rule.kind.is_observed and any(
         on_interval(rule, interval)[0] != State.INSUFFICIENT_EVIDENCE
         for interval in (found.if_low, found.if_high)
     )
     unmeasured = found.interval.estimate is None or "missingness_exceeds_policy" in ruling.reasons
     if found.unpaired and "missingness_exceeds_policy" in ruling.reasons:
         return "too many of the baseline's cases are unpaired or missing, so more will not help"
-    if found.missing and (decisive or unmeasured or rule.kind.counts):
+    if found.missing and (decisive or unmeasured or rule.kind.is_observed):
         return "its missing cases leave it undecided, so more cases will not help: mend those"
+    if found.interval.method == PAIRED_F1:
+        return "there is no method that sizes a change in F1"
     return ""
 
 
@@ -83,9 +93,9 @@ def _limits(rule: Rule) -> list[tuple[float, int]]:
 
 
 def _size(
-    ruling: Ruling, tally: Tally | PairTally, threshold: float, side: int, power: float
+    ruling: Ruling, tally: AnyTally | PairTally, threshold: float, side: int, power: float
 ) -> Size:
-    found, metric, confidence = ruling.measurement, tally.metric, ruling.confidence
+    found, metric, confidence = ruling.measurement, tally.metric, ruling.methods.confidence
 
     def as_rate(rate: float, bar: float, above: bool) -> Size:
         rate, bar = (rate, bar) if above else (1 - rate, 1 - bar)
@@ -103,11 +113,32 @@ def _size(
     if found.interval.method == DIRICHLET:
         gain, loss = (n / found.observed for n in (found.passed, found.failed)[::side])
         return paired_size(gain, loss, threshold * side, found.units, confidence, power)
-    ends = (
-        (-tally.span, tally.span)
-        if isinstance(tally, PairTally)
-        else (metric.low, metric.high or 0)
-    )
-    low, high = sorted(end * side for end in ends)
-    seen = {value * side: n for value, n in tally.units.weights()[2].items()}
-    return mean_size(seen, low, high, threshold * side, confidence, power)
+    repeated, deviation = _repetition(ruling, tally)
+
+    def lower_at(total: int) -> float:
+        interval = repeated(total / found.units)
+        return (interval.lower or 0) if side > 0 else -(interval.upper or 0)
+
+    return approximate_size(lower_at, deviation, threshold * side, found.units, power)
+
+
+def _repetition(
+    ruling: Ruling, tally: AnyTally | PairTally
+) -> tuple[Callable[[float], Interval], float]:
+    """The interval if what was observed were repeated some times, and one unit's deviation."""
+    methods, metric, units = ruling.methods, tally.metric, ruling.measurement.units
+    if isinstance(tally, ClassTally):
+        # With many cases, an interval at 68% reaches one standard error to each side.
+        _, lower, upper, _ = tally.repeated(100, 0.68)
+        error = ((upper or 0) - (lower or 0)) / 2
+        return lambda n: tally.repeated(n, methods.confidence), error * math.sqrt(100 * units)
+    seen = tally.units.weights()[2]
+    mean = mean_of(seen) or 0
+
+    def repeated(times: float) -> Interval:
+        values = {value: n * times * units / seen.total() for value, n in seen.items()}
+        if isinstance(tally, PairTally):
+            return methods.difference_interval(values, tally.span)
+        return methods.mean_interval(values, metric.low, metric.high or 0)
+
+    return repeated, math.sqrt(sum(n * (v - mean) ** 2 for v, n in seen.items()) / seen.total())

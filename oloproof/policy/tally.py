@@ -1,17 +1,16 @@
 """Counting one metric's cases, and choosing the interval that fits them."""
 
+from oloproof.core.metrics import Metric, MetricKind
 from oloproof.core.records import Case
-from oloproof.core.runs import Metric, MetricKind
 from oloproof.policy.measurement import Measurement, spanning
 from oloproof.policy.observations import Values
-from oloproof.policy.units import Units, case_unit
-from oloproof.stats.betting import mean_interval, mean_of
-from oloproof.stats.interval import Interval
+from oloproof.policy.units import BEYOND, Representatives, Units, unit_of
+from oloproof.stats.interval import Interval, mean_of
+from oloproof.stats.methods import Methods
 from oloproof.stats.quantiles import quantile_interval
 from oloproof.stats.rates import rate_interval
 
 _FLAKY_NAMED = 10
-_BEYOND = 1e300  # Stands for a missing value that might have been any size.
 
 
 class Tally:
@@ -22,8 +21,7 @@ class Tally:
         self._observed = self._missing = self._excluded = 0
         self._passed = self._failed = self._could_fail = 0
         self._flaky: list[str] = []
-        self._alone: Values = []
-        self._first_in_group: dict[str, tuple[str, float | None]] = {}
+        self._sample = Representatives[float | None]()
 
     def add(self, case: Case, values: Values | None, times: int = 1) -> None:
         """`times` is for that many ungrouped cases with the same values."""
@@ -35,9 +33,10 @@ class Tally:
         self._missing += (not whole) * times
         self._replicated |= len(values) > 1
         if metric.high is None:
-            self._add_to_quantile(case, values[0] if whole else None, times)
+            # Averaging would shave off the tail that a quantile is for, so one value stands in.
+            self._sample.add(case, values[0] if whole else None, times)
             return
-        self.units.add(case_unit(values, metric.low, metric.high), case.group_id, times)
+        self.units.add(unit_of(metric, values), case.group_id, times)
         if metric.kind == MetricKind.RATE:
             failed = False in values
             self._failed += failed * times
@@ -53,10 +52,10 @@ class Tally:
 
     def sample(self) -> Values:
         """A quantile's values: one for each unit."""
-        return self._alone + [value for _, value in self._first_in_group.values()]
+        return self._sample.values()
 
-    def measure(self, confidence: float) -> Measurement:
-        interval, if_low, if_high, units = self._intervals(confidence)
+    def measure(self, methods: Methods) -> Measurement:
+        interval, if_low, if_high, units = self._intervals(methods)
         return Measurement(
             interval,
             if_low,
@@ -72,15 +71,8 @@ class Tally:
             flaky_examples=tuple(self._flaky[:_FLAKY_NAMED]),
         )
 
-    def _add_to_quantile(self, case: Case, value: float | None, times: int) -> None:
-        """Averaging would shave off the tail that a quantile is for, so one value stands in."""
-        if case.group_id is None:
-            self._alone += [value] * times
-        elif case.id <= self._first_in_group.get(case.group_id, (case.id,))[0]:
-            self._first_in_group[case.group_id] = (case.id, value)
-
-    def _intervals(self, confidence: float) -> tuple[Interval, Interval, Interval, int]:
-        metric = self.metric
+    def _intervals(self, methods: Methods) -> tuple[Interval, Interval, Interval, int]:
+        metric, confidence = self.metric, methods.confidence
         if metric.high is None:
             return _quantiles(self.sample(), metric.quantile or 0, confidence)
         if self.binomial:
@@ -92,10 +84,8 @@ class Tally:
                 total,
             )
         lows, highs, seen = self.units.weights()
-        if_low = mean_interval(lows, metric.low, metric.high, confidence)
-        if_high = (
-            mean_interval(highs, metric.low, metric.high, confidence) if self._missing else if_low
-        )
+        if_low = methods.mean_interval(lows, metric.low, metric.high)
+        if_high = methods.mean_interval(highs, metric.low, metric.high) if self._missing else if_low
         return spanning(mean_of(seen), if_low, if_high), if_low, if_high, lows.total()
 
 
@@ -107,6 +97,6 @@ def _quantiles(
     return (
         quantile_interval(ordered, quantile, missing, confidence),
         quantile_interval([0] * missing + ordered, quantile, 0, confidence),
-        quantile_interval(ordered + [_BEYOND] * missing, quantile, 0, confidence),
+        quantile_interval(ordered + [BEYOND] * missing, quantile, 0, confidence),
         len(sample),
     )

@@ -3,9 +3,19 @@
 from collections import Counter
 from functools import lru_cache
 from math import fsum
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
+from oloproof.core.metrics import Metric, MetricKind
+from oloproof.core.records import Case
 from oloproof.policy.observations import Values
+from oloproof.stats.tries import pass_all, pass_any
+
+T = TypeVar("T")
+
+BEYOND = 1e300
+"""Stands for a missing value that might have been any size."""
+
+_CHANCES = {MetricKind.PASS_ALL.value: pass_all, MetricKind.PASS_ANY.value: pass_any}
 
 
 class Unit(NamedTuple):
@@ -14,6 +24,19 @@ class Unit(NamedTuple):
     low: float
     high: float
     seen: float | None
+
+
+def unit_of(metric: Metric, values: Values) -> Unit:
+    """One case's value for a bounded metric, from its replicates."""
+    if not metric.k:
+        return case_unit(values, metric.low, metric.high or 0)
+    chance, passes, absent = _CHANCES[metric.kind], values.count(True), values.count(None)
+    seen = len(values) - absent
+    return Unit(
+        chance(passes, len(values), metric.k),
+        chance(passes + absent, len(values), metric.k),
+        chance(passes, seen, metric.k) if seen >= metric.k else None,
+    )
 
 
 def case_unit(values: Values, low: float, high: float) -> Unit:
@@ -60,6 +83,23 @@ class Units:
             if unit.seen is not None:
                 seens[unit.seen] += n
         return lows, highs, seens
+
+
+class Representatives(Generic[T]):
+    """One value for each unit, where values cannot be averaged. A group's lowest id gives it."""
+
+    def __init__(self) -> None:
+        self._alone: list[T] = []
+        self._groups: dict[str, tuple[str, T]] = {}
+
+    def add(self, case: Case, value: T, times: int = 1) -> None:
+        if case.group_id is None:
+            self._alone += [value] * times
+        elif case.id <= self._groups.get(case.group_id, (case.id,))[0]:
+            self._groups[case.group_id] = (case.id, value)
+
+    def values(self) -> list[T]:
+        return self._alone + [value for _, value in self._groups.values()]
 
 
 def _average(members: list[Unit]) -> Unit:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from oloproof.core.labels import REALISTIC, Drawn, Labels
-from oloproof.core.rules import Policy
+from oloproof.core.rules import Policy, Rule
 from oloproof.core.runs import Run
 from oloproof.stats.interval import Interval
 from oloproof.stats.rates import rate_interval
@@ -91,7 +91,7 @@ def unvalidated(run: Run, labels: Labels, thresholds: Thresholds) -> list[str]:
     """The criteria that people would have to label: its judges', then its simulated user's."""
     level, agreement, realism = thresholds
     subjects = {
-        metric.name: (run.identities[metric.name], metric.tolerance, level, agreement)
+        metric.name: (run.subject(metric.name), metric.tolerance, level, agreement)
         for metric in run.metrics
         if metric.model_judged
     }
@@ -100,10 +100,11 @@ def unvalidated(run: Run, labels: Labels, thresholds: Thresholds) -> list[str]:
     return [name for name, subject in subjects.items() if not validate(labels, *subject).validated]
 
 
-def unvalidated_reasons(run: Run, metric: str, policy: Policy, labels: Labels) -> list[str]:
-    """The reasons for which a rule on this metric is held."""
+def unvalidated_reasons(run: Run, rule: Rule, policy: Policy, labels: Labels) -> list[str]:
+    """The reasons for which a rule is held. A corrected rule needs no validation of its judge."""
     doubted = unvalidated(run, labels, Thresholds.of(policy))
-    needs = (name for each in run.metrics if each.name == metric for name in each.needs)
-    reasons = dict.fromkeys([metric, *needs], "evaluator_not_validated")
+    needs = (name for each in run.metrics if each.name == rule.metric for name in each.needs)
+    own = [] if rule.corrected else [rule.metric]
+    reasons = dict.fromkeys([*own, *needs], "evaluator_not_validated")
     reasons[REALISTIC] = "simulated_user_not_validated"
     return [*dict.fromkeys(reason for name, reason in reasons.items() if name in doubted)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from oloproof.core.conversation import Conversation
 from oloproof.core.details import CaseDetail, Stored, went_wrong
+from oloproof.core.experiments import JUDGED
 from oloproof.core.records import Status
 from oloproof.core.values import as_text
 
@@ -28,7 +29,7 @@ def both_ends(text: str, limit: int = CELL_CHARACTERS) -> str:
 
 
 def output_text(detail: CaseDetail) -> str:
-    cell, payload = detail.execution
+    cell, payload, _ = detail.execution
     if (conversation := Conversation.among(payload.artifacts)) is not None and conversation.turns:
         marked = offences(detail)
         turns = enumerate(conversation.turns, 1)
@@ -42,13 +43,24 @@ def verdict_word(stored: Stored) -> str:
     status, value = stored.cell.status, stored.cell.value
     if value is None:
         return "excluded" if status == Status.NOT_APPLICABLE else "missing"
-    if stored.payload.artifacts:
-        return ", ".join(f"{name} {score:g}" for name, score in stored.payload.artifacts.items())
+    if scores := dimensions_in(stored):
+        return ", ".join(f"{name} {score:g}" for name, score in scores.items())
     return ("pass" if value else "fail") if isinstance(value, bool) else f"{value:g}"
 
 
+def dimensions_in(stored: Stored) -> dict[str, float]:
+    """The several scores of an experiment's judge. No other judge has any."""
+    return {name: v for name, v in (stored.payload.artifacts or {}).items() if name in JUDGED}
+
+
+def reason_of(stored: Stored) -> str:
+    """Why it got its verdict, with the score that a threshold was applied to."""
+    scored = "" if stored.score is None else f"it scored {stored.score:.4g}"
+    return "; ".join(filter(None, (scored, stored.payload.note)))
+
+
 def findings(detail: CaseDetail, failures: bool) -> Iterator[str]:
-    cell, payload = detail.execution
+    cell, payload, _ = detail.execution
     if went_wrong(cell):
         yield payload.note
         if frames := re.findall(r'File "(?:.*/)?(.*)", line (\d+)', payload.detail):
@@ -56,8 +68,8 @@ def findings(detail: CaseDetail, failures: bool) -> Iterator[str]:
         return
     for name, stored in detail.judgments.items():
         if went_wrong(stored.cell):
-            missing = "missing: " * (stored.cell.value is None)
-            yield f"{name}: {missing}{stored.payload.note or 'fail'}"
+            missing = "missing: " if stored.cell.value is None else ""
+            yield f"{name}: {missing}{reason_of(stored) or 'fail'}"
         elif not failures:
-            note = stored.payload.note
+            note = reason_of(stored)
             yield f"{name}: {verdict_word(stored)}" + (f" ({note})" if note else "")

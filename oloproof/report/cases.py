@@ -13,6 +13,7 @@ from oloproof.core.details import CaseDetail, SideBySide, Stored
 from oloproof.core.records import Status
 from oloproof.core.runs import Spend
 from oloproof.core.values import as_text
+from oloproof.core.verdicts import ORDERS
 from oloproof.report import figures
 from oloproof.report.case_words import (
     CELL_CHARACTERS,
@@ -20,6 +21,7 @@ from oloproof.report.case_words import (
     findings,
     offences,
     output_text,
+    reason_of,
     verdict_word,
 )
 from oloproof.report.screen import Screen, clipped, one_line, printable
@@ -51,6 +53,17 @@ def show_cases(
         ),
         lines=True,
     )
+
+
+def show_worst(
+    screen: Screen, worst: Sequence[CaseDetail], total: int, criterion: str, replicated: bool
+) -> None:
+    if not worst:
+        screen.line(f"No case has a score for {criterion}.")
+        return
+    show_cases(screen, worst, replicated, failures=False)
+    more = " --limit shows more, and --json all." if len(worst) < total else ""
+    screen.line(f"These are {len(worst):,} of {total:,}, the worst on {criterion} first.{more}")
 
 
 def show_case(screen: Screen, details: Sequence[CaseDetail]) -> None:
@@ -141,8 +154,13 @@ def show_change(screen: Screen, before: Sequence[CaseDetail], now: Sequence[Case
     screen.line(Text("baseline:  ") + removed, indent=2)
     screen.line(Text("candidate: ") + added, indent=2)
     for name, stored in new.judgments.items():
-        if (earlier := verdict_word(old.judgments.get(name, stored))) != verdict_word(stored):
-            note = f" ({clipped(stored.payload.note, CELL_CHARACTERS)})" * bool(stored.payload.note)
+        earlier = verdict_word(old.judgments.get(name, stored))
+        if ORDERS in (stored.payload.artifacts or ()):
+            reason = clipped(stored.payload.note, 2 * CELL_CHARACTERS)
+            screen.line(f"{name}: {stored.cell.value:+g} ({reason})", indent=2)
+        elif earlier != verdict_word(stored):
+            reason = clipped(reason_of(stored), CELL_CHARACTERS)
+            note = f" ({reason})" if reason else ""
             screen.line(f"{name}: {earlier} → {verdict_word(stored)}{note}", indent=2)
 
 
@@ -183,6 +201,6 @@ def _show_value(screen: Screen, name: str, value: Any) -> None:
 
 
 def _show_words(screen: Screen, stored: Stored) -> None:
-    for text in (stored.payload.note, stored.payload.detail):
+    for text in (reason_of(stored), stored.payload.detail):
         if text:
             screen.line(text.rstrip(), indent=2)

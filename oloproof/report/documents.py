@@ -4,10 +4,12 @@ from dataclasses import asdict
 from typing import Any
 
 from oloproof.core.details import CaseDetail, Stored
+from oloproof.core.metrics import Family
 from oloproof.core.runs import Run, Spend
 from oloproof.policy.assessment import Assessment, Comparison
 from oloproof.policy.decision import Ruling
 from oloproof.policy.measurement import Measurement
+from oloproof.report.method_notes import method_notes
 
 Document = dict[str, Any]
 
@@ -56,6 +58,12 @@ def evidence_document(assessment: Assessment) -> Document:
             for value, row in values.items()
             for name, found in row.items()
         ],
+        "confusion": {
+            name: [{"expected": truth, "predicted": said, "cases": n} for truth, said, n in counts]
+            for name, counts in assessment.measured.breakdowns.items()
+            if assessment.metric(name).family == Family.CLASSIFIER
+        },
+        "method_notes": [*method_notes(assessment)],
     }
 
 
@@ -83,16 +91,18 @@ def case_document(detail: CaseDetail) -> Document:
         "output": payload.output,
         "artifacts": payload.artifacts or {},
         **_stored(detail.execution),
-        "judgments": {
-            name: verdict_fields(stored.cell.value) | _stored(stored)
-            for name, stored in detail.judgments.items()
-        },
+        "judgments": {name: _judgment(stored) for name, stored in detail.judgments.items()},
     }
 
 
 def verdict_fields(value: bool | float | None) -> Document:
     is_verdict = isinstance(value, bool)
     return {"passed": value if is_verdict else None, "score": None if is_verdict else value}
+
+
+def _judgment(stored: Stored) -> Document:
+    score = {} if stored.score is None else {"score": stored.score}
+    return verdict_fields(stored.cell.value) | score | _stored(stored)
 
 
 def _stored(stored: Stored) -> Document:
@@ -143,6 +153,7 @@ def _comparison(comparison: Comparison) -> Document:
             }
             for query, each in comparison.paired.differences.items()
         ],
+        "losses": {rule: each._asdict() for rule, each in comparison.paired.losses.items()},
         "changes": comparison.changes,
         "models": dict(zip(("candidate", "baseline"), comparison.paired.models, strict=True)),
         "left_out": comparison.paired.left_out,

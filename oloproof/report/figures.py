@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable
 
-from oloproof.core.runs import Metric, MetricKind, Run, Spend
+from oloproof.core.metrics import Metric, MetricKind
+from oloproof.core.runs import Run, Spend
 from oloproof.core.values import count
 from oloproof.policy.measurement import Measurement
+from oloproof.policy.pair_kinds import UNBOUNDED_GROWTH
 from oloproof.stats.interval import Interval
 from oloproof.stats.rates import CLOPPER_PEARSON
 
@@ -46,16 +48,24 @@ def bounds(metric: Metric, interval: Interval) -> str:
 
 
 def difference(metric: Metric, interval: Interval) -> str:
+    if metric.source is not None:
+        return growth(interval.estimate)
     lower = figure(metric, interval.lower or 0, math.floor, "+")
     upper = figure(metric, interval.upper or 0, math.ceil, "+")
     if interval.estimate is None:
         return f"no pairs [{lower}, {upper}]"
-    unit = " points" * (metric.kind == MetricKind.RATE)
+    unit = " points" if metric.kind == MetricKind.RATE else ""
     return f"{figure(metric, interval.estimate, round, '+')}{unit} [{lower}, {upper}]"
 
 
+def growth(share: float | None) -> str:
+    if share is None:
+        return "an unknown amount"
+    return "more than any share, from nothing" if share >= UNBOUNDED_GROWTH else f"{share:+.1%}"
+
+
 def cases(found: Measurement, noun: str = "observed") -> str:
-    passes = f"{found.passed} / " * (found.interval.method == CLOPPER_PEARSON)
+    passes = f"{found.passed} / " if found.interval.method == CLOPPER_PEARSON else ""
     return f"{passes}{found.observed} {noun} · {found.missing} missing · {found.excluded} excluded"
 
 

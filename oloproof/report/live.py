@@ -8,7 +8,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from oloproof.core.runs import Metric, Run
+from oloproof.core.metrics import Metric
+from oloproof.core.runs import Run
 from oloproof.plan.plan import Plan
 from oloproof.plan.survey import Survey
 from oloproof.report import figures

@@ -8,9 +8,12 @@ from oloproof.experiments.ranking import Ranking
 from oloproof.policy.assessment import Assessment
 from oloproof.report import borrowing, figures, rows, sentences
 from oloproof.report import ranking as ranked
+from oloproof.report.confusion import confusion_grids
+from oloproof.report.method_notes import method_notes
 from oloproof.report.screen import one_line
 
 _MOST_SLICE_ROWS = 100
+_MOST_CLASSES = 10
 _ACTIVE = re.compile(r"[\\`*\[\]<>|~&$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.")
 
 
@@ -72,9 +75,12 @@ def _blocks(assessment: Assessment) -> Iterator[str]:
         for line, under in rows.difference_lines(assessment, comparison):
             yield "\n".join([f"- {escaped(line)}", *(f"  - {escaped(each)}" for each in under)])
         yield from map(_prose, rows.comparison_notes(comparison))
-    if run.metrics:
+    if assessment.measured.queries:
         yield "### Metrics"
         yield _table(rows.metrics_grid(assessment))
+    for title, grid in confusion_grids(assessment, _MOST_CLASSES):
+        yield f"{escaped(title)}:"
+        yield _table(grid)
     for grid in rows.slice_grids(assessment):
         shown = grid._replace(rows=grid.rows[:_MOST_SLICE_ROWS])
         title = f"Slices: the lowest {len(shown.rows)} of {len(grid.rows)}"
@@ -82,7 +88,7 @@ def _blocks(assessment: Assessment) -> Iterator[str]:
     if run.errors:
         yield "### Errors"
         yield "\n".join(f"- {escaped(sentences.error_line(group))}" for group in run.errors[:10])
-    notes = [*sentences.method_notes(assessment), *assessment.notes, *run.warnings]
+    notes = [*method_notes(assessment), *assessment.notes, *run.warnings]
     notes += [sentences.cache_line(run), *map(str.strip, sentences.spend_lines(run))]
     yield "\n".join(f"- {_prose(note)}" for note in notes)
     if step := sentences.next_step(assessment):

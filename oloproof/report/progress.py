@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from oloproof.build.events import Listener
+from oloproof.core.metrics import MetricKind
 from oloproof.core.records import Cell, Status
-from oloproof.core.runs import SYSTEM, MetricKind, Run, Spend
+from oloproof.core.runs import SYSTEM, Run, Spend
 from oloproof.evaluators.base import Evaluator
 from oloproof.plan.plan import Plan
 from oloproof.plan.survey import Survey
@@ -37,7 +38,11 @@ class Narrator(Listener):
         if plan.selection.whole and survey.stale[SYSTEM]:
             for name, step in plan.steps.items():
                 unused = not survey.fresh[name] + survey.at_most(name)
-                if unused and isinstance(evaluator := step.action, Evaluator):
+                if (
+                    unused
+                    and not step.needs_baseline
+                    and isinstance(evaluator := step.action, Evaluator)
+                ):
                     first = next(plan.evidence.cases(plan.dataset.digests))
                     self.screen.line(f"Note: {evaluator.idle_warning(first)}", "yellow")
         for target in plan.preparation.targets.values():

@@ -5,7 +5,7 @@ from html import escape
 from typing import Any
 
 from oloproof.core.experiments import OVERALL, Alert
-from oloproof.core.runs import Metric, MetricKind
+from oloproof.core.metrics import Metric, MetricKind
 from oloproof.core.values import count
 from oloproof.errors import Exit
 from oloproof.experiments.ranking import FACTS, FLOOR, Entry, Ranking

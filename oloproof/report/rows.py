@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from oloproof.core.runs import Metric, MetricKind
+from oloproof.core.metrics import Metric, MetricKind
 from oloproof.core.values import count
 from oloproof.policy.assessment import Assessment, Comparison
 from oloproof.policy.decision import Ruling
 from oloproof.policy.measurement import Measurement, Query
+from oloproof.policy.metrics import own_metrics
 from oloproof.report import figures
 from oloproof.report.screen import clipped, one_line
 from oloproof.report.sentences import listed
@@ -30,9 +31,23 @@ def metrics_grid(assessment: Assessment) -> Grid:
         rows.append(
             [query_name(query), estimate, figures.bounds(metric, interval), figures.cases(found)]
         )
+    rows += corrected_rows(assessment)
     return Grid(
         ["Metric", "Value", f"{figures.percent(assessment.confidence)} interval", "Cases"], rows
     )
+
+
+def corrected_rows(assessment: Assessment) -> Iterator[list[str]]:
+    for ruling in assessment.decision.rulings if assessment.decision else ():
+        rule, found = ruling.rule, ruling.measurement
+        if rule.corrected and found.labelled:
+            metric, name = (
+                assessment.metric(rule.metric),
+                query_name(Query(rule.metric, rule.where)),
+            )
+            estimate = figures.value(metric, found.interval.estimate)
+            basis = f"{count(found.labelled, 'label')} · {found.missing} missing"
+            yield [f"{name}, corrected", estimate, figures.bounds(metric, found.interval), basis]
 
 
 def rules_grid(rulings: list[Ruling]) -> Grid:
@@ -42,7 +57,7 @@ def rules_grid(rulings: list[Ruling]) -> Grid:
 
 def slice_grids(assessment: Assessment) -> Iterator[Grid]:
     """The lowest value of the first metric comes first, since that is where to look."""
-    metrics, support = assessment.run.metrics, assessment.run.min_slice_support
+    metrics, support = own_metrics(assessment.run), assessment.run.min_slice_support
 
     def cell(metric: Metric, found: Measurement) -> str:
         bounds = figures.bounds(metric, found.interval) if found.observed >= support else ""
@@ -73,15 +88,23 @@ def difference_lines(
     """Each metric's line, and the lines that go under it."""
     for query, difference in comparison.paired.differences.items():
         metric, found = assessment.metric(query.metric), difference.measurement
-        words = ("gained", "lost") if metric.kind == MetricKind.RATE else ("higher", "lower")
+        change = figures.difference(metric, found.interval)
+        line = f"{query_name(query)}: {change} · {figures.cases(found, 'paired')}"
+        if metric.source is not None:
+            yield line, [f"the {metric.kind} of these pairs, with no interval"]
+            continue
+        words = ("gained", "lost")
+        if metric.kind == MetricKind.PREFERENCE:
+            words = ("better", "worse")
+        elif metric.kind != MetricKind.RATE and not metric.counts_classes:
+            words = ("higher", "lower")
         moves = dict(zip(words, (difference.up, difference.down), strict=True))
         counts = ", ".join(f"{len(ids)} {word}" for word, ids in moves.items())
         if difference.wavered:
             counts += f", {len(difference.wavered)} moved too little to count"
         under = [f"{counts} · {figures.percent(comparison.confidence)} by {found.interval.method}"]
         under += [f"{word}: {listed(ids)}" for word, ids in reversed(moves.items()) if ids]
-        change = figures.difference(metric, found.interval)
-        yield f"{query_name(query)}: {change} · {figures.cases(found, 'paired')}", under
+        yield line, under
 
 
 def comparison_notes(comparison: Comparison) -> Iterator[str]:
@@ -92,6 +115,12 @@ def comparison_notes(comparison: Comparison) -> Iterator[str]:
     if now and before and now != before:
         names = (one_line(listed(each)) for each in (before, now))
         yield "The replies name different models: {} in the baseline, and {} now.".format(*names)
+    for rule, losses in comparison.paired.losses.items():
+        if losses.flaky:
+            yield (
+                f"{rule}: more samples did not confirm the loss of "
+                f"{count(len(losses.flaky), 'flaky case')}: {listed(losses.flaky)}"
+            )
     for name, reason in comparison.refused.items():
         yield f"{name} is not compared: {reason}"
 

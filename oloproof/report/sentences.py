@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from oloproof.core.rules import RuleKind, State
+from oloproof.core.metrics import Metric, MetricKind
+from oloproof.core.rules import Rule, RuleKind, State
 from oloproof.core.runs import SYSTEM, CallCounts, ErrorGroup, Run, RunStatus, Spend
 from oloproof.core.values import count
 from oloproof.policy.assessment import Assessment
 from oloproof.policy.decision import Action, Ruling
 from oloproof.policy.leniency import Confusion, tightened
-from oloproof.policy.measurement import Measurement, Query
+from oloproof.policy.measurement import Measurement
 from oloproof.policy.rules import counted
 from oloproof.report import figures
 from oloproof.report.screen import clipped, one_line
-from oloproof.stats.rates import CLOPPER_PEARSON
 
 WHY_EXCLUDED = (
     "A case is excluded by a `where` (in which a CSV cell is text), or if its `expected` lacks the "
@@ -53,15 +53,25 @@ def why(assessment: Assessment, ruling: Ruling) -> str:
             "the baseline's by input and `expected`, and at least half must be. Build the baseline "
             "on today's dataset, as `--baseline git:REF` does."
         )
+    elif "no_observations" in ruling.reasons and rule.corrected and found.observed:
+        words.append(
+            "It is corrected by people's labels, and none is of this run's answers. Label a sample "
+            f"with `oloproof review {assessment.run.id} --criterion {rule.metric}`."
+        )
+    elif "no_observations" in ruling.reasons and found.observed:
+        words.append(f"{rule.metric} is undefined, because no case was of its class or given it.")
     elif "no_observations" in ruling.reasons:
         words.append(f"Nothing was measured: {found.missing} missing, {found.excluded} excluded.")
-        words += [WHY_EXCLUDED] * (not found.missing)
+        if not found.missing:
+            words.append(WHY_EXCLUDED)
     elif "missingness_exceeds_policy" in ruling.reasons:
         words.append(_on_missing(found))
+    elif rule.kind.counts:
+        words.append(on_count(assessment, ruling))
+    elif rule.kind.is_observed:
+        words.append(on_own_figure(assessment, ruling))
     else:
-        words.append(
-            on_count(assessment, ruling) if rule.kind.counts else _on_interval(assessment, ruling)
-        )
+        words.append(_on_interval(assessment, ruling))
     if ruling.state == State.MANUAL_REVIEW:
         words.append("The policy asks a person to review it.")
     if ruling.action == Action.WARN:
@@ -75,7 +85,10 @@ def on_count(assessment: Assessment, ruling: Ruling) -> str:
     comparison, is_gain = assessment.comparison, ruling.rule.direction == "max"
     verb, might = "failed", "could have"
     if noun == "losses" and comparison is not None:
-        if assessment.run.replicates > 1 or comparison.baseline.replicates > 1:
+        if assessment.metric(ruling.rule.metric).kind != MetricKind.RATE:
+            by = f" by more than {ruling.rule.tolerance:g}" if ruling.rule.tolerance else ""
+            verb = f"scored worse{by}"
+        elif assessment.run.replicates > 1 or comparison.baseline.replicates > 1:
             verb = f"{'was' if certain == 1 else 'were'} {'gained' if is_gain else 'lost'}"
             might = "could have been"
         elif is_gain:
@@ -83,7 +96,39 @@ def on_count(assessment: Assessment, ruling: Ruling) -> str:
         else:
             verb = "passed in the baseline and failed now"
     more = f", and {count(possible, 'missing case')} {might}" if possible else ""
-    return f"{count(certain, 'case')} {verb}{more}; the limit is {limit}."
+    words = f"{count(certain, 'case')} {verb}{more}; the limit is {limit}."
+    return " ".join([words, *_on_confirmation(assessment, ruling)])
+
+
+def _on_confirmation(assessment: Assessment, ruling: Ruling) -> Iterator[str]:
+    rule, comparison = ruling.rule, assessment.comparison
+    losses = comparison.paired.losses.get(rule.id) if comparison and rule.confirm else None
+    if losses is None or not losses.lost or ruling.state == State.PASS:
+        return
+    if losses.unsampled:
+        yield "They were not sampled again, which takes `run --baseline` and a live system."
+        return
+    yield f"{count(rule.confirm, 'more sample')} confirmed: {listed(losses.lost)}."
+    if not assessment.run.samples.baseline_chunks:
+        yield "Only the candidate could be sampled. `--baseline git:REF` samples both sides."
+
+
+def on_own_figure(assessment: Assessment, ruling: Ruling) -> str:
+    """What a rule on this dataset's own figure found, and its limit."""
+    rule, found = ruling.rule, ruling.measurement
+    metric, estimate = assessment.metric(rule.metric), found.interval.estimate
+    if rule.kind.compares:
+        words = f"{rule.metric} changed by {figures.growth(estimate)}"
+        aim = f"at most {figures.growth(rule.max_increase)}"
+    else:
+        words, aim = f"{rule.metric} is {figures.value(metric, estimate)} here", _aim(metric, rule)
+    missing = f", with {count(found.missing, 'missing case')} left out" if found.missing else ""
+    return f"{words}{missing}; it must be {aim}."
+
+
+def _aim(metric: Metric, rule: Rule) -> str:
+    limits = (("at least", rule.min), ("at most", rule.max))
+    return " and ".join(f"{w} {figures.threshold(metric, n)}" for w, n in limits if n is not None)
 
 
 def _on_missing(found: Measurement) -> str:
@@ -96,6 +141,13 @@ def _on_missing(found: Measurement) -> str:
 
 def _on_leniency(assessment: Assessment, ruling: Ruling, judge: Confusion) -> str:
     rule, metric = tightened(ruling.rule, judge), assessment.metric(ruling.rule.metric)
+    if metric.kind == MetricKind.PREFERENCE:
+        return (
+            f"Of the {count(judge.people_passed, 'pair')} in which people preferred one answer, "
+            f"the judge agreed on {judge.true_positives} and chose the other on "
+            f"{judge.false_positives}. Allowing for that, the margin is {rule.margin:.3g}. Improve "
+            "its rubric, or use a stronger model."
+        )
     if judge.separation == 0:
         effect = "So it does not tell good answers from bad ones."
     elif rule.kind.compares:
@@ -122,7 +174,7 @@ def _judge_behind(assessment: Assessment, name: str) -> str:
 def _on_interval(assessment: Assessment, ruling: Ruling) -> str:
     rule, found = ruling.rule, ruling.measurement
     metric = assessment.metric(rule.metric)
-    subject = rule.metric + f" where {rule.where}" * bool(rule.where)
+    subject = f"{rule.metric} where {rule.where}" if rule.where else rule.metric
     if rule.kind.compares:
         subject = f"The change in {subject} is {figures.difference(metric, found.interval)}"
         margin = figures.threshold(metric, rule.margin, difference=True)
@@ -133,14 +185,14 @@ def _on_interval(assessment: Assessment, ruling: Ruling) -> str:
         }[rule.kind]
     else:
         estimate = figures.value(metric, found.interval.estimate)
+        if rule.corrected:
+            subject = f"Corrected by {count(found.labelled, 'label')}, {subject}"
         subject = f"{subject} is {estimate} {figures.bounds(metric, found.interval)}"
-        limits = (("at least", rule.min), ("at most", rule.max))
-        aim = " and ".join(
-            f"{word} {figures.threshold(metric, n)}" for word, n in limits if n is not None
-        )
+        aim = _aim(metric, rule)
     if ruling.statistical_state != State.INSUFFICIENT_EVIDENCE:
-        return f"{subject}, so it is {'not ' * (ruling.statistical_state == State.FAIL)}{aim}."
-    missing = f", with {found.missing} missing" * bool(found.missing)
+        verb = "is not" if ruling.statistical_state == State.FAIL else "is"
+        return f"{subject}, so it {verb} {aim}."
+    missing = f", with {found.missing} missing" if found.missing else ""
     return (
         f"{subject}. From {count(found.observed, 'case')}{missing}, that cannot show whether "
         f"it is {aim}."
@@ -162,7 +214,7 @@ def next_step(assessment: Assessment) -> str:
             steps.append(f"`oloproof inspect {name} --failures` shows what went wrong.")
         if any(
             r.state == r.statistical_state == State.INSUFFICIENT_EVIDENCE
-            and not r.measurement.missing
+            and not (r.measurement.missing or r.rule.corrected)
             and not _NO_MATTER_OF_SIZE.intersection(r.reasons)
             for r in own
         ):
@@ -227,28 +279,6 @@ def spend_lines(run: Run) -> Iterator[str]:
             yield f"{label}: {figures.usage(sum(spends.values(), Spend()))}"
         if len(used) > 1 and spends is run.spent:
             yield from (f"  {step.strip('()')}: {text}" for step, text in used.items())
-
-
-def method_notes(assessment: Assessment) -> Iterator[str]:
-    """What a reader must know to read the metrics rightly."""
-    run = assessment.run
-    measured = {m.name: assessment.measured.queries[Query(m.name)] for m in run.metrics}
-    if run.replicates > 1:
-        yield f"Each case ran {run.replicates} times, and its replicates count as one unit."
-    for name, found in measured.items():
-        if (
-            found.units < found.observed + found.missing
-            and found.interval.method != CLOPPER_PEARSON
-        ):
-            yield (
-                f"{name}: its interval rests on {count(found.units, 'independent group')} of cases."
-            )
-        if found.flaky:
-            named = listed(found.flaky_examples, found.flaky)
-            yield f"{name}: {count(found.flaky, 'flaky case')}, whose replicates disagree: {named}"
-    cached = run.saved.get(SYSTEM, Spend()).targets
-    if cached and any(metric.source == "latency_ms" for metric in run.metrics):
-        yield f"The latency of {count(cached, 'cached case')} is the original measurement."
 
 
 def listed(ids: Sequence[str], total: int | None = None, most: int = 10) -> str:

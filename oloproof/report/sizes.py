@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from oloproof.core.metrics import MetricKind
 from oloproof.core.rules import State
-from oloproof.core.runs import MetricKind
 from oloproof.plan.estimate import Estimate
 from oloproof.policy.assessment import Assessment
 from oloproof.policy.needs import Need
@@ -16,7 +16,11 @@ from oloproof.stats.sizing import MOST_CASES
 
 Priced = Sequence[tuple[Sizing, Estimate | None]]
 
-_FIGURES = {MetricKind.RATE: "rate", MetricKind.MEAN: "mean", MetricKind.QUANTILE: "spread"}
+_FIGURES: dict[str, str] = {
+    MetricKind.RATE: "rate",
+    MetricKind.MEAN: "mean",
+    MetricKind.QUANTILE: "spread",
+}
 
 
 def show_sizes(screen: Screen, assessment: Assessment, sizings: Priced) -> None:
@@ -31,7 +35,7 @@ def show_sizes(screen: Screen, assessment: Assessment, sizings: Priced) -> None:
         figure = (
             "difference"
             if rule.kind.compares
-            else _FIGURES[MetricKind(assessment.metric(rule.metric).kind)]
+            else _FIGURES.get(assessment.metric(rule.metric).kind, "figure")
         )
         failing = " as FAIL" if sizing.outcome == State.FAIL else ""
         screen.line(
@@ -146,6 +150,11 @@ def _need_words(need: Need) -> str:
     if rule.kind.counts:
         verb = "be lost" if rule.kind.compares else "fail"
         return f"allows {rule.max_lost or rule.max_failures} of {units} cases to {verb}"
+    if rule.kind.is_observed:
+        return f"is decided on these {units} cases alone, however many there are"
+    if need.fewest_units is None:
+        rests_on = "people's labels" if rule.corrected else "how many are of each class"
+        return f"has {units} cases; whether those are enough depends on {rests_on}"
     return f"can pass with {units} cases; {best} needs {need.fewest_units}"
 
 

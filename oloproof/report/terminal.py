@@ -7,9 +7,12 @@ from oloproof.core.runs import Run
 from oloproof.core.values import count
 from oloproof.policy.assessment import Assessment, Comparison
 from oloproof.report import borrowing, figures, rows, sentences
+from oloproof.report.confusion import confusion_grids
+from oloproof.report.method_notes import method_notes
 from oloproof.report.screen import STYLES, Screen, one_line
 
 _MOST_ERRORS = 8
+_MOST_CLASSES = 6
 
 
 def show_run(screen: Screen, assessment: Assessment, *, every_rule: bool = False) -> None:
@@ -27,9 +30,12 @@ def show_evidence(screen: Screen, assessment: Assessment) -> None:
         screen.table(*grid)
     if run.slices and run.metrics:
         screen.line(rows.slice_note(assessment), "dim")
-    if run.metrics:
+    for title, grid in confusion_grids(assessment, _MOST_CLASSES):
+        screen.line(f"{title}:")
+        screen.table(*grid)
+    if assessment.measured.queries:
         screen.table(*rows.metrics_grid(assessment))
-    for note in sentences.method_notes(assessment):
+    for note in method_notes(assessment):
         screen.line(note)
     _show_accounts(screen, run)
 

@@ -54,21 +54,22 @@ def show_standing(screen: Screen, standing: Standing, earlier: Sequence[Checked]
     show_validation(screen, standing.criterion, found)
     if not standing.needed:
         screen.line("It uses no model, so no rule waits for this.", indent=2)
-    _show_agreement(screen, found.labelled, standing.tolerance)
+    _show_agreement(screen, found.labelled, standing)
     if earlier:
         agreeing = sum(row.agrees for row in earlier)
         screen.line(
             f"On labels from before it was edited, it agrees on {agreeing} of {len(earlier)}. "
             "That is for tuning, and does not validate."
         )
-        _show_agreement(screen, earlier, standing.tolerance)
+        _show_agreement(screen, earlier, standing)
     if standing.needed and not found.validated:
         screen.line(
             f"Next: `oloproof review latest --criterion {standing.criterion}` labels a sample."
         )
 
 
-def _show_agreement(screen: Screen, rows: Sequence[Checked], tolerance: float) -> None:
+def _show_agreement(screen: Screen, rows: Sequence[Checked], standing: Standing) -> None:
+    tolerance, word = standing.tolerance, _side if standing.type == "pairwise_judge" else _word
     if table := confusion(rows):
         cells = [
             [f"judge: {_word(j)}", *(str(table[j, p]) for p in (True, False))]
@@ -79,15 +80,15 @@ def _show_agreement(screen: Screen, rows: Sequence[Checked], tolerance: float) -
         screen.line(f"A score agrees when it is within {tolerance:g} of a person's.", indent=2)
     if (constant := constant_rival(rows, tolerance)) is not None:
         screen.line(
-            f"Warning: always saying {_word(constant)} would have agreed as often. "
+            f"Warning: always saying {word(constant)} would have agreed as often. "
             "Label a run that has more of the other answers.",
             "yellow",
         )
     wrong = [row for row in rows if not row.agrees]
     for row, people, _ in wrong[:_MOST_DISAGREEMENTS]:
-        judge = "" if row.judge is None else f"judge {_word(row.judge)}, "
+        judge = "" if row.judge is None else f"judge {word(row.judge)}, "
         screen.line(
-            f"{one_line(row.case)}: {judge}people {' and '.join(map(_word, people))}", indent=2
+            f"{one_line(row.case)}: {judge}people {' and '.join(map(word, people))}", indent=2
         )
     if len(wrong) > _MOST_DISAGREEMENTS:
         screen.line(f"and {len(wrong) - _MOST_DISAGREEMENTS} more; --json has all", indent=2)
@@ -192,6 +193,10 @@ def standing_document(standing: Standing) -> dict[str, Any]:
 
 def shape_document(shape: Shape) -> dict[str, Any]:
     return {k: v._asdict() if isinstance(v, Quartiles) else v for k, v in shape._asdict().items()}
+
+
+def _side(preference: bool | float) -> str:
+    return "A" if preference > 0 else "B" if preference < 0 else "tie"
 
 
 def _word(verdict: bool | float) -> str:

@@ -8,7 +8,7 @@ from oloproof.live.tally import Arm
 from oloproof.live.verdicts import quality_interval
 from oloproof.serve import floopy
 from oloproof.serve.registry import Live, Registry
-from oloproof.stats.betting import mean_of
+from oloproof.stats.interval import mean_of
 
 Document = dict[str, Any]
 _AS_STORED = ("id", "type", "status", "name", "description", "traffic_pct")

@@ -1,15 +1,12 @@
 """Bounds on the mean of values that lie in a known range, by betting against each candidate."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
-from oloproof.stats.interval import Interval, tail
+from oloproof.stats.interval import Interval, Weights, largest_refuted, mean_of, tail
 
 BOUNDED_MEAN = "bounded_mean_betting@1"
 BOUNDED_DIFFERENCE = "bounded_paired_difference@1"
-
-Weights = Mapping[float, float]
-"""How many times each value was seen."""
 
 _STAKES = [j / 21 for j in range(1, 21)]
 
@@ -28,34 +25,17 @@ def log_wealth(
     )
 
 
-def chance_mean_at_most(mean: float, values: Weights, low: float, high: float) -> float:
-    """A one-sided p-value."""
-    return math.exp(-max(0, log_wealth(values, low, high)((mean - low) / (high - low))))
-
-
 def lower_mean(
     values: Weights, low: float, high: float, confidence: float, stakes: Sequence[float] = _STAKES
 ) -> float:
     if not values:
         return low
     wealth, enough = log_wealth(values, low, high, stakes), -math.log(tail(confidence))
-    refuted, standing = 0.0, 1.0
-    for _ in range(36):
-        mean = (refuted + standing) / 2
-        if wealth(mean) >= enough:
-            refuted = mean
-        else:
-            standing = mean
-    return low + refuted * (high - low)
+    return low + largest_refuted(lambda share: wealth(share) >= enough, 0, 1) * (high - low)
 
 
 def upper_mean(values: Weights, low: float, high: float, confidence: float) -> float:
     return -lower_mean({-value: n for value, n in values.items()}, -high, -low, confidence)
-
-
-def mean_of(values: Weights) -> float | None:
-    total = sum(values.values())
-    return math.fsum(value * n for value, n in values.items()) / total if total else None
 
 
 def mean_interval(

@@ -1,6 +1,6 @@
 """The difference between two pass rates on the same cases."""
 
-from oloproof.stats.interval import Interval, tail
+from oloproof.stats.interval import Interval, largest_refuted, tail
 
 DIRICHLET = "dirichlet_paired_difference@1"
 
@@ -24,14 +24,8 @@ def chance_at_most(difference: float, gained: int, lost: int, tied: int) -> floa
 
 
 def lower_difference(gained: int, lost: int, tied: int, confidence: float) -> float:
-    low, high = -1.0, 1.0
-    for _ in range(40):
-        middle = (low + high) / 2
-        if chance_at_most(middle, gained, lost, tied) <= tail(confidence):
-            low = middle
-        else:
-            high = middle
-    return low
+    level = tail(confidence)
+    return largest_refuted(lambda d: chance_at_most(d, gained, lost, tied) <= level, -1, 1)
 
 
 def paired_interval(gained: int, lost: int, tied: int, missing: int, confidence: float) -> Interval:

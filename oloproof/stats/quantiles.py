@@ -9,6 +9,10 @@ from oloproof.stats.interval import Interval, tail
 ORDER_STATISTIC = "order_statistic_quantile@1"
 
 
+def sample_quantile(ordered: Sequence[float], quantile: float) -> float:
+    return ordered[max(1, math.ceil(round(quantile * len(ordered), 9))) - 1]
+
+
 def quantile_interval(
     ordered: Sequence[float], quantile: float, missing: int, confidence: float
 ) -> Interval:
@@ -23,5 +27,5 @@ def quantile_interval(
     def at(rank: int) -> float | None:
         return ordered[rank - 1] if 1 <= rank <= len(ordered) else None
 
-    estimate = at(max(1, math.ceil(round(quantile * len(ordered), 9))))
+    estimate = sample_quantile(ordered, quantile) if ordered else None
     return Interval(estimate, at(lower - missing), at(upper), ORDER_STATISTIC)

@@ -8,7 +8,7 @@ CLOPPER_PEARSON = "clopper_pearson_missing_bounded@1"
 WILSON = "wilson_provisional@1"
 
 
-def lower_bound(passes: int, total: int, confidence: float) -> float:
+def lower_bound(passes: float, total: float, confidence: float) -> float:
     if passes == 0:
         return 0.0
     from scipy.special import betaincinv

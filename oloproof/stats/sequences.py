@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from oloproof.stats.betting import Weights, log_wealth, lower_mean, mean_of
-from oloproof.stats.interval import Interval, tail
+from oloproof.stats.betting import log_wealth, lower_mean
+from oloproof.stats.interval import Interval, Weights, mean_of, tail
 
 PAIRED_SEQUENCE = "paired_betting_sequence@1"
 TWO_ARM_SEQUENCE = "two_arm_betting_sequence@1"

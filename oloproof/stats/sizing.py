@@ -9,7 +9,6 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from oloproof.stats.betting import Weights, lower_mean, mean_of
 from oloproof.stats.interval import tail
 from oloproof.stats.paired import chance_at_most
 
@@ -90,20 +89,16 @@ def paired_size(
     return Size(headline, powered)
 
 
-def mean_size(
-    values: Weights, low: float, high: float, threshold: float, confidence: float, power: float
+def approximate_size(
+    lower_at: Callable[[int], float], deviation: float, threshold: float, have: int, power: float
 ) -> Size:
-    """Scales the weight of each observed value, so it is approximate."""
+    """`lower_at` gives the lower bound, had what was observed been repeated to that many cases.
+
+    `deviation` is the estimate's standard deviation for one case.
+    """
     from statistics import NormalDist
 
-    have, mean = round(sum(values.values())), mean_of(values) or 0
-    deviation = math.sqrt(sum(n * (value - mean) ** 2 for value, n in values.items()) / have)
-
-    @cache
-    def bound(total: int) -> float:
-        return lower_mean({v: n * total / have for v, n in values.items()}, low, high, confidence)
-
-    bad_luck = NormalDist().inv_cdf(power) * deviation
+    bound, bad_luck = cache(lower_at), NormalDist().inv_cdf(power) * deviation
     return Size(
         _first(lambda n: bound(n) > threshold, have, 0),
         _first(lambda n: bound(n) - bad_luck / math.sqrt(n) > threshold, have, 0),

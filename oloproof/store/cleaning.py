@@ -33,9 +33,13 @@ def clean(
             known.update(experiment.runs.values(), [experiment.baseline])
     known.update(filter(None, (evidence.runs.load(each).baseline for each in newest)))
     kept = [evidence.runs.load(each) for each in ids if each in known]
-    chunks = {digest for run in kept for digest in run.chunks}
+    chunks = {
+        digest
+        for run in kept
+        for digest in (*run.chunks, *run.samples.chunks, *run.samples.baseline_chunks)
+    }
     evidence.next_generation()
-    blocks = {digest for run in kept for digest in run.blocks}
+    blocks = {digest for run in kept for digest in (*run.blocks, *run.samples.blocks)}
     with database.transaction() as connection:
         connection.execute("CREATE TEMP TABLE needed (id INTEGER PRIMARY KEY)")
         connection.executemany(

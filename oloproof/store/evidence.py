@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from oloproof.core.canonical import compact, digest_bytes
-from oloproof.core.records import Case, Cell, Chunk, Parts
+from oloproof.core.records import Case, Cell, Chunk, Parts, Payload
 from oloproof.store.calls import Calls
 from oloproof.store.comparisons import Comparisons
 from oloproof.store.database import Database, token
@@ -60,6 +60,9 @@ class Evidence:
             {name: list(map(Cell._make, cells)) for name, cells in judgments.items()},
             *of_calls,
         )
+
+    def payload(self, result_id: int) -> Payload:
+        return self.results.payload(result_id)
 
     def add_identity(self, parts: Parts) -> str:
         return self._add("identities", compact(dict(sorted(parts.items()))))

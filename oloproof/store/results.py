@@ -209,6 +209,13 @@ class Results:
             results.sort(reverse=True)
         return found
 
+    def get(self, result_id: int) -> Result:
+        """One that has been committed."""
+        rows = self._database.query(f"SELECT {_COLUMNS} FROM results WHERE id = ?", result_id)
+        if not rows:
+            raise self._database.damaged("a result is lost")
+        return self._result(*rows[0])
+
     def payload(self, result_id: int) -> Payload:
         if result_id == self._newest[0]:  # A check asks for it the moment that it is added.
             return self._newest[1]

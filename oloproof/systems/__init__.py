@@ -2,6 +2,7 @@
 
 from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
+from oloproof.systems.answers import AnswersSystem
 from oloproof.systems.base import System
 from oloproof.systems.chat import ChatSystem
 from oloproof.systems.command import CommandSystem
@@ -13,6 +14,7 @@ KINDS: dict[str, type[System]] = {
     "command": CommandSystem,
     "http": HttpSystem,
     "chat": ChatSystem,
+    "answers": AnswersSystem,
 }
 
 

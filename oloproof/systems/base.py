@@ -41,6 +41,11 @@ class System(Action, ABC):
     remote = False
     """Its answers come from a service whose code oloproof cannot see."""
 
+    is_live = True
+    """It makes its answers now, and so can be asked for more of them."""
+
+    recorded_replicates = 1
+
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
         self.name = self.options.name

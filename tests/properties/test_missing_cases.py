@@ -4,11 +4,11 @@ import random
 
 import pytest
 
+from oloproof.core.metrics import Metric
 from oloproof.core.records import Case
 from oloproof.core.rules import Policy, Rule, RuleKind, State
-from oloproof.core.runs import Metric
 from oloproof.policy.decision import rule_on
-from oloproof.policy.pairing import PairTally
+from oloproof.policy.pair_tally import PairTally
 from oloproof.policy.tally import Tally
 from oloproof.stats.paired import DIRICHLET
 

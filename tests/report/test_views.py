@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from oloproof.core.runs import Metric
+from oloproof.core.metrics import Metric
 from oloproof.report import figures
 from oloproof.stats.interval import Interval
 

@@ -7,8 +7,8 @@ import pytest
 from scipy.special import gammaln, xlogy
 from scipy.stats import binom
 
+from oloproof.core.metrics import Metric
 from oloproof.core.records import Case
-from oloproof.core.runs import Metric
 from oloproof.policy.tally import Tally
 from oloproof.stats.paired import lower_difference
 from oloproof.stats.rates import lower_bound

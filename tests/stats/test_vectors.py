@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from oloproof.core.metrics import Metric
 from oloproof.core.records import Case
-from oloproof.core.runs import Metric
-from oloproof.policy.pairing import PairTally
+from oloproof.policy.pair_tally import PairTally
 from oloproof.policy.tally import Tally
 from oloproof.stats import sizing
 from oloproof.stats.betting import BOUNDED_DIFFERENCE

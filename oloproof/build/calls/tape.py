@@ -184,8 +184,8 @@ class Tape:
             self.outages.clear()
             self.skipped_ms, self.outran_deadline, self.met_expired_id = 0, False, False
 
-    def reject(self, position: int) -> None:
-        rejected = (e for e in self._entries[position:] if e.request.by_user)
+    def reject(self, position: int, by_user: bool = True) -> None:
+        rejected = (e for e in self._entries[position:] if e.request.by_user == by_user)
         self.terms.book.store.retire(entry.id for entry in rejected if entry.id)
 
     def close(self) -> None:

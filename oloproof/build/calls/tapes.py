@@ -62,8 +62,8 @@ class LazyTape:
     def rewind(self, position: int) -> None:
         self.tape.rewind(position)
 
-    def reject(self, position: int) -> None:
-        self.tape.reject(position)
+    def reject(self, position: int, by_user: bool = True) -> None:
+        self.tape.reject(position, by_user)
 
 
 class TargetTape(Tape):

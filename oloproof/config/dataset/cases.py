@@ -28,6 +28,11 @@ _READERS = {
 }
 
 
+def rows_in(file: Source) -> Rows:
+    """The rows of one file, in whichever format its name gives."""
+    return _READERS.get(file.suffix, jsonl_rows)(file)
+
+
 class _BadRow(Exception):
     """A message and a hint, to which the reader adds the line."""
 
@@ -91,7 +96,7 @@ class CaseReader:
         unused: dict[str, None] = {}
         for start, file in self._source.files():
             line, self._found, self.unused, self._spellings = 0, set(), {}, {}
-            for line, row in _READERS.get(file.suffix, jsonl_rows)(file):
+            for line, row in rows_in(file):
                 yield start + line, row
             if self._source.paths[1:] and not line:  # An export that failed must not pass unseen.
                 raise file.error(1, "this file has no cases", "Fill it, or leave it out.")

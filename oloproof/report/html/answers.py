@@ -7,7 +7,7 @@ from oloproof.core.conversation import Conversation
 from oloproof.core.details import CaseDetail, SideBySide, Stored, went_wrong
 from oloproof.core.records import Status
 from oloproof.core.values import as_text
-from oloproof.report.case_words import both_ends, offences, verdict_word
+from oloproof.report.case_words import both_ends, dimensions_in, offences, reason_of, verdict_word
 from oloproof.report.screen import printable
 
 MOST_CHARACTERS = 25_000_000
@@ -39,7 +39,7 @@ def cases_data(
 def _answer(detail: CaseDetail | None, regressed: bool) -> Mapping[str, Any] | None:
     if detail is None:
         return None
-    cell, payload = detail.execution
+    cell, payload, _ = detail.execution
     conversation, marked = Conversation.among(payload.artifacts), offences(detail)
     answer = {
         "text": _text(payload.output) if cell.status == Status.OK else "",
@@ -62,8 +62,8 @@ def _answer(detail: CaseDetail | None, regressed: bool) -> Mapping[str, Any] | N
 
 def _verdict(name: str, stored: Stored) -> list[str]:
     """A badge holds one word, so a judge's several scores go with its reason."""
-    word, note = verdict_word(stored), _text(stored.payload.note)
-    if stored.payload.artifacts and stored.cell.value is not None:
+    word, note = verdict_word(stored), _text(reason_of(stored))
+    if dimensions_in(stored) and stored.cell.value is not None:
         return [name, f"{stored.cell.value:.0f}", f"{word}. {note}"]
     return [name, word, note]
 

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from oloproof.core.metrics import Metric, MetricKind
 from oloproof.core.rules import RuleKind, State
-from oloproof.core.runs import Metric, MetricKind, Run
+from oloproof.core.runs import Run
 from oloproof.core.values import count
 from oloproof.experiments.ranking import Ranking
 from oloproof.policy.assessment import Assessment
@@ -11,10 +12,13 @@ from oloproof.policy.decision import Ruling
 from oloproof.policy.measurement import Query
 from oloproof.report import borrowing, figures, rows, sentences
 from oloproof.report import ranking as ranked
+from oloproof.report.confusion import confusion_grids
+from oloproof.report.method_notes import method_notes
 from oloproof.stats.interval import Interval
 
 Data = dict[str, Any]
 
+_MOST_CLASSES = 20
 _TONES = {"ALLOW": "good", "PASS": "good", "BLOCK": "bad", "FAIL": "bad"}
 
 
@@ -29,7 +33,7 @@ def of_assessment(assessment: Assessment) -> Data:
         rulings = tuple(ruling for ruling in rulings if not ruling.rule.kind.compares)
     bars = [_rule_bar(assessment, ruling) for ruling in rulings]
     ruled = {Query(ruling.rule.metric, ruling.rule.where) for ruling in rulings}
-    notes = [*sentences.method_notes(assessment), *run.warnings]
+    notes = [*method_notes(assessment), *run.warnings]
     if comparison is None:
         unruled = {q: found for q, found in assessment.measured.queries.items() if q not in ruled}
         bars += [
@@ -62,6 +66,7 @@ def of_assessment(assessment: Assessment) -> Data:
         before = Assessment(comparison.baseline, comparison.measured, comparison.confidence)
         tables.append(_table("Baseline's metrics", rows.metrics_grid(before)))
         reasons += rows.changes_lines(comparison)
+    tables += [_table(*each) for each in confusion_grids(assessment, _MOST_CLASSES)]
     tables += [_table(f"By {grid.headers[0]}", grid) for grid in rows.slice_grids(assessment)]
     against = [f"{run.id} against {rows.baseline_name(comparison)}"] if comparison else []
     return _about(run, comparison.id if comparison else run.id, *against) | {
@@ -111,7 +116,9 @@ def _table(title: str, grid: rows.Grid) -> Data:
 def _rule_bar(assessment: Assessment, ruling: Ruling) -> Data:
     rule, interval = ruling.rule, ruling.measurement.interval
     metric, label = assessment.metric(rule.metric), f"{rule.id} ({rule.metric})"
-    if rule.kind.compares:
+    if rule.kind == RuleKind.OBSERVED_CHANGE:
+        bar = _growth_bar(label, interval, rule.max_increase)
+    elif rule.kind.compares:
         worse = -rule.margin if rule.direction == "min" else rule.margin
         margins = (
             [-rule.margin, rule.margin]
@@ -125,7 +132,16 @@ def _rule_bar(assessment: Assessment, ruling: Ruling) -> Data:
             for word, n in (("min", rule.min), ("max", rule.max))
             if n is not None
         ]
+        if (
+            rule.kind == RuleKind.OBSERVED_THRESHOLD
+        ):  # Its bar spans only what missing cases could do.
+            ends = (ruling.measurement.if_low.estimate, ruling.measurement.if_high.estimate)
+            interval = interval._replace(
+                lower=ends[0], upper=ends[1] if metric.high else interval.estimate
+            )
         bar = _level_bar(label, metric, interval, limits)
+        if rule.kind == RuleKind.OBSERVED_THRESHOLD:
+            bar["text"] = sentences.on_own_figure(assessment, ruling)
     if rule.kind.counts:
         bar["text"] += f" · {sentences.on_count(assessment, ruling)}"
     return bar | {"state": ruling.state, "tone": _TONES.get(ruling.state, "unsure")}
@@ -148,6 +164,16 @@ def _level_bar(
     top = 1.25 * max(filter(None, seen), default=1) if metric.high is None else metric.high
     text = f"{figures.value(metric, interval.estimate)} {figures.bounds(metric, interval)}".strip()
     return _bar(label, text, interval, (metric.low, top), marks)
+
+
+def _growth_bar(label: str, interval: Interval, limit: float) -> Data:
+    reach = 1.15 * max(limit, min(abs(interval.estimate or 0), 10), 0.01)
+    estimate, lower, upper = (
+        None if n is None else max(-reach, min(n, reach)) for n in interval[:3]
+    )
+    marks = [("0", 0), (f"max {figures.growth(limit)}", limit)] if limit else [("no change", 0.0)]
+    shown = Interval(estimate, lower, upper, interval.method)
+    return _bar(label, figures.growth(interval.estimate), shown, (-reach, reach), marks)
 
 
 def _change_bar(

@@ -29,8 +29,8 @@ class Tape(Protocol):
     def rewind(self, position: int) -> None:
         """Forget the calls from here on, since their attempt is being repeated."""
 
-    def reject(self, position: int) -> None:
-        """Never replay the simulated user's calls from here on, whose replies were unusable."""
+    def reject(self, position: int, by_user: bool = True) -> None:
+        """Never replay the simulated user's, or else the judge's, unusable calls from here on."""
 
 
 CURRENT_TAPE: ContextVar[Tape] = ContextVar("tape")
@@ -61,5 +61,5 @@ class Unrecorded:
     def rewind(self, position: int) -> None:
         pass
 
-    def reject(self, position: int) -> None:
+    def reject(self, position: int, by_user: bool = True) -> None:
         pass
