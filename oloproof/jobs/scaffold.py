@@ -18,6 +18,7 @@ from oloproof.store.folder import Folder
 STARTER = "starter"
 NO_SOURCE = "REPLACE_WITH_THE_GIT_URL_OF_OLOPROOF"
 _EXAMPLES = DATA / "examples"
+_WITH_THE_STAND_IN = ("agent", "classifier", "rag")
 
 
 def examples() -> dict[str, str]:
@@ -38,6 +39,8 @@ def example_files(name: str, folder: Path) -> dict[Path, bytes]:
         if path.is_file()
         and not any(p.startswith((".", "__py")) for p in path.relative_to(source).parts)
     }
+    if name in _WITH_THE_STAND_IN:
+        files[folder / "server.py"] = (_EXAMPLES / "stand_in" / "server.py").read_bytes()
     if (readme := folder / "README.md").exists():
         files.pop(readme, None)
     return files

@@ -54,7 +54,10 @@ def test_the_readme_and_its_transcripts(empty):
         assert shown in said
 
 
-@pytest.mark.parametrize("name", ["experiment", "gsm8k", "http", "llm-judge", "support_bot"])
+@pytest.mark.parametrize(
+    "name",
+    ["agent", "classifier", "experiment", "gsm8k", "http", "llm-judge", "rag", "support_bot"],
+)
 def test_an_example(empty, name):
     """test_examples.py and test_tutorial.py follow the two that need more than a shell."""
     empty("init", "--example", name, code=0)
