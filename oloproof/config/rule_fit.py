@@ -8,16 +8,15 @@ _IN_THE_METRICS_UNIT = ("min", "max", "observed_min", "observed_max", "margin", 
 
 
 def check_fit(section: Section, rule: Rule, metric: Metric) -> None:
-    if misfit := _misfit(rule, metric):
-        key, message, hint = misfit
-        raise section.error(key, message, hint)
+    if found := misfit(rule, metric):
+        raise section.error(*found)
     _check_direction(section, rule, metric)
     for key in _IN_THE_METRICS_UNIT:
         if key in section:
             _check_limit(section, key, metric)
 
 
-def _misfit(rule: Rule, metric: Metric) -> tuple[str, str, str] | None:
+def misfit(rule: Rule, metric: Metric) -> tuple[str, str, str] | None:
     """The key at fault, a message and a hint."""
     is_a, is_rate = f"'{metric.name}' is a {metric.kind} metric", metric.kind == MetricKind.RATE
     if rule.kind == RuleKind.OBSERVED_CHANGE:

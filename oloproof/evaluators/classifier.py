@@ -44,7 +44,7 @@ class Classifier(FieldCheck):
         """A label that is a list or an object is a mistake, and must not drop out unseen."""
         if true_label(case, self._expected_field) is not None:
             return True
-        return isinstance(self.expected(case), list | dict)
+        return isinstance(case.expected, list) or isinstance(self.expected(case), list | dict)
 
     def check(self, answer: Answer) -> Outcome:
         said = self._prediction(answer)

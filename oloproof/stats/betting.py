@@ -30,8 +30,9 @@ def lower_mean(
 ) -> float:
     if not values:
         return low
-    wealth, enough = log_wealth(values, low, high, stakes), -math.log(tail(confidence))
-    return low + largest_refuted(lambda share: wealth(share) >= enough, 0, 1) * (high - low)
+    wealth = log_wealth(values, low, high, stakes)
+    share = largest_refuted(lambda mean: math.exp(-max(0, wealth(mean))), tail(confidence), 0, 1)
+    return low + share * (high - low)
 
 
 def upper_mean(values: Weights, low: float, high: float, confidence: float) -> float:

@@ -1,7 +1,7 @@
 """Bounds on a classifier's precision, recall and F1, and on a change in its F1."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -61,21 +61,23 @@ def f1_gain(pairs: Pairs) -> float | None:
 
 
 def f1_gain_interval(pairs: Pairs, confidence: float) -> Interval:
-    lower, upper = _lower_gain(pairs, confidence), -_lower_gain(_swapped(pairs), confidence)
-    return Interval(f1_gain(pairs), lower, upper, PAIRED_F1)
+    tests = (gain_test(each, confidence) for each in (pairs, _swapped(pairs)))
+    least_gain, least_loss = (largest_refuted(test, tail(confidence), -1, 1) for test in tests)
+    return Interval(f1_gain(pairs), least_gain, -least_loss, PAIRED_F1)
 
 
-def _lower_gain(pairs: Pairs, confidence: float) -> float:
-    """If the old F1 were known, a gain would be refuted by the mean of one score for each case.
+def gain_test(pairs: Pairs, confidence: float) -> Callable[[float], float]:
+    """Gives the p-value of the claim that F1 rose by no more than some gain.
 
+    If the old F1 were known, that would be a test on the mean of one score for each case.
     It is not known, so the gain must be refuted for every old F1 that is plausible.
     """
     _, first, last, _ = f1_interval(_counts(pairs), 1 - (1 - confidence) * _FOR_THE_OLD_F1)
     assert first is not None and last is not None
     edges = [first + (last - first) * n / _PIECES for n in range(_PIECES + 1)]
-    level = tail(confidence) * (1 - 2 * _FOR_THE_OLD_F1)
+    share_left = 1 - 2 * _FOR_THE_OLD_F1
 
-    def is_refuted_in(piece: tuple[float, float], gain: float) -> bool:
+    def p_value(piece: tuple[float, float], gain: float) -> float:
         scores = {
             (truth, old, new): min((new - old) * (2 * truth - f1) for f1 in piece)
             - gain * (truth + new)
@@ -84,9 +86,9 @@ def _lower_gain(pairs: Pairs, confidence: float) -> float:
         seen: Counter[float] = Counter()
         for cell, number in pairs.items():
             seen[scores[cell]] += number
-        return chance_mean_at_most(0, seen, min(scores.values()), max(scores.values())) <= level
+        return chance_mean_at_most(0, seen, min(scores.values()), max(scores.values()))
 
-    return largest_refuted(lambda d: all(is_refuted_in(p, d) for p in pairwise(edges)), -1, 1)
+    return lambda gain: max(p_value(piece, gain) for piece in pairwise(edges)) / share_left
 
 
 def _share(right: float, wrong: float, confidence: float) -> Interval:

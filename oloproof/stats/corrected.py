@@ -51,7 +51,7 @@ def lower_corrected(judged: Share, of_passed: Share, of_failed: Share, level: fl
         needed = np.clip((rate - rest) / divisors, 0, 1)
         return float(weights @ betainc(*wide.beta, needed) @ other_weights)
 
-    return largest_refuted(lambda rate: chance_at_most(rate) <= level, 0, 1)
+    return largest_refuted(chance_at_most, level, 0, 1)
 
 
 def upper_corrected(judged: Share, of_passed: Share, of_failed: Share, level: float) -> float:

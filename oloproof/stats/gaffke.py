@@ -22,8 +22,7 @@ def chance_mean_at_most(mean: float, values: Weights, low: float, high: float) -
 
 
 def lower_mean(values: Weights, low: float, high: float, confidence: float) -> float:
-    p_value, level = _p_value(values, low, high), tail(confidence)
-    return largest_refuted(lambda mean: p_value(mean) <= level, low, high)
+    return largest_refuted(_p_value(values, low, high), tail(confidence), low, high)
 
 
 def mean_interval(values: Weights, low: float, high: float, confidence: float) -> Interval:

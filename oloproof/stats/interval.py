@@ -7,7 +7,8 @@ from typing import NamedTuple
 Weights = Mapping[float, float]
 """How many times each value was seen."""
 
-_HALVINGS = 36
+_PRECISION = 1e-11  # As a share of the range.
+_MOST_INTERPOLATIONS = 40  # As many halvings follow, which are enough by themselves.
 
 
 class Interval(NamedTuple):
@@ -29,12 +30,30 @@ def mean_of(values: Weights) -> float | None:
     return math.fsum(value * n for value, n in values.items()) / total if total else None
 
 
-def largest_refuted(is_refuted: Callable[[float], bool], low: float, high: float) -> float:
-    """A lower bound, by bisection: the data refute every value from `low` up to it."""
-    for _ in range(_HALVINGS):
-        middle = (low + high) / 2
-        if is_refuted(middle):
-            low = middle
+def largest_refuted(
+    p_value: Callable[[float], float], level: float, low: float, high: float
+) -> float:
+    """A lower bound: the largest value whose p-value, which rises with it, is at most `level`.
+
+    On the normal scale a p-value is nearly a straight line, so interpolation finds it in a few
+    steps (the Illinois method). What is returned is always `low`, or a value that was refuted.
+    """
+    from statistics import NormalDist
+
+    score, precision = NormalDist().inv_cdf, (high - low) * _PRECISION
+    below, above, moved_low = -math.inf, math.inf, None
+    for step in range(2 * _MOST_INTERPOLATIONS):
+        if high - low <= precision:
+            break
+        is_smooth = step < _MOST_INTERPOLATIONS and 0 < above - below < math.inf
+        share = min(max(below / (below - above), 1e-4), 1 - 1e-4) if is_smooth else 0.5
+        p = p_value(middle := low + share * (high - low))
+        gap = (
+            score(p) - score(level) if 1e-12 < p < 1 - 1e-12 else math.copysign(math.inf, p - level)
+        )
+        if p <= level:
+            low, below, above = middle, gap, above / 2 if moved_low else above
         else:
-            high = middle
+            high, above, below = middle, gap, below / 2 if moved_low is False else below
+        moved_low = p <= level
     return low

@@ -24,8 +24,7 @@ def chance_at_most(difference: float, gained: int, lost: int, tied: int) -> floa
 
 
 def lower_difference(gained: int, lost: int, tied: int, confidence: float) -> float:
-    level = tail(confidence)
-    return largest_refuted(lambda d: chance_at_most(d, gained, lost, tied) <= level, -1, 1)
+    return largest_refuted(lambda d: chance_at_most(d, gained, lost, tied), tail(confidence), -1, 1)
 
 
 def paired_interval(gained: int, lost: int, tied: int, missing: int, confidence: float) -> Interval:

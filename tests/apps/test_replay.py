@@ -121,3 +121,19 @@ def test_a_streaming_server_is_gated_with_its_calls_replayed(on_main):
     app.edit(*app.breaking_edit)
     app.gate(code=1)
     assert len(app.model.paid()) == 30
+
+
+def test_the_agents_tool_calls_are_checked_with_no_instrumentation(on_main):
+    app = on_main(Agent)
+    order = {"name": "find_order", "arguments": {"order_id": "A101"}}
+    expected = {"right": [order], "another order": [order | {"arguments": {"order_id": "A102"}}]}
+    given = {"question": "Where is order A101?"}
+    app.cases(
+        [{"id": n, "input": given, "expected": {"tool_calls": e}} for n, e in expected.items()]
+    )
+    app.config(evaluators=[{"type": "tool_calls", "criterion": "correct", "match": "exact"}])
+    app.policy({"metric": "correct", "max_failures": 0})
+    app("run", code=1)
+    right, wrong = (each["judgments"]["correct"] for each in app.results().values())
+    assert right["passed"] is True
+    assert "its call to that tool differed in order_id" in wrong["note"]

@@ -110,3 +110,20 @@ def test_the_gateway_example_validates_a_shadow_and_rolls_back_a_bad_canary(empt
     assert "Its status is rolled_back" in fourth
     server.terminate()
     assert empty.finish(server).code == 0
+
+
+def test_a_classifiers_reports_draw_its_matrix_and_a_worse_one_fails_on_f1(project, tab):
+    project.cases([{"input": n, "expected": n % 3 == 0} for n in range(90)])
+    project.config(evaluators=[{"type": "predictive_f1", "criterion": "same"}])
+    project.policy({"min": 0.88})
+    project.policy({"kind": "non_inferiority", "margin": 0.1}, file="compare.yaml")
+    project.app("return int(given % 3 == 0 or given < 3)")
+    project("run", "--markdown", "out.md", code=3)
+    assert "| false | 58 | 2 |" in (project.root / "out.md").read_text()
+    assert "more cases would decide it" in project("plan", "latest", code=0)
+    project.app("return given % 6 == 0")
+    assert "same: -0.301 [" in project("run", "--baseline", "latest", code=1)
+    project("report", "cmp", "--html", "report.html", code=0)
+    tab.goto((project.root / "report.html").as_uri())
+    matrix = tab.locator("table", has_text="predicted →")
+    assert matrix.locator("td").all_inner_texts() == ["false", "60", "0", "true", "15", "15"]

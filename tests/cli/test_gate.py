@@ -85,7 +85,7 @@ def test_replicates_are_one_unit_and_flaky_cases_are_named(project):
     assert "1 flaky case, whose replicates disagree: c3" in done
     assert "r1   │ same   │ PASS" in done
     [metric] = project("inspect", "latest", "--json").json["metrics"]
-    assert (metric["method"], metric["estimate"]) == ("bounded_mean_betting@1", 1 / 16)
+    assert (metric["method"], metric["estimate"]) == ("gaffke@1", 1 / 16)
 
 
 def test_groups_are_the_units_and_a_rule_can_choose_its_cases(project):

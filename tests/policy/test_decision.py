@@ -9,6 +9,7 @@ from oloproof.policy.decision import decide, rule_on
 from oloproof.policy.pair_tally import PairTally
 from oloproof.policy.sizes import size_for
 from oloproof.policy.tally import Tally
+from oloproof.stats.methods import Methods
 from oloproof.stats.paired import DIRICHLET
 
 CASE = Case("", None, None, {}, None, "", "", "")
@@ -41,7 +42,7 @@ def ruling(settings, tally, block_on=EVERY, warn_on=(), holds=()):
         "p", (rule,), 0.95, frozenset(block_on), frozenset(warn_on), True, DIRICHLET, 0.8, 0.8
     )
     paired = isinstance(tally, PairTally)
-    found = tally.measure(0.95, DIRICHLET, False).measurement if paired else tally.measure(0.95)
+    found = tally.measure(Methods(), False).measurement if paired else tally.measure(Methods())
     return rule_on(rule, policy, found, holds)
 
 

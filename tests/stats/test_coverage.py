@@ -10,6 +10,7 @@ from scipy.stats import binom
 from oloproof.core.metrics import Metric
 from oloproof.core.records import Case
 from oloproof.policy.tally import Tally
+from oloproof.stats.methods import Methods
 from oloproof.stats.paired import lower_difference
 from oloproof.stats.rates import lower_bound
 
@@ -52,7 +53,7 @@ def errors(metric, truth, draw):
         tally = Tally(metric)
         for number, (group, values) in enumerate(draw(chance)):
             tally.add(Case(str(number), None, None, {}, group, "", "", ""), values)
-        _, lower, upper, _ = tally.measure(0.95).interval
+        _, lower, upper, _ = tally.measure(Methods()).interval
         wrong += [lower is not None and lower > truth, upper is not None and upper < truth]
     return wrong / TRIALS
 

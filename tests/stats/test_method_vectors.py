@@ -5,9 +5,16 @@ from pathlib import Path
 
 import pytest
 
+from oloproof.core.metrics import Metric
+from oloproof.core.rules import Rule, RuleKind
+from oloproof.policy.class_tally import ClassTally
+from oloproof.policy.leniency import Confusion, tightened
+from oloproof.policy.observations import ANY_CASE
+from oloproof.policy.tally import Tally
 from oloproof.stats import classifiers, corrected, gaffke, tries
 from oloproof.stats.classifiers import Counts
 from oloproof.stats.corrected import Share
+from oloproof.stats.methods import Methods
 
 VECTORS = json.loads(Path(__file__).with_name("method_vectors.json").read_text())
 
@@ -46,6 +53,33 @@ def test_corrected(given):
 def test_tries(name):
     for given in VECTORS[name]:
         assert getattr(tries, name)(given["c"], given["r"], given["k"]) == near(given["expected"])
+
+
+@vectors("pass_all_3_of_5_interval")
+def test_the_interval_of_pass_all(given):
+    tally = Tally(Metric("m", "pass_all", of="c", k=3))
+    for passes, cases in enumerate(given["cases_by_passes_0_to_5"]):
+        tally.add(ANY_CASE, [True] * passes + [False] * (5 - passes), cases)
+    assert bounds(tally.measure(Methods()).interval) == near(given["expected"])
+
+
+@vectors("classifier")
+@pytest.mark.parametrize("kind", ["precision", "recall", "f1"])
+def test_a_classifier_with_missing_cases(given, kind):
+    tally = ClassTally(Metric("m", kind, positive="yes"))
+    cells = {"tp": ("yes", "yes"), "fp": ("no", "yes"), "fn": ("yes", "no")}
+    cells |= {"miss_pos": ("yes", None), "miss_neg": ("no", None)}
+    for name, (truth, predicted) in cells.items():
+        tally.add(ANY_CASE._replace(expected=truth), [predicted], given[name])
+    assert bounds(tally.measure(Methods()).interval) == near(given["expected"][kind])
+
+
+@vectors("judge_scale")
+def test_the_judges_scale(given):
+    judge = Confusion(*(given[name] for name in ("tp", "fn", "fp", "tn")))
+    rule = Rule("r", "m", RuleKind.INTERVAL_THRESHOLD, given["threshold"], margin=given["margin"])
+    rule = tightened(rule, judge)
+    assert [rule.min, rule.margin] == near(given["expected"])
 
 
 @vectors("macro_f1")

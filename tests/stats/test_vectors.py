@@ -11,7 +11,8 @@ from oloproof.core.records import Case
 from oloproof.policy.pair_tally import PairTally
 from oloproof.policy.tally import Tally
 from oloproof.stats import sizing
-from oloproof.stats.betting import BOUNDED_DIFFERENCE
+from oloproof.stats.betting import BOUNDED_DIFFERENCE, BOUNDED_MEAN
+from oloproof.stats.methods import Methods
 from oloproof.stats.paired import DIRICHLET, chance_at_most
 from oloproof.stats.rates import wilson_interval
 from oloproof.stats.sequences import Stream, paired_sequence
@@ -36,14 +37,14 @@ def measured(metric, values, missing, confidence):
     tally = Tally(metric)
     for value in values + [None] * missing:
         tally.add(CASE, [value])
-    return tally.measure(confidence).interval
+    return tally.measure(Methods(confidence, BOUNDED_MEAN)).interval
 
 
 def paired(metric, pairs, missing, confidence, method):
     tally = PairTally(metric)
     for now, before in pairs + [(None, metric.high)] * missing:
         tally.add(CASE, [now], [before], False)
-    return tally.measure(confidence, method, False).measurement.interval
+    return tally.measure(Methods(confidence, BOUNDED_MEAN, method), False).measurement.interval
 
 
 def verdicts(given):

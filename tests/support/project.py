@@ -97,7 +97,7 @@ class Project:
         self.write("oloproof.yaml", json.dumps(self.settings, indent=1))
 
     def system(self, **settings):
-        if not {"command", "http", "chat"} & set(settings):
+        if not {"command", "http", "chat", "answers"} & set(settings):
             settings.setdefault("callable", "app:answer")
         self.config(system={"name": "app"} | settings)
 
