@@ -47,6 +47,7 @@ class CurrentCase:
         self.config = config
         self.replicate = replicate
         self._request_id = -1
+        self._last_messages = 0  # How many the last call of `messages` gave.
         self._thread = 0
         self._open_calls: set[Any] = set()
         self._calling_tasks: set[Any] = set()
@@ -94,19 +95,24 @@ class CurrentCase:
         A document is an id, a dict, or one of LangChain's or LlamaIndex's. `id` is the dotted path
         to its id, such as "metadata.source".
         """
-        if isinstance(documents, (str, bytes, Mapping)):
-            raise TypeError(
-                f"retrieval() needs a list of documents, not {type(documents).__name__}"
-            )
+        if isinstance(documents, (str, bytes, Mapping, set, frozenset)):
+            raise TypeError(f"retrieval() needs a ranked list, not {type(documents).__name__}")
         if self._request_id >= 0:
             found = [_candidate(each, id) for each in documents]
             self._artifacts.setdefault(RETRIEVAL, {"candidates": []})["candidates"] += found
 
     def messages(self, messages: Sequence[Any]) -> None:
-        """Record an agent's messages, in OpenAI's or Anthropic's form, to give its `tool_calls`."""
+        """Record an agent's messages, in OpenAI's or Anthropic's form, to give its `tool_calls`.
+
+        A later call adds to them, unless it gives the same conversation again, grown longer.
+        """
         if not isinstance(messages, (list, tuple)):
             raise TypeError(f"messages() needs a list of messages, not {type(messages).__name__}")
-        self._artifacts[MESSAGES] = list(messages)
+        given, earlier = list(messages), self._artifacts.get(MESSAGES, [])
+        start = len(earlier) - self._last_messages
+        is_longer = earlier[start:] == given[: self._last_messages]
+        self._artifacts[MESSAGES] = (earlier[:start] if is_longer else earlier) + given
+        self._last_messages = len(given)
 
 
 ACTIVE_CASE: ContextVar[CurrentCase] = ContextVar("oloproof case")
@@ -170,10 +176,11 @@ def system(
 
 def _candidate(document: Any, id_path: str | None) -> dict[str, Any]:
     score = None
-    if isinstance(document, (tuple, list)) and len(document) == 2:
+    if isinstance(document, tuple) and len(document) == 2:
         document, score = document
     if hasattr(document, "node"):  # LlamaIndex's NodeWithScore.
         document, score = document.node, document.score
+        id_path = id_path and id_path.removeprefix("node.")
     if isinstance(document, str) or hasattr(document, "__index__"):
         document = {"id": document}
     name = _first_field(document, [id_path] if id_path else ["doc_id", "id", "id_"])

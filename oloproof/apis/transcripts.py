@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from oloproof.apis import anthropic, openai_chat
 from oloproof.apis.known import APIS
-from oloproof.apis.shapes import Data, Said, ToolCall, objects
+from oloproof.apis.shapes import Data, Said, ToolCall, objects, part
 from oloproof.core.calls import Call, as_bytes
 from oloproof.core.values import ABSENT
 
@@ -43,7 +43,7 @@ def tool_calls_of(exchanges: Sequence[Exchange]) -> list[Data]:
 
 def is_message(item: Any) -> bool:
     """Whether it is part of a conversation, and not just a call."""
-    if not isinstance(item, dict):
+    if not isinstance(item := _unwrapped(item), dict):
         return False
     return bool(item.keys() & {"role", "parts"}) or item.get("type") in _TYPES_OF_MESSAGE
 
@@ -51,20 +51,36 @@ def is_message(item: Any) -> bool:
 def tool_calls_in(messages: Any) -> list[Data] | None:
     """The same, from a list of messages in OpenAI's or Anthropic's form.
 
-    None if one is in another form, in which its calls would be overlooked.
+    None if one is in another form, or is absent, so that its calls would be overlooked.
     """
-    if not isinstance(messages, list) or not all(map(_is_readable, messages)):
+    messages = [*map(_unwrapped, messages)] if isinstance(messages, list) else [None]
+    if not all(map(_is_readable, messages)):
         return None
     if any(message.get("type") == "function_call" for message in messages):
         said = APIS["openai_responses"].messages({"input": messages})
     else:
         said = [each for message in messages for each in _in_either_form(message)]
     turns = [at for at, each in enumerate(said) if each.role == "assistant"]
+    results = sum(each.role == "tool" for each in said)
+    if not turns or results > sum(len(said[at].tool_calls) for at in turns):
+        return None  # A part of the conversation is not there.
     return [
         call
         for turn, at in enumerate(turns, 1)
         for call in _with_results(said[at].tool_calls, _results_from(said, at + 1), turn)
     ]
+
+
+def _unwrapped(message: Any) -> Any:
+    """LangChain saves a message inside an envelope, and keeps some calls in other fields."""
+    if not isinstance(message, dict) or "role" in message:
+        return message
+    inner = part(message, "kwargs" if "lc" in message else "data")
+    message = inner if "content" in inner else message
+    calls = objects(message.get("tool_calls")) + objects(message.get("invalid_tool_calls"))
+    raw = part(message, "additional_kwargs")
+    calls = calls or objects(raw.get("tool_calls")) or objects([raw.get("function_call")])
+    return message | {"tool_calls": calls} if calls else message
 
 
 def _is_readable(message: Any) -> bool:

@@ -123,7 +123,13 @@ class Recorder:
         failure = self._secrets.mask(failure)
         cause, detail = failure.cause[:_LONGEST_CAUSE], failure.detail[:_LONGEST_DETAIL]
         self.errors.count(target, failure._replace(cause=cause))
-        return payload._replace(note=cause, detail=detail, hint=failure.hint, group=failure.group)
+        return payload._replace(
+            note=cause,
+            detail=detail,
+            hint=failure.hint,
+            group=failure.group,
+            is_outage=failure.is_outage,
+        )
 
 
 def _digest(value: Any) -> str:

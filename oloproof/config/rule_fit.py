@@ -36,6 +36,8 @@ def misfit(rule: Rule, metric: Metric) -> tuple[str, str, str] | None:
     if metric.kind == MetricKind.PREFERENCE and not rule.kind.compares:
         hint = "Put it in compare.yaml, with `kind: superiority` or `kind: non_inferiority`."
         return "metric", f"'{metric.name}' is a preference between two runs", hint
+    if metric.kind == MetricKind.PREFERENCE and rule.direction == "max":
+        return "direction", "a higher preference is always the better one", "Remove it."
     if rule.corrected and not is_rate:
         return "corrected", f"only a pass rate can be corrected, and {is_a}", "Remove it."
     if rule.tolerance and is_rate:

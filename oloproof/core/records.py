@@ -152,6 +152,7 @@ class Payload(NamedTuple):
     checksums: dict[str, str] | None = None  # Of those secrets, by marker.
     hint: str = ""  # A failure's, as is its group. A crash that is kept is reported again.
     group: str = ""
+    is_outage: bool = False
 
 
 NO_PAYLOAD = Payload()

@@ -165,6 +165,7 @@ class Run:
     throwaway: bool = False  # No later run may reuse its results, as under --fresh.
     samples: Samples = Samples()  # noqa: RUF009
     subjects: dict[str, str] = field(default_factory=dict)  # See `subject`.
+    prices: dict[str, list[float | None]] = field(default_factory=dict)  # By model.
 
     def metric(self, name: str) -> Metric:
         return (

@@ -132,7 +132,7 @@ class Evaluator(Action):
     @property
     def threshold(self) -> Threshold | None:
         limit = self.options.threshold
-        return None if limit is None else Threshold(limit, self.lower_is_better)
+        return None if limit is None else Threshold(float(limit), self.lower_is_better)
 
     @property
     def is_scored(self) -> bool:

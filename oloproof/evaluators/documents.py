@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from oloproof.core.classes import label_of
-from oloproof.core.values import ABSENT, brief, is_number, kind_of, lookup, parse_json
+from oloproof.core.values import brief, is_number, kind_of, lookup, parse_json
 from oloproof.evaluators.base import Unjudgeable
 from oloproof.expr import Expression
-from oloproof.expr.literals import python_literal
+from oloproof.expr.literals import items_in
 from oloproof.expr.nodes import AbsentPath
 from oloproof.sdk import CONTEXT, RETRIEVAL
 
@@ -37,18 +37,14 @@ def found_by(expression: Expression, scope: Mapping[str, Any], key: str, hint: s
 
 def given_to_the_model(scope: Mapping[str, Any], key: str) -> Any:
     """The recorded context, or else all the documents that were retrieved."""
-    for path in ((CONTEXT, "items"), (RETRIEVAL, "candidates")):
-        if (found := lookup(scope["artifacts"], path)) is not ABSENT:
-            return found
+    for kind, field in ((CONTEXT, "items"), (RETRIEVAL, "candidates")):
+        if (found := scope["artifacts"].get(kind)) is None:
+            continue
+        if not isinstance(found := lookup(found, [field]), list):
+            hint = f'Record it as {{"{field}": [{{"doc_id": …, "text": …}}]}}.'
+            raise Unjudgeable(f"the artifact {kind} has no list under '{field}'", hint)
+        return found
     raise Unjudgeable("the system recorded no documents", _RECORD_THEM.format(key=key))
-
-
-def items_in(value: Any) -> Any:
-    """A list that stands in a CSV cell is text, so it is parsed."""
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        parsed = [data for data in (parse_json(value), python_literal(value)) if data is not ABSENT]
-        return parsed[0] if parsed else value
-    return [] if isinstance(value, str) and not value.strip() else value
 
 
 def ids_in(value: Any, key: str) -> list[str]:
@@ -90,6 +86,8 @@ def _document(item: Any, key: str) -> Document:
         raise Unjudgeable(f"`{key}` holds {kind_of(item)} that has no id", hint)
     grade = fields.get("grade", 1) if key == "relevant" else 1
     grade = parse_json(grade) if isinstance(grade, str) else grade
-    if not isinstance(grade, int | float):
-        raise Unjudgeable(f"a grade in `{key}` is no number", "Write 0, 1, 2 and so on.")
+    if not isinstance(grade, int | float) or 0 < grade < 1:
+        raise Unjudgeable(
+            f"a grade in `{key}` is no number, or is between 0 and 1", "Write 0, 1, 2 and so on."
+        )
     return Document(name.strip() if isinstance(name, str) else str(label_of(name)), float(grade))

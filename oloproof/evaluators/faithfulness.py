@@ -1,5 +1,7 @@
 """A model lists an answer's claims, and looks for the support of each in the context."""
 
+import json
+import re
 from typing import Any
 
 from oloproof.config.document import Section
@@ -31,6 +33,7 @@ words, or empty", "supported": true or false}]}. If the answer makes no claim, t
 _TEXT = {"type": "string"}
 _CLAIM = object_schema({"claim": _TEXT, "support": _TEXT, "supported": {"type": "boolean"}})
 _MOST_NAMED = 5
+_PIECE = 8  # Letters.
 
 
 class Faithfulness(ModelJudge):
@@ -65,13 +68,27 @@ class Faithfulness(ModelJudge):
         claims = (only_object(text, CLAIMS, question) or {}).get(CLAIMS)
         if not isinstance(claims, list) or not all(map(_is_claim, claims)):
             return None
-        # A judge that calls a claim supported, and can quote nothing for it, has found no support.
-        lacking = [c["claim"] for c in claims if not (c["supported"] and c["support"].strip())]
+        context = _letters(" ".join(json.loads(re.findall("<context>(.*)</context>", question)[0])))
+        lacking = [
+            each["claim"]
+            for each in claims
+            if not (each["supported"] and _is_quoted(_letters(each["support"]), context))
+        ]
         note = f"all of its {count(len(claims), 'claim')} had support" if claims else "no claims"
         if lacking:
             named = "; ".join(brief(claim, 200) for claim in lacking[:_MOST_NAMED])
             note = f"no support for {len(lacking)} of {count(len(claims), 'claim')}: {named}"
         return Outcome(not lacking, note=note, artifacts={CLAIMS: len(claims)})
+
+
+def _is_quoted(quote: str, context: str) -> bool:
+    """A judge may invent its support. It may also tidy a real quote, so half must be there."""
+    pieces = [quote[start : start + _PIECE] for start in range(max(1, len(quote) - _PIECE + 1))]
+    return bool(quote) and 2 * sum(piece in context for piece in pieces) >= len(pieces)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
 
 
 def _is_claim(item: Any) -> bool:

@@ -48,7 +48,7 @@ class Similar(ReadsFields, AsyncEvaluator):
         return super().settings() | self._model.expanded_settings()
 
     def applies(self, case: Case) -> bool:
-        return bool(self._reference(case))
+        return bool(self._references(case))
 
     @asynccontextmanager
     async def connect(self, runtime: Runtime) -> AsyncIterator[Judge]:
@@ -61,10 +61,10 @@ class Similar(ReadsFields, AsyncEvaluator):
 
     async def _judge(self, embed: "Embed", answer: Answer) -> Outcome:
         try:
-            texts = [self._reference(answer.case), _text(self.actual(answer))]
+            texts = [*self._references(answer.case), _text(self.actual(answer))]
         except Unjudgeable as error:
             return error.outcome()
-        if not texts[1]:
+        if not texts[-1]:
             return Outcome(-1.0, note=f"{self.subject} is empty")
         tape, vectors = CURRENT_TAPE.get(), []
         usage: tuple[Usage, ...] = ()
@@ -75,15 +75,19 @@ class Similar(ReadsFields, AsyncEvaluator):
                 tape.reject(start, by_user=False)
                 return embedded._replace(value=None, usage=usage)
             vectors.append(embedded.value)
-        if (score := _cosine(*vectors)) is None:
+        scores = [each for v in vectors[:-1] if (each := _cosine(v, vectors[-1])) is not None]
+        if len(scores) < len(vectors) - 1:
             tape.reject(0, by_user=False)
             hint = "One is all zeros, or their lengths differ. Check `model`."
             failure = Failure("the two embeddings cannot be compared", hint=hint)
             return Outcome(failure=failure, usage=usage)
-        return Outcome(score, note=f"compared with {brief(texts[0])}", usage=usage)
+        score, nearest = max(zip(scores, texts, strict=False))
+        return Outcome(score, note=f"compared with {brief(nearest)}", usage=usage)
 
-    def _reference(self, case: Case) -> str:
-        return _text(self.options.value if "value" in self.section else self.expected(case))
+    def _references(self, case: Case) -> list[str]:
+        """Of a list of them, the nearest counts."""
+        given = self.options.value if "value" in self.section else self.expected(case)
+        return [*filter(None, map(_text, given if isinstance(given, list) else [given]))]
 
 
 def _text(value: Any) -> str:

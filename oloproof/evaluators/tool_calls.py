@@ -1,24 +1,36 @@
 """Checks an agent's tool calls: those that it must make, those that it must not, and how many."""
 
-from collections import Counter
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from oloproof.config.document import Section
 from oloproof.config.settings import ToolCallSettings, typed
 from oloproof.config.workspace import Workspace
-from oloproof.core.canonical import canonical
 from oloproof.core.records import Case, Outcome
-from oloproof.core.values import ABSENT, brief, count, kind_of, lookup, parse_json, split_path
+from oloproof.core.values import (
+    ABSENT,
+    brief,
+    count,
+    equal,
+    kind_of,
+    lookup,
+    parse_json,
+    split_path,
+)
 from oloproof.evaluators.base import Check, Unjudgeable
 from oloproof.evaluators.call_matching import Matcher, ToolCall
-from oloproof.evaluators.documents import found_by, items_in
+from oloproof.evaluators.documents import found_by
+from oloproof.expr.literals import items_in
 from oloproof.graph.actions import Answer
 
 _ARGUMENTS = ("arguments", "args", "kwargs", "input", "parameters")
 _INCIDENTAL = ("name", "function", "id", "call_id", "type", "turn", "result")
 _FORM = "A call is a name, or {name: …, arguments: {…}}."
-_MESSAGES = "Give a list of calls, or messages in OpenAI's or Anthropic's form."
+_MESSAGES = (
+    "Give a list of calls, or a whole conversation in OpenAI's, Anthropic's or LangChain's form."
+)
+_NAME = re.compile(r"[\w./-]+(:[\w./-]+)*")
 _MOST_LISTED = 12
 
 
@@ -61,16 +73,16 @@ class ToolCalls(Check):
         return None if found is ABSENT else items_in(found)
 
     def _broken_rules(self, made: list[ToolCall]) -> Iterator[str]:
-        fits, options = Matcher("subset").fits, self.options
-        if banned := [call for call in made if any(fits(each, call) for each in self._forbidden)]:
+        options = self.options
+        if banned := [c for c in made if any(_may_be(each, c) for each in self._forbidden)]:
             yield f"{_listed(banned)} is forbidden"
         if options.max_calls is not None and len(made) > options.max_calls:
             yield f"it made {count(len(made), 'call')}, and the limit is {options.max_calls}"
-        same = Counter((c.name, c.arguments is not ABSENT and canonical(c.arguments)) for c in made)
-        for (name, _), times in same.most_common(1):
-            if options.max_repeats is not None and times > options.max_repeats:
-                limit = f"the limit is {options.max_repeats}"
-                yield f"it made the same call to {name} {times} times, and {limit}"
+        for call in made if options.max_repeats else ():
+            times = sum(c.name == call.name and equal(c.arguments, call.arguments) for c in made)
+            if times > (limit := options.max_repeats or 0):
+                yield f"it made the same call to {call.name} {times} times; the limit is {limit}"
+                break
 
     def _mismatches(self, expected: list[ToolCall], made: list[ToolCall]) -> Iterator[str]:
         mode = self.options.match
@@ -84,6 +96,13 @@ class ToolCalls(Check):
             yield f"{late} was out of order"
 
 
+def _may_be(forbidden: ToolCall, call: ToolCall) -> bool:
+    """Arguments that cannot be read may have been the forbidden ones."""
+    if isinstance(call.arguments, dict):
+        return Matcher("subset").fits(forbidden, call)
+    return forbidden.name == call.name
+
+
 def _made_in(value: Any) -> list[ToolCall]:
     from oloproof.apis.transcripts import is_message, tool_calls_in
 
@@ -91,7 +110,9 @@ def _made_in(value: Any) -> list[ToolCall]:
         value = value.get("messages", [value])
     if isinstance(value, list) and any(map(is_message, value)):
         if (value := tool_calls_in(value)) is None:
-            raise Unjudgeable("`actual` holds messages in a form that cannot be read", _MESSAGES)
+            raise Unjudgeable(
+                "`actual` holds messages that are incomplete, or in another form", _MESSAGES
+            )
     elif not isinstance(value, list):
         raise Unjudgeable(f"`actual` is {kind_of(value)}, not a list", _MESSAGES)
     calls = enumerate(_calls_in(value, "actual"))
@@ -103,7 +124,7 @@ def _calls_in(value: Any, key: str) -> list[ToolCall]:
 
 
 def _call(item: Any, key: str) -> ToolCall:
-    if isinstance(item, str) and item.strip():
+    if isinstance(item, str) and _NAME.fullmatch(item.strip()):
         return ToolCall(item.strip())
     inner = item.get("function") if isinstance(item, dict) else None
     fields = item | inner if isinstance(inner, dict) else item

@@ -43,11 +43,16 @@ class CodeEvaluator(AsyncEvaluator, ABC):
         value, field = outcome.value, "pass" if self.range is None else "score"
         if isinstance(value, list) and len(value) == 2 and isinstance(value[1], str | None):
             value = {field: value[0], "reason": value[1]}
-        if outcome.failure is not None or not isinstance(value, dict):
-            return self.graded(outcome)
+        if outcome.failure is not None:
+            return outcome
+        if not isinstance(value, dict):
+            value = {field: value}
         if field not in value:
             hint = "Give {pass, reason}; or set `range`, and give {score, reason}."
             failure = Failure(f"it gave an object with no '{field}'", brief(value, 2000), hint)
             return outcome._replace(value=None, failure=failure)
         reason = as_text(value.get("reason") or "")[:_LONGEST_REASON]
-        return self.graded(outcome._replace(value=value[field], note=reason))
+        result = False if value.get("pass") is False else value[field]
+        if self.range is not None and isinstance(result, bool):  # A fail must not read as 0.
+            result = self.range[result]
+        return self.graded(outcome._replace(value=result, note=reason))

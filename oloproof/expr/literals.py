@@ -33,3 +33,11 @@ def python_literal(text: Any) -> Any:
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         return ABSENT
     return data if isinstance(data, list | dict) else ABSENT
+
+
+def items_in(value: Any) -> Any:
+    """A list or an object that stands in a CSV cell is text, so it is parsed. Blank text is []."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        parsed = [data for data in (parse_json(value), python_literal(value)) if data is not ABSENT]
+        return parsed[0] if parsed else value
+    return [] if isinstance(value, str) and not value.strip() else value

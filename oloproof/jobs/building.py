@@ -99,6 +99,10 @@ def new_run(
         commit=commit,
         baseline_ref=ref,
         throwaway=plan.selection.throwaway,
+        prices={
+            model: [*prices, suite.pricing.cached_per_million.get(model)]
+            for model, prices in suite.pricing.per_million.items()
+        },
     )
 
 

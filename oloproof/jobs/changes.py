@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from oloproof.core.file_state import ABSENT
-from oloproof.core.metrics import MetricKind
+from oloproof.core.metrics import TOTALS, MetricKind
 from oloproof.core.records import Read
 from oloproof.core.runs import Run
 from oloproof.plan.assumptions import GUESSED, LISTINGS
@@ -44,7 +44,7 @@ def what_was_new(evidence: Evidence, runs: Sequence[Run]) -> dict[str, str]:
 
 
 def incomparable(evidence: Evidence, candidate: Run, baseline: Run) -> dict[str, str]:
-    """The candidate's pass/fail and scored metrics that cannot be paired, each with the reason."""
+    """The candidate's metrics that cannot be compared, each with the reason."""
     earlier, refused = {metric.name: metric for metric in baseline.metrics}, {}
     for metric in candidate.metrics:
         if not metric.has_paired_method:
@@ -63,6 +63,12 @@ def incomparable(evidence: Evidence, candidate: Run, baseline: Run) -> dict[str,
             refused[metric.name] = "its simulated user differs between the runs"
         elif changed := _changed_reads(evidence, metric.criterion, candidate, baseline):
             refused[metric.name] = f"its evaluator differs between the runs ({summarise(changed)})"
+    for model in sorted(candidate.prices.keys() & baseline.prices.keys()):
+        if candidate.prices[model] != baseline.prices[model]:
+            costs = (
+                m.name for m in (*TOTALS.values(), *candidate.metrics) if m.source == "cost_usd"
+            )
+            refused |= dict.fromkeys(costs, f"the price of '{model}' differs between the runs")
     for metric in candidate.metrics:
         for name in filter(refused.get, metric.needs):
             refused.setdefault(metric.name, f"it rests on '{name}', which cannot be compared")

@@ -18,7 +18,7 @@ from oloproof.jobs.changes import files_of_system, incomparable
 from oloproof.jobs.lanes import Lanes, LaneSpec, Planned, Request
 from oloproof.jobs.latest import resolve_baseline
 from oloproof.jobs.loading import Loaded, Overrides, load, policies_for
-from oloproof.jobs.notes import suite_notes
+from oloproof.jobs.notes import suite_notes, unvalidated_code
 from oloproof.jobs.project import Project
 from oloproof.plan.assumptions import GUESSED
 from oloproof.plan.causes import describe_change, summarise
@@ -123,7 +123,7 @@ def _with_gate(project: Project, run: Run, loaded: Loaded, baseline: Run | None)
         run,
         policies=tuple(_from_root(project, policy) for policy in loaded.policies),
         baseline=baseline.id if baseline else None,
-        warnings=(*run.warnings, *suite_notes(project, loaded)),
+        warnings=(*run.warnings, *suite_notes(project, loaded), *unvalidated_code(loaded, run)),
     )
     if baseline is not None:  # Even if the comparison is then refused, the run was meant for one.
         project.evidence.runs.save(run)

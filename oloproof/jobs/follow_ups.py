@@ -88,9 +88,11 @@ def confirm_losses(
     if not (ids and lanes.specs[0].loaded.suite.system.is_live):
         return run
     blocks = _blocks_of(project, run, ids)
+    request = lanes.specs[0].request
     specs = [
-        _sampling(spec, blocks, criteria, size)
-        for spec in lanes.specs
+        _sampling(spec, blocks, criteria, size)._replace(request=request)
+        # --fresh asks whether today's model is as good as the one that gave the stored answers.
+        for spec in (lanes.specs[:1] if request.fresh else lanes.specs)
         if spec.loaded.suite.system.is_live
     ]
     planned = (sampling := Lanes(project, specs, after=lanes)).plan()
@@ -107,7 +109,8 @@ def confirm_losses(
         traces = [trace for step in each.tested for trace in each.traces[step]]
         project.evidence.logs.withdraw(traces, UNCONFIRMED)
     notes = (
-        f"In the extra samples of {side}, {count(group.cases, 'case')} met an error: {group.cause}"
+        f"In the extra samples of {side}, {group.cases:,} met an error: {group.cause}. "
+        "The next run tries an outage again, and --force a crash."
         for side, each in zip(("the candidate", "the baseline"), built, strict=False)
         for group in each.errors[:1]
     )

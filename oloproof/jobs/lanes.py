@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -62,12 +63,17 @@ class Lanes:
         self._project = project
         self.specs = specs
         self.accounts = [CallAccount(spec.loaded.suite.pricing) for spec in specs]
-        shared = Shared.new(project.evidence, None if specs[0].sides else self._fingerprint)
+        runs_code = not any(spec.sides for spec in specs)
+        shared = Shared.new(project.evidence, self._fingerprint if runs_code else None)
         self._made: set[object] = after._made if after else shared.made
         shared = shared._replace(made=self._made)
-        suite = specs[0].loaded.suite
-        self.meter: Meter = after.meter if after else Meter(suite.budget, suite.pricing)
+        self._after = after
         self._preparations = [_preparation(spec, shared) for spec in specs]
+
+    @cached_property
+    def meter(self) -> Meter:
+        suite = self.specs[0].loaded.suite
+        return self._after.meter if self._after else Meter(suite.budget, suite.pricing)
 
     def plan(self) -> list[Planned]:
         """Runs no prepare step. Cases that wait for one are counted as stale."""

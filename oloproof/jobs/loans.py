@@ -61,9 +61,13 @@ class Loans:
     def of_answers(self) -> Iterator[Borrowed]:
         """A file of answers is the whole system, so it matters even if nothing else has changed."""
         for name in self._old.named_files:
-            yield from self._ignored_file(Read("file", name, ""))
-            if not is_inside(self._copy.path_of(name), [str(self._copy.repository)]):
-                yield from self._outside(self._copy.path_of(name), by_absolute_path=True)
+            path = os.path.realpath(self._copy.path_of(name))
+            if is_inside(path, [str(self._copy.repository)]):
+                continue
+            if not is_inside(path, [str(self._today.repository)]):
+                yield from self._outside(path, by_absolute_path=True)
+            elif not self._is_shared(borrowed := self._today.name_of(path)):
+                yield Borrowed(Loan.IGNORED_FILE, borrowed)
 
     def of_read(self, read: Read, declared: Declared) -> Iterator[Borrowed]:
         """What one entry borrows, in the log of the step that has these declared inputs."""

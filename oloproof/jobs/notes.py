@@ -2,10 +2,22 @@
 
 from collections.abc import Iterator
 
+from oloproof.core.runs import Run
 from oloproof.jobs.expectations import judges_shown_expected, mapping_advice
 from oloproof.jobs.loading import Loaded
 from oloproof.jobs.project import Project
 from oloproof.systems.answers import AnswersSystem
+
+
+def unvalidated_code(loaded: Loaded, run: Run) -> Iterator[str]:
+    """Nothing else shows that a user's function leaves its verdicts to a model."""
+    for each in loaded.suite.evaluators:
+        used = run.spent_on([each.criterion], with_saved=True)
+        if each.runs_code and not each.model_judged and used.output_tokens:
+            yield (
+                f"`{each.criterion}` calls a model. If that gives its verdicts, set `model_judge: "
+                "true`, so that people check it before it passes a gate."
+            )
 
 
 def suite_notes(project: Project, loaded: Loaded) -> Iterator[str]:

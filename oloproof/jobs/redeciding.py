@@ -66,7 +66,7 @@ def gate_run(project: Project, name: str, policy: Path | None) -> Assessment:
     if not gate.paths:
         raise UsageError("there is no release.yaml beside the config. Write one, or use --policy.")
     assessment = decide_again(project, gate)
-    decided = assessment.comparison.id if assessment.comparison else None
+    decided = assessment.comparison.baseline.id if assessment.comparison else None
     compared = [
         c for c in project.evidence.comparisons.newest_first() if c.candidate == gate.run.id
     ]
@@ -74,7 +74,7 @@ def gate_run(project: Project, name: str, policy: Path | None) -> Assessment:
         f"Its comparison ({c.release_action}) is not decided here: `oloproof compare "
         f"{c.candidate} {c.baseline}` does that."
         for c in compared[:1]
-        if c.release_action and c.id != decided
+        if c.release_action and c.baseline != decided
     )
     return replace(assessment, notes=(*assessment.notes, *notes))
 

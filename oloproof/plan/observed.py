@@ -1,5 +1,6 @@
 """What an evaluator can read about how an answer was made. What was not seen is absent."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -62,8 +63,21 @@ def _of_calls(evidence: Evidence, answer: Result, pricing: Pricing) -> dict[str,
             found["tool_calls"] = tool_calls_of(exchanges)
     artifacts = evidence.results.payload(answer.id).artifacts or {}
     if MESSAGES in artifacts:
-        found["tool_calls"] = tool_calls_in(artifacts[MESSAGES])
+        recorded = tool_calls_in(artifacts[MESSAGES])
+        seen = found.get("tool_calls") or []
+        found["tool_calls"] = None if recorded is None else recorded + _left_out(seen, recorded)
     return found
+
+
+def _left_out(seen: list[dict[str, Any]], recorded: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The calls that the model made and the recorded messages lack. They get turns at the end."""
+    unmatched = Counter(call["name"] for call in recorded)
+    last, lacking = max((call["turn"] for call in recorded), default=0), []
+    for call in seen:
+        unmatched[call["name"]] -= 1
+        if unmatched[call["name"]] < 0:
+            lacking.append(call | {"turn": last + call["turn"]})
+    return lacking
 
 
 def _usage(calls: Sequence[Usage], pricing: Pricing) -> dict[str, float] | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from oloproof.core.labels import Labels
 from oloproof.policy.measurement import Measurement
-from oloproof.policy.validation import Checked, validate
+from oloproof.policy.validation import Checked, check
 from oloproof.stats.corrected import CORRECTED, Share, lower_corrected, upper_corrected
 from oloproof.stats.interval import Interval, tail
 from oloproof.stats.rates import lower_bound
@@ -24,30 +24,36 @@ class Judged(NamedTuple):
 
 def corrected(found: Measurement, judged: Judged, labels: Labels, confidence: float) -> Measurement:
     """`found` is the judge's own pass rate. With no labels, the result has no estimate."""
-    own = [draw for draw in labels.draws if draw.population == judged.population]
-    drawn = validate(Labels(own, labels.labels), judged.subject, 0, confidence, 0)
-    rows = [each for each in drawn.rows if judged.cases is None or each.row.case in judged.cases]
+    own = [draw for draw in labels.draws_of(judged.subject) if draw.population == judged.population]
+    # People's verdict on an answer stands, whichever draw it was first given for.
+    verdicts = labels.verdicts(labels.draws_of(judged.subject))
+    begun = [draw for draw in own if any(row.content in verdicts for row in draw.rows)]
+    drawn = {row.content: row for draw in begun for row in draw.rows}.values()
+    rows = check((r for r in drawn if judged.cases is None or r.case in judged.cases), verdicts, 0)
     if not rows:
         unknown = Interval(None, 0.0, 1.0, CORRECTED)
         return found._replace(interval=unknown, if_low=unknown, if_high=unknown)
-    level, seen, total = (
-        tail(drawn.confidence),
-        judged.verdicts.total,
-        found.observed + found.missing,
-    )
+    level = tail(confidence) / 2 ** own.index(begun[-1])
+    seen, total = judged.verdicts.total, found.observed + found.missing
     least_seen = 1.0
     if seen < total:  # No draw can speak for a case that the judge never saw, so it is the worst.
         least_seen = lower_bound(seen, total, 1 - 2 * level * _FOR_THE_UNJUDGED)
         level *= 1 - _FOR_THE_UNJUDGED
-    lower = lower_corrected(judged.verdicts, *_shares(rows, in_doubt=False), level)
-    upper = upper_corrected(judged.verdicts, *_shares(rows, in_doubt=True), level)
+    worst, best = _shares(rows, in_doubt=False), _shares(rows, in_doubt=True)
+    lower = lower_corrected(judged.verdicts, *worst, level)
+    upper = upper_corrected(judged.verdicts, *best, level)
     estimate = _estimate(judged.verdicts, rows) * seen / found.observed
     interval = Interval(estimate, least_seen * lower, 1 - least_seen * (1 - upper), CORRECTED)
+    if worst != best:  # These are now the bounds if every doubtful row went the other way.
+        lower = lower_corrected(judged.verdicts, *best, level)
+        upper = upper_corrected(judged.verdicts, *worst, level)
+    labelled = sum(bool(each.people) for each in rows)
     return found._replace(
         interval=interval,
         if_low=interval._replace(upper=upper * seen / total),
         if_high=interval._replace(lower=1 - (1 - lower) * seen / total),
-        labelled=len(rows),
+        labelled=labelled,
+        blank=len(rows) - labelled,
     )
 
 

@@ -61,7 +61,7 @@ class Confusion(NamedTuple):
     @property
     def separation(self) -> float:
         """The share of a real change in the pass rate that shows in the judge's pass rate."""
-        return max(0, self.true_positive_rate - self.false_positive_rate)
+        return max(0, self.true_positive_rate - self.false_positive_rate) if any(self) else 0
 
     def judged_rate(self, true_rate: float) -> float:
         """The pass rate that the judge would report if people's were `true_rate`."""

@@ -25,26 +25,29 @@ class Losses(NamedTuple):
     lost: list[str]
     could_be_lost: int
     flaky: list[str]  # They were lost, and their extra samples did not confirm it.
+    unsettled: list[str]  # They could be lost: their extra samples are missing, or all failed.
     unsampled: int  # The lost cases that the rule wants confirmed, and that have no samples.
 
 
 def count_losses(
     changes: Iterable[Change], metric: Metric, rule: Rule, samples: Mapping[str, Change]
 ) -> Losses:
-    lost, flaky, possible, unsampled = [], [], 0, 0
+    lost, flaky, unsettled, possible, unsampled = [], [], [], 0, 0
     for change in changes:
         surely, possibly = _is_worse(change, metric, rule)
         if surely and change.case in samples:
             surely, possibly = _is_confirmed(change, samples[change.case], metric, rule)
             if not possibly:
                 flaky.append(change.case)
+            elif not surely:
+                unsettled.append(change.case)
         elif surely and rule.confirm:
             unsampled += 1
         if surely:
             lost.append(change.case)
         elif possibly:
             possible += 1
-    return Losses(lost, possible, flaky, unsampled)
+    return Losses(lost, possible, flaky, unsettled, unsampled)
 
 
 def with_losses(found: Measurement, losses: Losses | None) -> Measurement:
@@ -97,9 +100,8 @@ def _is_confirmed(first: Change, samples: Change, metric: Metric, rule: Rule) ->
     def units(values: Values) -> list[Unit]:
         return [case_unit([value], metric.low, metric.high or 0) for value in values]
 
-    assumed = unit_of(metric, first.before)
-    if metric.kind == MetricKind.RATE:
-        [assumed] = units([rule.direction == "min"])
+    is_rate = metric.kind == MetricKind.RATE
+    [assumed] = units([rule.direction == "min"]) if is_rate else [unit_of(metric, first.before)]
     sides = [units(samples.before) or [assumed] * len(samples.now), units(samples.now)]
     least = most = 0
     for better, worse in zip(*(sides[::-1] if rule.direction == "max" else sides), strict=True):
@@ -108,7 +110,11 @@ def _is_confirmed(first: Change, samples: Change, metric: Metric, rule: Rule) ->
         least += 1 if surely_fell else -may_have_risen
         most += 1 if may_have_fallen else -surely_rose
     needed = _CONFIRMING_SHARE * rule.confirm
-    return least >= needed, most >= needed
+    # A case that no sample of either side gets right is not flaky. The model may have changed.
+    [now] = units([rule.direction != "min"]) if is_rate else [unit_of(metric, first.now)]
+    pairs = ((each, now) if rule.direction == "min" else (now, each) for s in sides for each in s)
+    has_recovered = any(_falls(*each, rule.tolerance)[0] for each in pairs)
+    return least >= needed, most >= needed or not has_recovered
 
 
 def _falls(start: Unit, end: Unit, tolerance: float) -> tuple[bool, bool]:

@@ -26,7 +26,8 @@ class Measurement(NamedTuple):
     unpaired: int = 0  # In a comparison, the baseline's cases that have no partner.
     pairs: int = 0  # In a comparison, how many cases paired,
     possible_pairs: int = 0  # and how many the smaller side has.
-    labelled: int = 0  # For a corrected rate, the drawn rows that it rests on.
+    labelled: int = 0  # For a corrected rate, the drawn rows that people have labelled,
+    blank: int = 0  # and those that they have not.
 
     @property
     def missing_fraction(self) -> float:

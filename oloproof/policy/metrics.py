@@ -11,6 +11,7 @@ from oloproof.core.records import Case
 from oloproof.core.runs import Run
 from oloproof.core.values import ABSENT, as_text, lookup, split_path
 from oloproof.expr import Expression
+from oloproof.expr.literals import items_in
 from oloproof.policy.breakdowns import Breakdown, breakdowns
 from oloproof.policy.class_tally import ClassTally, predictions
 from oloproof.policy.measurement import Measurement, Query
@@ -115,7 +116,9 @@ def _slice_rows(
     """The rows that count this case. With a list of tags, that is one row for each tag."""
     key = path.removeprefix("metadata.")
     found = case.metadata.get(key, lookup(case.metadata, split_path(key)))
-    tags = (found or [None]) if isinstance(found, list) else [found]
+    tags = (
+        (items or [None]) if found != "" and isinstance(items := items_in(found), list) else [found]
+    )
     given = set()
     for tag in tags:
         value = NO_VALUE if tag is ABSENT or tag is None else as_text(tag)

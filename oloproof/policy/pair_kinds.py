@@ -1,14 +1,15 @@
 """The pair tallies for metrics that are no plain average: recall, F1, a preference and usage."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from oloproof.core.classes import class_of, true_label
 from oloproof.core.metrics import Metric, MetricKind
 from oloproof.core.records import Case
 from oloproof.policy.observations import Observation, Values
 from oloproof.policy.pair_tally import Bounds, PairTally
-from oloproof.policy.units import BEYOND, Representatives, Unit, case_unit
-from oloproof.stats.classifiers import f1_gain, f1_gain_interval
+from oloproof.policy.units import BEYOND, Grouping, Representatives, Unit, case_unit
+from oloproof.stats.classifiers import Pairs, Shares, f1_gain, f1_gain_interval
 from oloproof.stats.interval import Interval
 from oloproof.stats.methods import Methods
 from oloproof.stats.quantiles import sample_quantile
@@ -17,6 +18,9 @@ OBSERVED = "observed_change@1"
 
 UNBOUNDED_GROWTH = 1e9
 """The share by which usage grew from nothing, or may have grown in a missing case."""
+
+_Verdicts = tuple[bool, tuple[float | None, ...], tuple[float | None, ...]]
+"""Whether a case is positive, and whether each replicate was right: before, and now."""
 
 
 def pair_tally(metric: Metric) -> PairTally:
@@ -50,22 +54,19 @@ class RecallTally(BinaryTally):
 class F1Tally(BinaryTally):
     def __init__(self, metric: Metric) -> None:
         super().__init__(metric)
-        self._sample = Representatives[tuple[bool, float | None, float | None]]()
-
-    def values(self, found: Observation, in_baseline: bool) -> Values | None:
-        return (values := found.values(self.metric)) and values[:1]
+        self._units = Grouping[_Verdicts]()
 
     def _add_pair(self, case: Case, now: Values, before: Values) -> None:
         super()._add_pair(case, now, before)
-        self._sample.add(case, (self.is_positive(case), before[0], now[0]))
+        self._units.add(case, (self.is_positive(case), tuple(before), tuple(now)))
 
     def _bounds(self, methods: Methods) -> Bounds:
-        sample = self._sample.values()
-        seen = [each for each in sample if None not in each]
-        if_low = if_high = f1_gain_interval(_predictions(sample, False), methods.confidence)
-        if len(seen) < len(sample):
-            if_high = f1_gain_interval(_predictions(sample, True), methods.confidence)
-        return Bounds(f1_gain(_predictions(seen, False)), if_low, if_high, len(sample))
+        sample = self._units.counts()
+        seen = Counter({u: n for u, n in sample.items() if all(None not in b + a for _, b, a in u)})
+        if_low = if_high = f1_gain_interval(_outcomes(sample, False), methods.confidence)
+        if seen != sample:
+            if_high = f1_gain_interval(_outcomes(sample, True), methods.confidence)
+        return Bounds(f1_gain(_outcomes(seen, False)), if_low, if_high, sample.total())
 
 
 class PreferenceTally(PairTally):
@@ -115,15 +116,16 @@ class GrowthTally(PairTally):
         return min(new / old - 1, UNBOUNDED_GROWTH)
 
 
-def _predictions(
-    sample: list[tuple[bool, float | None, float | None]], favour_candidate: bool
-) -> Counter[tuple[bool, bool, bool]]:
-    """Each pair's truth, and whether each side said positive. A missing verdict is filled in."""
+def _outcomes(sample: Counter[tuple[_Verdicts, ...]], favour_candidate: bool) -> Pairs:
+    """How each unit came out on each side. A missing verdict is filled in."""
 
-    def said(truth: bool, is_right: float | None, if_missing: bool) -> bool:
-        return truth == (if_missing if is_right is None else bool(is_right))
+    def shares(truth: bool, verdicts: Sequence[float | None], if_missing: bool) -> Shares:
+        are_right = (if_missing if each is None else bool(each) for each in verdicts)
+        return Shares.average([Shares.of(truth, truth == is_right) for is_right in are_right])
 
-    return Counter(
-        (truth, said(truth, before, not favour_candidate), said(truth, now, favour_candidate))
-        for truth, before, now in sample
-    )
+    pairs: Counter[tuple[Shares, Shares]] = Counter()
+    for unit, number in sample.items():
+        old = Shares.average([shares(t, before, not favour_candidate) for t, before, _ in unit])
+        new = Shares.average([shares(t, now, favour_candidate) for t, _, now in unit])
+        pairs[old, new] += number
+    return pairs

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from oloproof.core.records import Status
+from oloproof.core.records import Cell, Status
 from oloproof.core.rules import Rule
 from oloproof.core.runs import Run
 from oloproof.expr import Expression, ExpressionError
@@ -14,7 +14,7 @@ from oloproof.policy.alignment import aligned, is_pair
 from oloproof.policy.confirmation import extra_samples
 from oloproof.policy.losses import Losses, count_losses
 from oloproof.policy.measurement import Measurement, Query
-from oloproof.policy.observations import Observation, Records, selects
+from oloproof.policy.observations import Observation, Records, Values, selects
 from oloproof.policy.pair_kinds import pair_tally
 from oloproof.policy.pair_tally import SAME_CALLS, SAME_RESULTS, Difference, PairTally
 from oloproof.stats.methods import Methods
@@ -83,7 +83,10 @@ def count_pairs(
             same = _sameness(new, old)
             for query, tally in tallies.items():
                 now = tally.values(new, False) if selects(wheres.get(query), new.case) else None
-                tally.add(new.case, now, tally.values(old, True), same)
+                before = tally.values(old, True)
+                if before and tally.metric.errors_fail:
+                    before = _without_outages(before, old, records)
+                tally.add(new.case, now, before, same)
             continue
         left_out[_why_unpaired(new, old)] += 1
         for query, tally in tallies.items():
@@ -94,6 +97,17 @@ def count_pairs(
     for tally in tallies.values():
         tally.pairs_of_runs = pairs, min(candidate.cases, baseline.cases)
     return tallies, dict(left_out)
+
+
+def _without_outages(values: Values, found: Observation, records: Records) -> Values:
+    """Under `on_execution_error: fail`, an outage of the baseline would hide what was lost."""
+
+    def is_outage(cell: Cell) -> bool:
+        if cell.status == Status.OK or cell.result is None:
+            return False
+        return cell.status == Status.TIMEOUT or records.payload(cell.result).is_outage
+
+    return [None if is_outage(c) else v for v, c in zip(values, found.executions(), strict=False)]
 
 
 def _why_unpaired(new: Observation | None, old: Observation | None) -> str:

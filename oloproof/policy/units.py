@@ -85,6 +85,23 @@ class Units:
         return lows, highs, seens
 
 
+class Grouping(Generic[T]):
+    """The cases of each unit, for a metric that is no plain average of them."""
+
+    def __init__(self) -> None:
+        self._alone: Counter[tuple[T, ...]] = Counter()
+        self._groups: dict[str, list[T]] = {}
+
+    def add(self, case: Case, value: T, times: int = 1) -> None:
+        if case.group_id is None:
+            self._alone[value,] += times
+        else:
+            self._groups.setdefault(case.group_id, []).append(value)
+
+    def counts(self) -> Counter[tuple[T, ...]]:
+        return self._alone + Counter(map(tuple, self._groups.values()))
+
+
 class Representatives(Generic[T]):
     """One value for each unit, where values cannot be averaged. A group's lowest id gives it."""
 

@@ -22,7 +22,7 @@ def method_notes(assessment: Assessment) -> Iterator[str]:
     if run.replicates > 1:
         yield f"Each case ran {run.replicates} times, and its replicates count as one unit."
     for metric, found in measured.items():
-        notes = _on_metric(metric, found, breakdowns.get(metric.name, []), run.replicates)
+        notes = _on_metric(metric, found, breakdowns.get(metric.name, []))
         yield from (f"{metric.name}: {note}" for note in notes)
     for metric in (metric for metric in run.metrics if metric.family == Family.PAIRWISE):
         if run.baseline is None and run.baseline_ref is None:
@@ -40,13 +40,9 @@ def method_notes(assessment: Assessment) -> Iterator[str]:
         yield f"The latency of {count(cached, 'cached case')} is the original measurement."
 
 
-def _on_metric(
-    metric: Metric, found: Measurement, breakdown: Breakdown, replicates: int
-) -> Iterator[str]:
+def _on_metric(metric: Metric, found: Measurement, breakdown: Breakdown) -> Iterator[str]:
     is_pooled = found.units < found.observed + found.missing
-    if metric.counts_classes and (is_pooled or replicates > 1):
-        yield "it counts one prediction from each case or group, since they cannot be averaged."
-    elif is_pooled and found.interval.method != CLOPPER_PEARSON:
+    if is_pooled and found.interval.method != CLOPPER_PEARSON:
         yield f"its interval rests on {count(found.units, 'independent group')} of cases."
     if found.flaky:
         named = listed(found.flaky_examples, found.flaky)

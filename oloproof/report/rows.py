@@ -46,7 +46,9 @@ def corrected_rows(assessment: Assessment) -> Iterator[list[str]]:
                 query_name(Query(rule.metric, rule.where)),
             )
             estimate = figures.value(metric, found.interval.estimate)
-            basis = f"{count(found.labelled, 'label')} · {found.missing} missing"
+            basis = (
+                f"{count(found.labelled, 'label')} · {found.blank} blank · {found.missing} missing"
+            )
             yield [f"{name}, corrected", estimate, figures.bounds(metric, found.interval), basis]
 
 

@@ -17,9 +17,15 @@ from oloproof.report.screen import clipped, one_line
 
 WHY_EXCLUDED = (
     "A case is excluded by a `where` (in which a CSV cell is text), or if its `expected` lacks the "
-    "evaluator's `expected_field`, which defaults to `field`; null there means all of `expected`."
+    "evaluator's `expected_field`, which for most defaults to `field`; null there means all of "
+    "`expected`."
 )
-_NO_MATTER_OF_SIZE = {"too_few_pairs", "missingness_exceeds_policy", "baseline_not_isolated"}
+_NO_MATTER_OF_SIZE = {
+    "no_observations",
+    "too_few_pairs",
+    "missingness_exceeds_policy",
+    "baseline_not_isolated",
+}
 _HOLDS = {
     "evaluator_not_validated": (
         "It rests on a model judge that people have not validated. Label a sample with "
@@ -59,7 +65,9 @@ def why(assessment: Assessment, ruling: Ruling) -> str:
             f"with `oloproof review {assessment.run.id} --criterion {rule.metric}`."
         )
     elif "no_observations" in ruling.reasons and found.observed:
-        words.append(f"{rule.metric} is undefined, because no case was of its class or given it.")
+        metric = assessment.metric(rule.metric)
+        how = "predicted to be" if metric.kind == MetricKind.PRECISION else "of"
+        words.append(f"It is undefined, because no case was {how} the class '{metric.positive}'.")
     elif "no_observations" in ruling.reasons:
         words.append(f"Nothing was measured: {found.missing} missing, {found.excluded} excluded.")
         if not found.missing:
@@ -95,7 +103,8 @@ def on_count(assessment: Assessment, ruling: Ruling) -> str:
             verb = "failed in the baseline and passed now"
         else:
             verb = "passed in the baseline and failed now"
-    more = f", and {count(possible, 'missing case')} {might}" if possible else ""
+    others = "other" if ruling.rule.confirm else "missing case"
+    more = f", and {count(possible, others)} {might}" if possible else ""
     words = f"{count(certain, 'case')} {verb}{more}; the limit is {limit}."
     return " ".join([words, *_on_confirmation(assessment, ruling)])
 
@@ -103,14 +112,21 @@ def on_count(assessment: Assessment, ruling: Ruling) -> str:
 def _on_confirmation(assessment: Assessment, ruling: Ruling) -> Iterator[str]:
     rule, comparison = ruling.rule, assessment.comparison
     losses = comparison.paired.losses.get(rule.id) if comparison and rule.confirm else None
-    if losses is None or not losses.lost or ruling.state == State.PASS:
+    if losses is None or ruling.state == State.PASS:
         return
     if losses.unsampled:
-        yield "They were not sampled again, which takes `run --baseline` and a live system."
+        times = count(rule.confirm, "more time")
+        yield f"They were not sampled {times}, which takes `run --baseline` and a live system."
         return
-    yield f"{count(rule.confirm, 'more sample')} confirmed: {listed(losses.lost)}."
-    if not assessment.run.samples.baseline_chunks:
-        yield "Only the candidate could be sampled. `--baseline git:REF` samples both sides."
+    if losses.lost:
+        yield f"{count(rule.confirm, 'more sample')} confirmed: {listed(losses.lost)}."
+    if losses.unsettled:
+        yield (
+            f"More samples could not clear {listed(losses.unsettled)}: some are missing, or the "
+            "baseline now fails there every time too. --force samples both sides afresh."
+        )
+    if losses.lost and not assessment.run.samples.baseline_chunks:
+        yield "Only the candidate was sampled. `--baseline git:REF` samples both, unless --fresh."
 
 
 def on_own_figure(assessment: Assessment, ruling: Ruling) -> str:
@@ -141,6 +157,11 @@ def _on_missing(found: Measurement) -> str:
 
 def _on_leniency(assessment: Assessment, ruling: Ruling, judge: Confusion) -> str:
     rule, metric = tightened(ruling.rule, judge), assessment.metric(ruling.rule.metric)
+    if metric.kind == MetricKind.PREFERENCE and not judge.people_passed:
+        return (
+            "People called every labelled pair a tie, so nobody has seen the judge pick the better "
+            f"answer. Label pairs that differ with `oloproof review RUN --criterion {metric.name}`."
+        )
     if metric.kind == MetricKind.PREFERENCE:
         return (
             f"Of the {count(judge.people_passed, 'pair')} in which people preferred one answer, "
@@ -193,6 +214,8 @@ def _on_interval(assessment: Assessment, ruling: Ruling) -> str:
         verb = "is not" if ruling.statistical_state == State.FAIL else "is"
         return f"{subject}, so it {verb} {aim}."
     missing = f", with {found.missing} missing" if found.missing else ""
+    if metric.positive:
+        missing += ", of which only those in or predicted in its class count"
     return (
         f"{subject}. From {count(found.observed, 'case')}{missing}, that cannot show whether "
         f"it is {aim}."

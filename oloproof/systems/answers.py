@@ -1,17 +1,20 @@
 """Answers that already exist, in a file: from logs, from another tool or from an earlier run."""
 
 import codecs
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractAsyncContextManager
 from functools import cached_property
 from hashlib import file_digest
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from oloproof.config.dataset.source import SUFFIXES, Source, suffix_of
 from oloproof.config.document import Section
 from oloproof.config.settings import AnswersSettings
 from oloproof.config.workspace import Workspace
-from oloproof.core.records import Case, Failure, Outcome
+from oloproof.core.canonical import compact, digest
+from oloproof.core.records import Case, Failure, Outcome, Parts
 from oloproof.core.values import ABSENT, brief, count
 from oloproof.systems.base import Call, System
 from oloproof.worker.runtime import Runtime
@@ -33,7 +36,8 @@ class AnswersSystem(System):
         block = section.child("answers")
         self._options = options = AnswersSettings(block)
         holder, key = (block, "path") if block.written else (section, "answers")
-        path = workspace.existing(holder, key)
+        path = _located(holder, key, workspace)
+        self._asked: dict[str, list[str]] | None = None
         if suffix_of(path) not in SUFFIXES:
             hint = f"Save it as one of {', '.join(SUFFIXES)}. Each may be gzipped."
             raise holder.error(key, f"'{path.name}' is in no format that oloproof reads", hint)
@@ -54,10 +58,24 @@ class AnswersSystem(System):
     def named_files(self) -> list[str]:
         return [self.workspace.name_of(self._source.paths[0])]
 
+    def answered(self, cases: Iterable[Case]) -> None:
+        """Take the cases that the file's ids mean. A commit's may since have been renumbered."""
+        self._asked = {}
+        for case in cases:
+            self._asked.setdefault(case.input_digest, []).append(case.id)
+
+    def case_parts(self, case: Case) -> Parts:
+        row_id = self._row_id(case)
+        return {} if row_id == case.id else {"the id of its answer": compact(row_id)}
+
+    def selection_settings(self) -> list[Any]:
+        return [] if self._asked is None else [digest(self._asked)]
+
     def given(self, case: Case, replicate: int) -> tuple[str, int]:
-        return case.id, replicate
+        return self._row_id(case), replicate
 
     def run_inline(self, argument: tuple[str, int]) -> Outcome:
+        """An absent answer says nothing about the system that gave the others, like an outage."""
         case_id, replicate = argument
         rows, name = self._rows.get(case_id, []), self._source.name
         if len(rows) < replicate:
@@ -65,10 +83,12 @@ class AnswersSystem(System):
             hint = f"Rows are matched to cases by id. Its first is {brief(next(iter(self._rows)))}."
             if rows:
                 hint = "Rows with one id are its replicates, so give every case as many."
-            return Outcome(failure=Failure(cause, hint=hint))
+            return Outcome(failure=Failure(cause, hint=hint, transient=True))
         output, artifacts = rows[replicate - 1]
         if output is ABSENT:
-            return Outcome(failure=Failure(f"the case's row in {name} has no output"))
+            return Outcome(
+                failure=Failure(f"the case's row in {name} has no output", transient=True)
+            )
         return Outcome(output, artifacts=artifacts or None)
 
     def connect(self, runtime: Runtime) -> AbstractAsyncContextManager[Call]:
@@ -86,6 +106,11 @@ class AnswersSystem(System):
                 f"{replicates}, so the later ones are ignored."
             )
 
+    def _row_id(self, case: Case) -> str:
+        """Empty if the file's dataset had no case with this input."""
+        ids = [case.id] if self._asked is None else self._asked.get(case.input_digest, [""])
+        return case.id if case.id in ids else ids[0]
+
     @cached_property
     def _rows(self) -> "dict[str, list[Recorded]]":
         return self._read()
@@ -98,3 +123,17 @@ class AnswersSystem(System):
         from oloproof.config.dataset.answers import read_answers
 
         return read_answers(self._source, self._options.artifacts)
+
+
+def _located(section: Section, key: str, workspace: Workspace) -> Path:
+    """In a baseline, a path into the working tree leads to the copy, and one out of it stays."""
+    if workspace.original is not None:
+        path = Path(workspace.path_of(workspace.relocated_text(section[key])))
+        if not path.is_relative_to(workspace.repository):
+            root = workspace.original / workspace.root.relative_to(workspace.repository)
+            path = root / section[key]
+        elif not os.path.isfile(path):
+            raise section.error(key, f"the commit has no '{section[key]}'", "Use --baseline RUN.")
+        if os.path.isfile(path):
+            return path
+    return workspace.existing(section, key)

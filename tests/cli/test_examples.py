@@ -115,7 +115,7 @@ def test_the_gateway_example_validates_a_shadow_and_rolls_back_a_bad_canary(empt
 def test_a_classifiers_reports_draw_its_matrix_and_a_worse_one_fails_on_f1(project, tab):
     project.cases([{"input": n, "expected": n % 3 == 0} for n in range(90)])
     project.config(evaluators=[{"type": "predictive_f1", "criterion": "same"}])
-    project.policy({"min": 0.88})
+    project.policy({"min": 0.9})
     project.policy({"kind": "non_inferiority", "margin": 0.1}, file="compare.yaml")
     project.app("return int(given % 3 == 0 or given < 3)")
     project("run", "--markdown", "out.md", code=3)
@@ -127,3 +127,14 @@ def test_a_classifiers_reports_draw_its_matrix_and_a_worse_one_fails_on_f1(proje
     tab.goto((project.root / "report.html").as_uri())
     matrix = tab.locator("table", has_text="predicted →")
     assert matrix.locator("td").all_inner_texts() == ["false", "60", "0", "true", "15", "15"]
+
+
+def test_every_replicate_and_every_case_of_a_group_counts_for_a_classifier(project):
+    project.cases([{"input": n, "expected": "bug", "group_id": n // 3} for n in range(30)])
+    recall = {"type": "predictive_recall", "criterion": "same", "positive": "bug"}
+    project.config(evaluators=[recall], replicates=2)
+    project.policy({"observed_min": 1})
+    project.app("return 'other' if (given, current_case().replicate) == (1, 2) else 'bug'")
+    assert "same is 0.983 here" in project("run", code=1)
+    project.app("return {1: 'bug'}[current_case().replicate]")
+    assert "30 missing" in project("run", code=3)

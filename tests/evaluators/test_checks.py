@@ -102,6 +102,29 @@ def anthropic_turn(name, **arguments):
         ("tool_calls", CALLS | {"forbidden": [call("f", a=1)]}, [call("f", a=2)], ABSENT, True),
         ("tool_calls", CALLS | {"forbidden": ["f"]}, [turn("g", "f")], ABSENT, False),
         ("tool_calls", CALLS | {"forbidden": ["f"]}, [{"parts": [call("f")]}], ABSENT, MISSING),
+        *(
+            ("tool_calls", CALLS | {"forbidden": [call("f", a=1)]}, messages, ABSENT, verdict)
+            for messages, verdict in (
+                (
+                    [
+                        {
+                            "type": "ai",
+                            "data": {"type": "ai", "content": "", "tool_calls": [call("f", a=1)]},
+                        }
+                    ],
+                    False,
+                ),
+                ([{"type": "ai", "invalid_tool_calls": [{"name": "f", "args": "{a"}]}], False),
+                ([{"type": "ai", "additional_kwargs": {"tool_calls": [call("f", a=1)]}}], False),
+                ([{"role": "assistant", "content": "Hi"}], True),
+                ([{"role": "user", "content": "Hi"}], MISSING),
+                (
+                    [{"role": "assistant", "content": "Hi"}, {"role": "tool", "content": ""}],
+                    MISSING,
+                ),
+                (["assistant: I call f"], MISSING),
+            )
+        ),
         ("tool_calls", CALLS | {"max_calls": 1}, ["f", "g"], ABSENT, False),
         ("tool_calls", CALLS | {"max_repeats": 1}, [call("f", a=1), call("f")], ABSENT, True),
         ("tool_calls", CALLS | {"max_repeats": 1}, ["f", "g", "f"], ABSENT, False),

@@ -41,6 +41,13 @@ def test_each_form_of_a_functions_verdict(project):
         (False, "assert case.output != 5 failed"),
         (None, "it gave null instead of true or false"),
     ]
+    project.write(
+        "checks.py",
+        "def check(case): return [False, {'pass': False, 'score': 1}, 0][case.input % 3]",
+    )
+    project.config(evaluators=[PYTHON | {"range": [-1, 1]}])
+    project("build", code=0)
+    assert verdicts(project)[:3] == [(-1, None), (-1, None), (0, None)]
     project.env["PYTHONOPTIMIZE"] = "1"
     assert "a failing `assert` would pass" in project("build", code=2)
 
@@ -113,11 +120,11 @@ def test_an_error_passes_at_or_below_its_threshold(project, threshold, passes):
     error = {"type": "predictive_absolute_error", "target_range": [0, 9], "threshold": threshold}
     project.app("return {'label': 0}")
     project.config(evaluators=[error | {"criterion": "near", "expected_field": None}])
-    assert f"{passes} / 4 observed" in project("run", code=0)
+    assert f"{passes} / 4 observed" in project("run", code=0).out
 
 
 def test_an_expressions_failure_shows_what_it_read_and_tags_each_get_a_slice(project):
-    tags = [["a", "b", "a"], ["b"], [], "a"]
+    tags = [["a", "b", "a"], "['b']", [], "a"]
     project.cases(
         [{"input": n, "expected": 2, "metadata": {"tags": t}} for n, t in enumerate(tags)]
     )

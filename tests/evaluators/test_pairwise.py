@@ -146,5 +146,7 @@ def test_people_label_pairs_in_the_terminal_and_a_timid_judge_is_held(project, j
     def person(row):
         return longer(row["output_a"], row["output_b"]) if int(row["input"]) < 4 else "tie"
 
+    label(project, "same", 60, lambda row: "tie", "better")
+    assert "People called every labelled pair a tie" in project("gate", "latest", code=3)
     assert "Validated" in label(project, "same", 60, person, "better")[0]
     assert "judge_too_lenient" in project("gate", "latest", code=3)

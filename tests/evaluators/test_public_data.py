@@ -88,7 +88,7 @@ def test_banking77_equals_scikit_learn(project):
     pairs = enumerate(zip(truth, predicted, strict=True))
     project.cases([{"id": n, "input": n, "expected": t, "output": p} for n, (t, p) in pairs])
     project.system(answers="cases.jsonl")
-    one, binary = "exchange_rate", ("precision", "recall", "f1")
+    one, binary = "age_limit", ("precision", "recall", "f1")
     project.config(
         evaluators=[
             *({"type": f"predictive_{name}"} for name in ("correct", "macro_f1")),

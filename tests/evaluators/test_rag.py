@@ -35,8 +35,19 @@ def test_recorded_documents_and_a_warning_if_no_id_ever_matches(project):
     assert result["judgments"]["recall_at_2"]["note"] == 'missed "7"; relevant at rank 2, 3'
     project.cases([{"id": "a", "input": 0, "expected": {"relevant": ["ships.md"]}}])
     assert "no retrieved id matched a relevant one" in project("run", code=0)
-    project.edit("app.py", ', id="metadata.source"', "")
-    assert "Say where its id is" in project("run", code=5)
+    for call, words in (
+        ("[Box(id=None)]", "Say where its id is"),
+        ("{1}", "not set"),
+        ("[[8, 7]]", "in a list"),
+    ):
+        project.app(f"current_case().retrieval({call})", BOX)
+        assert words in project("run", code=5)
+    project.app(
+        "current_case().artifact('context/v1', ['b'])\n" + RECORDS.replace("given", "['ships']"),
+        BOX,
+    )
+    project.config(evaluators=[{"type": "citation_validity", "citations": "output"}])
+    assert "has no list under 'items'" in project("run", code=5)
 
 
 @pytest.mark.parametrize(
@@ -49,6 +60,8 @@ def test_recorded_documents_and_a_warning_if_no_id_ever_matches(project):
             '1 of 2 claims: "Free."',
         ),
         ({"claims": [claim("Free.", "") | {"supported": True}]}, False, "no support for 1 of 1"),
+        ({"claims": [claim("Free.", "All of our refunds are free")]}, False, "no support"),
+        ({"claims": [claim("A week.", "refunds take … a week!")]}, True, "had support"),
         ({"claims": []}, True, "no claims"),
         ({"claims": [{"claim": "Free.", "supported": "no"}]}, None, "holds no verdict"),
         ('{"claims": []} or {"claims": [{"claim": "x", "supported": false}]}', None, "no verdict"),
@@ -95,3 +108,5 @@ def test_similar_embeds_each_text_once(project, serve):
     assert judged(threshold=None) == ([(None, 0.8), (None, 0), (None, -1), (None, 1)], 0)
     assert judged(value="east", threshold=1)[0][1] == (True, 1)
     assert judged(value="broken")[0][0] == (None, None)
+    project.cases([{"input": "east", "expected": ["north", "up"]}])
+    assert judged() == ([(False, 0.6)], 0)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.calls.apps import CLIENT, KEY
 from tests.support.branches import AGAINST_MAIN
 
 CONFIRMED = {"max_lost": 0, "confirm": 5}
@@ -50,12 +51,12 @@ def test_a_harmless_edit_passes_and_running_again_changes_nothing(flaky):
 def test_a_broken_steady_case_blocks_against_a_branch_and_a_stored_run(flaky):
     flaky("run", code=0)
     edit(flaky, "main", broken=[70])
-    assert "Only the candidate could be sampled" in flaky("run", "--baseline", "latest", code=1)
+    assert "Only the candidate was sampled" in flaky("run", "--baseline", "latest", code=1)
     assert flaky.calls().count("70") == 7
     edit(flaky, "other", broken=[70])
     for _ in range(2):
         assert "5 more samples confirmed: c70." in flaky(*AGAINST_MAIN, code=1)
-    assert "were not sampled again" in flaky("compare", "latest", "latest~3", code=1)
+    assert "were not sampled 5 more times" in flaky("compare", "latest", "latest~3", code=1)
 
 
 @pytest.mark.parametrize("on_error", ["missing", "fail"])
@@ -102,3 +103,34 @@ def test_a_score_is_lost_past_its_tolerance(project):
     ):
         project.policy({"max_lost": 0} | rule, file="compare.yaml")
         assert words in project("run", "--baseline", first, code=0 if words == "PASS" else 1)
+
+
+def test_a_model_that_got_worse_is_not_taken_for_flakiness(project, vendor):
+    project.env |= {"OPENAI_BASE_URL": f"{vendor.url}/v1", "OPENAI_API_KEY": KEY}
+    project.write("client.py", CLIENT)
+    asks = "http.post(URL + '/chat/completions', json=body('Q1{}')).json()['choices'][0]"
+    project.app(f"return {asks.format('')}['message']['content']", "from client import *")
+    project.cases([{"id": "a", "input": 0, "expected": "good"}])
+    project.system(replay="all")
+    project.policy(CONFIRMED, file="compare.yaml")
+    project.git("init", "--quiet", "--initial-branch", "main")
+    project.commit()
+    vendor.say = lambda question: "good"
+    project.build()
+    vendor.say = lambda question: "bad"
+    project(*AGAINST_MAIN, "--fresh", code=1)
+    project.edit("app.py", "Q1", "Q2")
+    assert "the baseline now fails there every time too" in project(*AGAINST_MAIN, code=3)
+    vendor.say = lambda question: "good" if question == "Q1" else "bad"
+    project(*AGAINST_MAIN, code=3)
+    project(*AGAINST_MAIN, "--force", code=1)
+
+
+def test_an_outage_of_the_baseline_is_no_failure_of_its(project):
+    project.config(evaluators=[project.settings["evaluators"][0] | {"on_execution_error": "fail"}])
+    project.policy({"max_lost": 0}, file="compare.yaml")
+    for error, code in (("TransientError", 3), ("ValueError", 0)):
+        project.app(f"if given: raise {error}('no')\nreturn 0")
+        project("run")
+        project.app("return 0")
+        project("run", "--baseline", project.runs()[0]["run_id"], code=code)

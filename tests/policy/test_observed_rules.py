@@ -57,6 +57,12 @@ def test_max_increase_limits_totals_and_quantiles(project):
     project("report", "cmp", "--html", "report.html", code=0)
     assert states("100 if given else None") == ["INSU", "INSU", "PASS"]
     assert states("900 if given else None") == ["FAIL", "FAIL", "PASS"]
+    for price, code in ((2, 1), (1, 2)):
+        project.config(pricing=[{"model": "m", "input_per_mtok": price, "output_per_mtok": 0}])
+        done = project(
+            "run", "--baseline", project.runs()[0]["run_id"] if code == 2 else first, code=code
+        )
+    assert "the price of 'm' differs between the runs" in done
     assert "is decided on these 4 cases alone" in project("plan", code=0)
 
 
@@ -116,6 +122,13 @@ def test_a_corrected_rule_rests_on_labels_of_this_very_run(project, serve):
     label(project, "same", 100, lambda row: "fail" if int(row["input"]) < 30 else "", "passed")
     project("gate", "latest", code=1)
     project.app("return given or 'changed'")
+    project.policy({"min": 0.9, "corrected": True}, block_on=["FAIL"])
     assert "no_observations" in project("run", code=3)
+    project("review", "latest", "--criterion", "same", "--sample", "100", typed="q", code=0)
+    assert "99 labels · 1 blank" in project("gate", "latest", code=1)
+    project.app("return -1 - given")
+    project("run", code=3)
+    project("review", "latest", "--criterion", "same", typed="nq", code=0)
+    assert "1 label · 29 blank" in project("gate", "latest", code=3)
     project.config(replicates=2)
     assert "cannot be corrected, because the cases have replicates" in project("run", code=2)

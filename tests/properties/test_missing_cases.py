@@ -55,7 +55,7 @@ def state(rule, metric, rows):
     if not rule.kind.compares:
         tally = ClassTally(metric) if metric.counts_classes else Tally(metric)
         for case, now, _ in rows:
-            tally.add(case, [label(case, now[0])] if metric.counts_classes else now)
+            tally.add(case, [label(case, each) for each in now] if metric.counts_classes else now)
         return rule_on(rule, POLICY, tally.measure(Methods())).state
     tally = pair_tally(metric)
     for case, now, before in rows:

@@ -11,16 +11,17 @@ from scipy.stats import binom, multinomial
 from oloproof.core.labels import Draw, Drawn, Label, Labels
 from oloproof.core.metrics import Metric
 from oloproof.core.rules import Rule, RuleKind
+from oloproof.policy.class_tally import ClassTally
 from oloproof.policy.correction import Judged, corrected
 from oloproof.policy.losses import Change, count_losses
 from oloproof.policy.measurement import NOTHING
 from oloproof.policy.observations import ANY_CASE
 from oloproof.policy.tally import Tally
 from oloproof.stats import betting, classifiers, gaffke
-from oloproof.stats.classifiers import Counts
 from oloproof.stats.corrected import Share, lower_corrected
 from oloproof.stats.methods import Methods
 from oloproof.stats.rates import rate_interval
+from tests.support.classes import counted, paired
 
 NOMINAL = 0.025
 
@@ -70,7 +71,24 @@ def test_gaffke_equals_the_rates_bound_and_is_never_wider_than_betting():
     ids=["precision", "recall", "f1"],
 )
 def test_classifiers_by_enumeration(interval, truth):
-    assert 0.015 < worst_error(25, lambda *c: interval(Counts(*c), 0.95).lower, truth) <= NOMINAL
+    assert 0.015 < worst_error(25, lambda *c: interval(counted(*c), 0.95).lower, truth) <= NOMINAL
+
+
+def test_f1_with_groups_and_replicates_that_err_together():
+    """Half of the cases are positive, and each prediction is right four times in five."""
+    chance, trials, wrong = np.random.default_rng(6), 150, np.zeros(2)
+    for _ in range(trials):
+        tally = ClassTally(Metric("m", "f1", positive="1"))
+        for group, skill in enumerate(chance.beta(0.8, 0.2, 30)):
+            for truth in chance.integers(2, size=2).tolist():
+                said = [
+                    str(truth if is_right else 1 - truth) for is_right in chance.random(3) < skill
+                ]
+                tally.add(ANY_CASE._replace(expected=truth, group_id=str(group)), said)
+        _, lower, upper, _ = tally.measure(Methods()).interval
+        assert upper - lower < 0.5
+        wrong += [lower > 0.8, upper < 0.8]
+    assert max(wrong) / trials <= allowed(trials)
 
 
 def test_macro_f1():
@@ -79,7 +97,7 @@ def test_macro_f1():
     def interval(table):
         hits = table.diagonal()
         counts = zip(hits, table.sum(0) - hits, table.sum(1) - hits, strict=True)
-        return classifiers.macro_f1_interval([Counts(*each) for each in counts], 0.95)
+        return classifiers.macro_f1_interval([counted(*each) for each in counts], 0.95)
 
     truth, draws = interval(shares).estimate, np.random.default_rng(5).multinomial
     found = [interval(table.reshape(3, 3)) for table in draws(120, shares.ravel(), 1000)]
@@ -90,9 +108,9 @@ def test_macro_f1():
 def test_paired_f1():
     cells = [*product((False, True), repeat=3)]
     shares = np.array([40, 4, 3, 3, 6, 5, 9, 30]) / 100
-    truth = classifiers.f1_gain(dict(zip(cells, shares, strict=True)))
+    truth = classifiers.f1_gain(paired(cells, shares))
     tables = np.random.default_rng(5).multinomial(150, shares, 1000).tolist()
-    tests = [classifiers.gain_test(dict(zip(cells, each, strict=True)), 0.95) for each in tables]
+    tests = [classifiers.gain_test(paired(cells, each), 0.95) for each in tables]
     assert sum(p_value(truth) <= NOMINAL for p_value in tests) <= 25
     assert sum(p_value(truth - 0.2) <= NOMINAL for p_value in tests[:100]) > 70
 
@@ -162,11 +180,11 @@ def test_confirm_blocks_few_harmless_edits_of_a_flaky_suite():
     """Each of 15 flaky cases is a coin toss, so a quarter of them are lost at first."""
     rule, lost = Rule("r", "m", RuleKind.OBSERVED_LOSSES, confirm=5), [Change("c", [True], [False])]
 
-    def is_confirmed(before, now):
-        return bool(count_losses(lost, Metric("m"), rule, {"c": Change("c", before, now)}).lost)
+    def blocks(before, now):
+        return not count_losses(lost, Metric("m"), rule, {"c": Change("c", before, now)}).flaky
 
     tosses = [*map(list, product((False, True), repeat=5))]
-    confirmed = np.mean([is_confirmed(*sides) for sides in product(tosses, repeat=2)])
-    assert confirmed == 11 / 1024
-    assert 1 - (1 - confirmed / 4) ** 15 < 0.04
-    assert is_confirmed([True] * 5, [False] * 5)
+    confirmed = np.mean([blocks(*sides) for sides in product(tosses, repeat=2)])
+    assert confirmed == 12 / 1024
+    assert 1 - (1 - confirmed / 4) ** 15 < 0.044
+    assert blocks([True] * 5, [False] * 5)

@@ -12,9 +12,9 @@ from oloproof.policy.leniency import Confusion, tightened
 from oloproof.policy.observations import ANY_CASE
 from oloproof.policy.tally import Tally
 from oloproof.stats import classifiers, corrected, gaffke, tries
-from oloproof.stats.classifiers import Counts
 from oloproof.stats.corrected import Share
 from oloproof.stats.methods import Methods
+from tests.support.classes import counted, paired
 
 VECTORS = json.loads(Path(__file__).with_name("method_vectors.json").read_text())
 
@@ -84,11 +84,11 @@ def test_the_judges_scale(given):
 
 @vectors("macro_f1")
 def test_macro_f1(given):
-    classes = [Counts(*each) for each in given["classes_tp_fp_fn"]]
+    classes = [counted(*each) for each in given["classes_tp_fp_fn"]]
     assert bounds(classifiers.macro_f1_interval(classes, 0.95)) == near(given["expected"])
 
 
 @vectors("f1_gain_interval")
 def test_paired_f1(given):
-    pairs = dict(zip(map(tuple, given["cells_truth_old_new"]), given["counts"], strict=True))
+    pairs = paired(given["cells_truth_old_new"], given["counts"])
     assert bounds(classifiers.f1_gain_interval(pairs, 0.95)) == near(given["expected"])

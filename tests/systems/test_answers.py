@@ -63,16 +63,41 @@ def test_a_mistake_in_the_file(project, text, words):
     assert words in project("check", code=2)
 
 
-@pytest.mark.parametrize("place", ["tracked", "ignored", "outside"])
+@pytest.mark.parametrize("place", ["tracked", "absolute", "ignored", "linked", "above", "outside"])
 def test_a_git_baseline_reads_its_own_file_or_is_held(project, place):
-    name = str(project.root.parent / "answers.jsonl") if place == "outside" else "answers.jsonl"
-    project.write(".gitignore", "answers.jsonl" if place == "ignored" else "")
+    name = {
+        "absolute": str(project.root / "answers.jsonl"),
+        "above": "../answers.jsonl",
+        "outside": str(project.root.parent / "answers.jsonl"),
+    }.get(place, "answers.jsonl")
+    project.write(".gitignore", {"ignored": "answers.jsonl", "linked": "runs/"}.get(place, ""))
+    if place == "linked":
+        (project.root / name).symlink_to(
+            project.write("runs/answers.jsonl", "").relative_to(project.root)
+        )
     project.policy({"max_lost": 0, "confirm": 5}, file="compare.yaml")
     answers(project, [(n, n) for n in range(4)], name)
     project.git("init", "--quiet", "--initial-branch", "main")
     project.commit()
     answers(project, [(n, 0) for n in range(4)], name)
-    if place == "tracked":
+    if place in ("tracked", "absolute"):
         assert "3 cases passed in the baseline and failed now" in project(*AGAINST_MAIN, code=1)
     else:
         held(project, "answers.jsonl")
+
+
+def test_a_git_baselines_answers_follow_their_questions_when_ids_change(project):
+    def rows(letters, answer):
+        return [
+            {"id": n, "input": x, "expected": x, "output": answer(x)} for n, x in enumerate(letters)
+        ]
+
+    project.cases(rows("abc", str))
+    project.system(answers="cases.jsonl")
+    project.policy({"max_lost": 0}, file="compare.yaml")
+    project.git("init", "--quiet", "--initial-branch", "main")
+    project.commit()
+    project.cases(rows("bc", str))
+    project(*AGAINST_MAIN, code=0)
+    project.cases(rows("cbd", str.upper))
+    assert "2 cases passed in the baseline and failed now, and 1" in project(*AGAINST_MAIN, code=1)

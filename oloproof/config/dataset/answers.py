@@ -35,17 +35,24 @@ def read_answers(
         name = _field(row, id_field)
         if type(name) not in (str, int) or not str(name).strip():
             what = f"no '{id_field}'" if name is ABSENT else f"the id {brief(name)}"
-            hint = f"It needs its case's id, as text or a whole number. {_ADVICE}"
+            hint = "Give it its case's id, as text or a whole number." if found else _ADVICE
             raise source.error(line, f"the answer has {what}", hint)
         kept = _artifacts(row, artifacts)
         if not isinstance(kept, dict):
             hint = "Write artifacts: {KIND: FIELD} to keep one field under a kind."
             raise source.error(line, f"the artifacts are {kind_of(kept)}, not an object", hint)
-        found.setdefault(str(name).strip(), []).append(Recorded(_field(row, output_field), kept))
+        output = _field(row, output_field)
+        if source.suffix in (".csv", ".tsv") and isinstance(output, str) and not output.strip():
+            output = ABSENT  # An empty cell is more often a failed export than an empty answer.
+        found.setdefault(str(name).strip(), []).append(Recorded(output, kept))
     if not found:
         raise source.error(1, "this file has no answers", "Add a row for each case.")
     if all(each.output is ABSENT for rows in found.values() for each in rows):
         raise source.error(1, f"no answer has '{output_field}'", _ADVICE)
+    kinds = {kind for rows in found.values() for each in rows for kind in each.artifacts}
+    for kind, field in artifacts.items() if isinstance(artifacts, Mapping) else ():
+        if kind not in kinds:
+            raise source.error(1, f"no answer has '{field}'", f"Check `artifacts.{kind}`.")
     return found
 
 
