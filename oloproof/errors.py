@@ -40,7 +40,7 @@ class DamagedStoreError(UsageError):
 
 
 class Problem(NamedTuple):
-    """One mistake in a user's file."""
+    """One mistake in a user's file. With no `file`, it is in the arguments of a Python call."""
 
     file: str
     line: int
@@ -49,7 +49,7 @@ class Problem(NamedTuple):
     source: str = ""
 
     def __str__(self) -> str:
-        lines = [f"{self.file}:{self.line}: {self.message}"]
+        lines = [f"{self.file}:{self.line}: {self.message}" if self.file else self.message]
         if source := self.source.strip():
             lines.append(f"    {self.line} | {source[:160]}{'…' * (len(source) > 160)}")
         # Either is the real cause of whatever a reader then stumbled on, and is hard to spot.
@@ -63,6 +63,8 @@ class Problem(NamedTuple):
 
 
 class ConfigError(UsageError):
+    """Mistakes in a config, a policy, a dataset or the arguments. `problems` lists each one."""
+
     def __init__(self, *problems: Problem) -> None:
         super().__init__(*problems)
         self.problems = problems
@@ -89,6 +91,13 @@ class Problems:
             files = list(dict.fromkeys(problem.file for problem in self.found))
             unique = dict.fromkeys(self.found)
             raise ConfigError(*sorted(unique, key=lambda p: (files.index(p.file), p.line)))
+
+
+def highest(codes: Iterable[int]) -> Exit:
+    """The exit code of several suites. One that could not be decided outranks one that failed."""
+    order = [Exit.USAGE, Exit.UNFINISHED, Exit.FAIL, Exit.MANUAL_REVIEW, Exit.INSUFFICIENT_EVIDENCE]
+    found = set(codes)
+    return next((code for code in order if code in found), Exit.OK)
 
 
 def first_of(error: BaseException) -> BaseException:

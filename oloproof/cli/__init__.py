@@ -14,6 +14,7 @@ from oloproof.cli import (
     reading,
     serving,
     starting,
+    trying,
 )
 from oloproof.cli.shell import Shell
 from oloproof.cli.verbosity import add_verbose_option
@@ -36,6 +37,7 @@ def main() -> None:
 
 for module in (
     starting,
+    trying,
     deciding,
     explaining,
     building,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from oloproof.cli import options
-from oloproof.errors import Exit, StepError, UsageError
+from oloproof.errors import Exit
 
 if TYPE_CHECKING:
     from oloproof.jobs.lanes import Request
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @click.command(epilog="Example: oloproof build 'case:refund_*' --force")
 @click.argument("targets", nargs=-1)
-@options.config
+@options.suites
 @options.variant
 @options.dataset
 @options.where
@@ -34,7 +34,8 @@ if TYPE_CHECKING:
 @options.as_events
 def build(
     targets: tuple[str, ...],
-    config: Path | None,
+    configs: tuple[Path, ...],
+    everything: bool,
     where: str | None,
     force: bool,
     recheck: bool,
@@ -47,19 +48,30 @@ def build(
 
     TARGETS are globs, such as prepare:index, case:refund_*, judge:helpful/* or metric:helpful. With
     none, all are built. --force rebuilds the targets named, and not those that they need.
+    To read answers and verdicts, use `oloproof try`.
     """
+    from oloproof.cli.suites import Suites
     from oloproof.core.posix import on_stop_signals
     from oloproof.jobs.lanes import Request
     from oloproof.jobs.loading import Overrides
     from oloproof.jobs.project import Project
 
     request, overrides = Request(targets, where, force, recheck), Overrides(**chosen)
-    with Project(config) as project, on_stop_signals(project.interrupts.fire):
-        if dry_run:
-            return _dry_run(project, request, overrides, as_json)
-        if watch:
-            return _watch(project, request, overrides, as_json)
-        return _build_once(project, request, overrides, as_json, set())
+    suites = Suites(configs, everything, as_json)
+    if watch and suites.are_several:
+        raise click.UsageError("--watch follows one suite. Name it with one --config.")
+
+    def build_one(config: Path | None) -> int:
+        with Project(config) as project, on_stop_signals(project.interrupts.fire):
+            if dry_run:
+                return _dry_run(project, request, overrides, as_json)
+            if watch:
+                return _watch(project, request, overrides, as_json)
+            code, paths = _build_once(project, request, overrides, as_json)
+            suites.is_stopped = not paths
+            return code
+
+    return suites.exit_code(build_one)
 
 
 def _dry_run(project: Project, request: Request, overrides: Overrides, as_json: bool) -> int:
@@ -79,9 +91,9 @@ def _dry_run(project: Project, request: Request, overrides: Overrides, as_json: 
 
 
 def _build_once(
-    project: Project, request: Request, overrides: Overrides, as_json: bool, read: set[str]
-) -> int:
-    """The paths that the build rested on are added to `read`."""
+    project: Project, request: Request, overrides: Overrides, as_json: bool
+) -> tuple[int, set[str]]:
+    """The exit code, and the paths that the build rested on, unless it was told to stop."""
     from oloproof.cli.output import watcher
     from oloproof.core.runs import RunStatus
     from oloproof.jobs.building import build_targets
@@ -95,38 +107,22 @@ def _build_once(
         code = Exit.OK if run.status == RunStatus.BUILT else Exit.UNFINISHED
         show_build(screen, run)
         events.finished(run, code)
-    if run.status != RunStatus.CANCELLED and not events.gone:
-        read.update(paths)
-    return code
+    return code, set() if run.status == RunStatus.CANCELLED or events.gone else paths
 
 
 def _watch(project: Project, request: Request, overrides: Overrides, as_json: bool) -> int:
-    from oloproof.cli.shell import complain
-    from oloproof.jobs.watching import Watcher, every_file
+    from oloproof.cli.watching import watch
 
-    watcher = Watcher()
-    while True:
-        read: set[str] = set()
-        watcher.look()
-        try:
-            code = _build_once(project, request, overrides, as_json, read)
-        except (UsageError, StepError) as error:
-            code = complain(error)
-            read.update(watcher.paths, every_file(project.root))
-            if isinstance(error, StepError):
-                watcher.look()  # What the failed step wrote is no reason to run it again.
-        if not read:
-            return code
-        request = request._replace(force=False, recheck=False)
-        overrides = overrides._replace(retry_errors=False)
-        try:
-            watcher.wait(read, lambda: click.echo("Watching for changes. Ctrl-C ends.", err=True))
-        except KeyboardInterrupt:
-            return code
+    later = request._replace(force=False, recheck=False), overrides._replace(retry_errors=False)
+
+    def attempt(is_first: bool) -> tuple[int, set[str]]:
+        return _build_once(project, *((request, overrides) if is_first else later), as_json)
+
+    return watch(project.root, attempt)
 
 
 @click.command(epilog="Example: oloproof clean --keep 5")
-@options.config
+@options.suites
 @click.option(
     "--keep",
     type=click.IntRange(0),
@@ -135,8 +131,14 @@ def _watch(project: Project, request: Request, overrides: Overrides, as_json: bo
     help="How many of this suite's runs to keep.",
 )
 @options.as_json
-def clean(config: Path | None, keep: int, as_json: bool) -> None:
+def clean(configs: tuple[Path, ...], everything: bool, keep: int, as_json: bool) -> int:
     """Drop what no recent run or label needs."""
+    from oloproof.cli.suites import Suites
+
+    return Suites(configs, everything, as_json).exit_code(lambda each: _clean(each, keep, as_json))
+
+
+def _clean(config: Path | None, keep: int, as_json: bool) -> int:
     from oloproof.cli.output import print_json, watcher
     from oloproof.core.values import count
     from oloproof.jobs.project import Project
@@ -156,6 +158,7 @@ def clean(config: Path | None, keep: int, as_json: bool) -> None:
                 f"{dropped.replace(' and', ',')} and {count(cleaned.model_calls, 'model call')}"
             )
         click.echo(f"Dropped {dropped}, freeing {cleaned.bytes_freed / 1e6:.1f} MB.")
+    return Exit.OK
 
 
 COMMANDS = (build, clean)

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from oloproof.cli import options
-from oloproof.errors import Exit
 
 if TYPE_CHECKING:
     from oloproof.policy.assessment import Assessment
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @click.command(epilog="Example: oloproof run --baseline git:main --markdown gate.md")
-@options.config
+@options.suites
 @options.policy
 @click.option(
     "--baseline", metavar="RUN|git:REF", help="Also compare with this, and decide compare.yaml."
@@ -40,7 +39,8 @@ if TYPE_CHECKING:
 @options.junit
 @options.markdown
 def run(
-    config: Path | None,
+    configs: tuple[Path, ...],
+    everything: bool,
     policy: Path | None,
     baseline: str | None,
     force: bool,
@@ -52,30 +52,20 @@ def run(
     **overrides: Any,
 ) -> int:
     """Build what is stale, then decide once."""
-    from oloproof.cli.output import watcher, write_reports
-    from oloproof.core.posix import on_stop_signals
-    from oloproof.jobs.deciding import RunOptions, run_suite
+    from oloproof.cli.running import Outputs, run_one, run_several
+    from oloproof.cli.suites import Suites
+    from oloproof.jobs.deciding import RunOptions
     from oloproof.jobs.lanes import Request
     from oloproof.jobs.loading import Overrides
-    from oloproof.jobs.project import Project
-    from oloproof.report.events import EventStream
-    from oloproof.report.screen import Screen
-    from oloproof.report.terminal import show_run
 
     if force and fresh:
         raise click.UsageError("--force replaces what is stored, and --fresh does not. Keep one.")
     request = Request(force=force, recheck=recheck, fresh=fresh)
-    screen = Screen(sys.stderr if as_json else sys.stdout)
-    events = EventStream(screen, sys.stdout)
-    with Project(config) as project, events, on_stop_signals(project.interrupts.fire):
-        project.note_outputs(junit, markdown)
-        chosen = RunOptions(policy, baseline, request, Overrides(**overrides))
-        listener = events if as_json else watcher()
-        assessment = run_suite(project, chosen, listener, watcher(beside=listener))
-        show_run(screen, assessment)
-        write_reports(assessment, junit, markdown)
-        events.finished(assessment.run, assessment.exit_code)
-    return assessment.exit_code or (Exit.UNFINISHED if events.gone else Exit.OK)
+    chosen = RunOptions(policy, baseline, request, Overrides(**overrides))
+    suites, outputs = Suites(configs, everything, as_json), Outputs(as_json, junit, markdown)
+    if suites.are_several:
+        return run_several(suites, chosen, outputs)
+    return run_one(suites.only, chosen, outputs, writes_reports=True)[0]
 
 
 @click.command(epilog="Example: oloproof gate latest --policy strict.yaml")

@@ -136,7 +136,7 @@ def _inspect_run(project: Project, run: Run, asked: _Asked) -> None:
     from oloproof.core.metrics import MetricKind
     from oloproof.jobs import inspection
     from oloproof.jobs.assessing import assess
-    from oloproof.report.cases import show_case, show_cases, show_worst
+    from oloproof.report.cases import failure_count, show_case, show_cases, show_worst
     from oloproof.report.documents import case_document, evidence_document
     from oloproof.report.screen import Screen
     from oloproof.report.terminal import show_evidence
@@ -179,10 +179,8 @@ def _inspect_run(project: Project, run: Run, asked: _Asked) -> None:
             if asked.failures or asked.everything
             else "--failures lists them."
         )
-        screen.line(
-            f"{wrong:,} of {run.cases * run.replicates:,} failed or went missing. "
-            f"{more * bool(wrong)}"
-        )
+        built = None if run.complete else inspection.count_built(evidence, run)
+        screen.line(f"{failure_count(run, wrong, built)} {more if wrong else ''}")
 
 
 def _inspect_comparison(project: Project, stored: StoredComparison, asked: _Asked) -> None:

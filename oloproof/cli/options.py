@@ -33,6 +33,24 @@ config = click.option(
     type=click.Path(path_type=Path),
     help="The suite's file. By default oloproof.yaml, here or in a parent folder.",
 )
+
+
+def suites(command: F) -> F:
+    """Gives the command `configs` and `everything`, for `cli.suites.Suites`."""
+    configs = click.option(
+        "--config",
+        "configs",
+        multiple=True,
+        type=click.Path(path_type=Path),
+        help="A suite's file, by default oloproof.yaml here or in a parent folder. Give it again "
+        "for each further suite.",
+    )
+    everything = click.option(
+        "--all", "everything", is_flag=True, help="Every oloproof.yaml here and below."
+    )
+    return configs(everything(command))
+
+
 policy = click.option(
     "--policy",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),

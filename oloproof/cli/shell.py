@@ -62,9 +62,7 @@ class Shell(click.Group):
         except MemoryError:
             code = _say(_NO_MEMORY)
         except Exception as error:
-            if os.environ.get("OLOPROOF_TRACEBACK"):
-                sys.excepthook(type(error), error, error.__traceback__)
-            code = _say(_unforeseen(error))
+            code = _say(f"Error: {unforeseen(error)}")
         ctx.exit(int(code or 0))
 
 
@@ -74,14 +72,17 @@ def complain(error: OloproofError) -> Exit:
     return error.exit_code
 
 
-def _unforeseen(error: Exception) -> str:
+def unforeseen(error: Exception) -> str:
+    """The message for an error that oloproof did not expect."""
     from oloproof.core.secrets import Secrets
 
+    if os.environ.get("OLOPROOF_TRACEBACK"):
+        sys.excepthook(type(error), error, error.__traceback__)
     text = Secrets(os.environ).mask(f"{type(error).__name__}: {error}")
     if isinstance(error, OSError):
-        return f"Error: {text}. All that finished is kept; mend that and run again."
+        return f"{text}. All that finished is kept; mend that and run again."
     return (
-        f"Error: oloproof itself failed ({text}). All that finished is kept. "
+        f"oloproof itself failed ({text}). All that finished is kept. "
         "Run again with OLOPROOF_TRACEBACK=1, and report what it prints."
     )
 

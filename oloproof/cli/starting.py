@@ -16,21 +16,32 @@ from oloproof.errors import ConfigError, Exit
 )
 @click.option("--example", metavar="NAME|list", help="Start from a bundled example, or list them.")
 @click.option(
+    "--system", "entry", metavar="MODULE:FUNCTION", help="Start from a function of your own."
+)
+@click.option(
     "--ci", type=click.Choice(["github"]), help="Also write a workflow that gates pull requests."
 )
-def init(folder: Path, example: str | None, ci: str | None) -> None:
+def init(folder: Path, example: str | None, entry: str | None, ci: str | None) -> None:
     """Write a project that runs at once. Overwrites nothing."""
     from oloproof.jobs import scaffold
-    from oloproof.jobs.project import CONFIG
+    from oloproof.jobs.own_function import project_around
+    from oloproof.jobs.suites import suites_below
 
     if example == "list":
         for name, about in scaffold.examples().items():
             click.echo(f"{name:<16} {about}")
         return
-    files = scaffold.workflow_file(folder) if ci else {}
-    if example or not (ci and (folder / CONFIG).exists()):
-        files = scaffold.example_files(example or scaffold.STARTER, folder) | files
-    scaffold.write_new(files, folder)
+    if example and entry is not None:
+        raise click.UsageError("--example and --system each write a whole project. Keep one.")
+    files = {}
+    if entry is not None:
+        files = project_around(entry, folder)
+    elif example or not (ci and folder.is_dir() and suites_below(folder)):
+        files = scaffold.example_files(example or scaffold.STARTER, folder)
+    is_new = bool(files)
+    if ci and not (workflow := scaffold.workflow_file(folder)):
+        click.echo("The workflow is already there, and it gates every suite in the repository.")
+    scaffold.write_new(files := files | (workflow if ci else {}), folder if is_new else None)
     for path, content in files.items():
         click.echo(f"Wrote {path}")
         if scaffold.NO_SOURCE.encode() in content:
@@ -39,20 +50,31 @@ def init(folder: Path, example: str | None, ci: str | None) -> None:
                 f"{scaffold.NO_SOURCE} there."
             )
     step = "read README.md" if folder / "README.md" in files else "oloproof run"
-    click.echo(f"Next: {f'cd {shlex.quote(str(folder))}, then ' * (folder != Path())}{step}")
+    if entry is not None:
+        step = "put your own cases in cases.jsonl, and see the answers with `oloproof try`"
+    elif not is_new:
+        step = "oloproof run --all"
+    go_there = "" if folder == Path() else f"cd {shlex.quote(str(folder))}, then "
+    click.echo(f"Next: {go_there}{step}")
 
 
 @click.command(epilog="Example: oloproof check --policy strict.yaml")
-@options.config
+@options.suites
 @options.policy
 @options.as_json
-def check(config: Path | None, policy: Path | None, as_json: bool) -> int:
+def check(configs: tuple[Path, ...], everything: bool, policy: Path | None, as_json: bool) -> int:
     """Validate every file. Calls nothing."""
+    from oloproof.cli.suites import Suites
+
+    return Suites(configs, everything, as_json).exit_code(lambda c: _check(c, policy, as_json))
+
+
+def _check(config: Path | None, policy: Path | None, as_json: bool) -> int:
     from oloproof.cli.output import print_json
     from oloproof.core.values import count
     from oloproof.jobs.lanes import Request, make_plan
     from oloproof.jobs.loading import idle_evaluators, load
-    from oloproof.jobs.notes import suite_notes
+    from oloproof.jobs.notes import python_of, suite_notes
     from oloproof.jobs.project import Project
     from oloproof.plan.coverage import blind_spots
     from oloproof.report.screen import Screen
@@ -64,7 +86,9 @@ def check(config: Path | None, policy: Path | None, as_json: bool) -> int:
                 project, [policy or project.beside("release.yaml"), project.beside("compare.yaml")]
             )
             load_settings(loaded.suite)
-            warnings = blind_spots(make_plan(project, loaded, Request()).plan, {})
+            plan = make_plan(project, loaded, Request()).plan
+            python = python_of(plan)
+            warnings = blind_spots(plan, {})
             warnings += idle_evaluators(project, loaded)
             warnings += suite_notes(project, loaded)
         except ConfigError as error:
@@ -77,12 +101,13 @@ def check(config: Path | None, policy: Path | None, as_json: bool) -> int:
         "rule": len(loaded.rules),
     }
     if as_json:
-        print_json(
-            {"valid": True, **{f"{noun}s": n for noun, n in sizes.items()}, "warnings": warnings}
-        )
+        counts = {f"{noun}s": n for noun, n in sizes.items()}
+        print_json({"valid": True, **counts, "warnings": warnings, "python": python and python[0]})
         return Exit.OK
     screen = Screen(sys.stdout)
     screen.line(f"All is valid: {', '.join(count(n, noun) for noun, n in sizes.items())}.")
+    if python:
+        screen.line(f"Your Python code will run on {python[0]}, {python[1]}.")
     for warning in warnings:
         screen.line(f"Note: {warning}", "yellow")
     return Exit.OK

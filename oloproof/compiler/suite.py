@@ -85,6 +85,11 @@ class Suite:
         read.update(source if source == "latency_ms" else "usage" for source in sources)
         return frozenset(read)
 
+    @property
+    def averages(self) -> list[str]:
+        """The metrics that an experiment can weigh."""
+        return [metric.name for metric in self.metrics if metric.is_average]
+
     def as_variant(self, name: str) -> "Suite":
         if name not in self.variants:
             hint = suggest(name, self.variants) or "The config has no `variants` or `matrix`."

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from oloproof.config.text import read_text, shown
+from oloproof.core.sent import SentFunction
 from oloproof.core.values import Location
 from oloproof.errors import ConfigError, Problem, Problems
 from oloproof.store.cache import ActionCache
@@ -28,6 +29,7 @@ class Document:
     lines: dict[Location, int]
     defaults: dict[Location, dict[str, Any]]
     broken: list[Location] = field(default_factory=list)
+    functions: Mapping[str, SentFunction] = field(default_factory=dict)  # By their `callable`.
 
     @property
     def top(self) -> Section:
@@ -56,6 +58,11 @@ class Section:
 
     def __contains__(self, key: str) -> bool:
         return key in self.written
+
+    @property
+    def sent_function(self) -> SentFunction | None:
+        """This block's `callable`, if it came from Python and cannot be imported."""
+        return self.document.functions.get(self.written.get("callable", ""))
 
     def is_valid(self, *keys: str) -> bool:
         """Whether these keys, or with none the whole block, fit the schema."""

@@ -77,7 +77,7 @@ class Workspace(Checkout, Environment):
             "ignored_paths": _exclusions(system, "inputs") + _exclusions(system, "code_paths"),
             "ignored_variables": _exclusions(system, "env"),
             "shared_paths": tuple(system["shared"] or ()) if system.is_valid("shared") else (),
-            "outputs": _all_outputs(system.document.top) if system.children("prepare") else (),
+            "outputs": all_outputs(system.document.top) if system.children("prepare") else (),
         }
         same = all(getattr(self, name) == value for name, value in changes.items())
         return self if same else replace(self, **changes)
@@ -145,7 +145,7 @@ def load_workspace(
     return Workspace(
         root=root,
         repository=repository,
-        python=python or find_interpreter(top, repository, _all_outputs(top)),
+        python=python or find_interpreter(top, repository, all_outputs(top))[0],
         python_path=tuple(top["python_path"]),
         env_file=env_file,
         environ=environ,
@@ -172,7 +172,7 @@ def outputs_of(step: Section, root: Path) -> tuple[str, ...]:
     return tuple(dict.fromkeys(os.path.relpath(path, root) for path in paths))
 
 
-def _all_outputs(top: Section) -> tuple[str, ...]:
+def all_outputs(top: Section) -> tuple[str, ...]:
     variants = top.child("variants")
     systems = [top.child("system"), *map(variants.child, variants.written)]
     steps = (step for system in systems for step in system.children("prepare"))

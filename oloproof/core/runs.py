@@ -166,6 +166,7 @@ class Run:
     samples: Samples = Samples()  # noqa: RUF009
     subjects: dict[str, str] = field(default_factory=dict)  # See `subject`.
     prices: dict[str, list[float | None]] = field(default_factory=dict)  # By model.
+    selected: bool = False  # Only some of its targets were asked for.
 
     def metric(self, name: str) -> Metric:
         return (
@@ -191,6 +192,12 @@ class Run:
         """What these steps' targets used. Prepare steps are not counted."""
         spends = [self.spent, self.saved] if with_saved else [self.spent]
         return sum((each[step] for step in steps for each in spends if step in each), Spend())
+
+    @property
+    def is_partial_build(self) -> bool:
+        """Whether only a part of the suite was asked for. Older runs did not store that."""
+        has_ended = self.status != RunStatus.RUNNING
+        return self.selected or (has_ended and not (self.complete or self.stopped_by))
 
     @property
     def completeness(self) -> str:

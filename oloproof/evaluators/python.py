@@ -4,13 +4,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from oloproof.config.document import Section
-from oloproof.config.settings import CodeSettings
 from oloproof.config.workspace import Workspace
 from oloproof.core.records import Failure, Outcome
 from oloproof.evaluators.base import Judge
 from oloproof.evaluators.source_reads import observed_names_read_by, verdicts_read_by
 from oloproof.evaluators.user_code import ALWAYS_READ, CodeEvaluator
 from oloproof.graph.actions import Answer
+from oloproof.worker.launch import Launch, launch_of
 from oloproof.worker.runtime import Runtime
 
 _ASSERTION = "AssertionError"
@@ -19,15 +19,17 @@ _ASSERTION = "AssertionError"
 class PythonEvaluator(CodeEvaluator):
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
-        entry = CodeSettings(section).callable
-        self.reads = (*ALWAYS_READ, *observed_names_read_by(entry, self.workspace))
+        self.reads = (*ALWAYS_READ, *observed_names_read_by(section, self.workspace))
 
     @property
     def is_observed(self) -> bool:
         return True
 
     def verdicts_read(self) -> tuple[str, ...]:
-        return verdicts_read_by(CodeSettings(self.section).callable, self.workspace)
+        return verdicts_read_by(self.section, self.workspace)
+
+    def launch(self) -> Launch:
+        return launch_of(self.section, self.workspace, self.replay, as_object=True)
 
     @asynccontextmanager
     async def connect(self, runtime: Runtime) -> AsyncIterator[Judge]:

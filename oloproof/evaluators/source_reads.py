@@ -8,35 +8,40 @@ import ast
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from oloproof.config.document import Section
+from oloproof.config.settings import CodeSettings
 from oloproof.config.workspace import Workspace
 from oloproof.core.calls import OBSERVED_NAMES
 
 ALL_VERDICTS = "*"
 
 
-def verdicts_read_by(entry: str, workspace: Workspace) -> tuple[str, ...]:
-    """The criteria that module:function names, directly or through its own module's functions."""
-    reached = _reached(entry, workspace, ["verdicts"])
+def verdicts_read_by(section: Section, workspace: Workspace) -> tuple[str, ...]:
+    """The criteria that a block's function names, itself or through its module's functions."""
+    reached = _reached(section, workspace, ["verdicts"])
     return tuple(sorted({name for node in reached for name in _criteria_in(node)}))
 
 
-def observed_names_read_by(entry: str, workspace: Workspace) -> tuple[str, ...]:
+def observed_names_read_by(section: Section, workspace: Workspace) -> tuple[str, ...]:
     """Which of `tool_calls`, `usage` and the like it reads."""
-    reached = _reached(entry, workspace, OBSERVED_NAMES)
+    reached = _reached(section, workspace, OBSERVED_NAMES)
     read = {name for node in reached for name, _ in _fields_in(node)}
     return tuple(name for name in OBSERVED_NAMES if name in read)
 
 
-def _reached(entry: str, workspace: Workspace, words: Sequence[str]) -> list[ast.stmt]:
+def _reached(section: Section, workspace: Workspace, words: Sequence[str]) -> list[ast.stmt]:
     """The definitions that the function may run. None are given if its module has no such word."""
-    module, _, function = entry.partition(":")
-    source = _source(module, workspace)
+    module, _, function = CodeSettings(section).callable.partition(":")
+    sent = section.sent_function
+    source = sent.source.encode() if sent else _source(module, workspace)
     if not any(word.encode() in source for word in words):
         return []
     try:
         tree = ast.parse(source)
     except (SyntaxError, ValueError):
         return []  # Importing it will say what is wrong.
+    if sent:
+        return tree.body
     definitions = {name: node for node in tree.body for name in _defined_by(node)}
     reached, pending = {}, [function.partition(".")[0]]
     while pending:

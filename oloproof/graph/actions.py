@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from copy import copy
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
@@ -12,6 +12,9 @@ from oloproof.core.calls import ReplayPolicy
 from oloproof.core.records import Case, Failure, Outcome, Parts
 from oloproof.providers.model import Model
 from oloproof.worker.runtime import Runtime
+
+if TYPE_CHECKING:
+    from oloproof.worker.launch import Launch
 
 CONCEALED = Outcome(
     failure=Failure(
@@ -130,6 +133,10 @@ class Action(ABC):
     def given(self, case: Case, replicate: int) -> Any:
         """Its argument, if its step needs no answer."""
         return case
+
+    def launch(self) -> "Launch | None":
+        """How its worker process starts, if it is a Python function."""
+        return None
 
     def run_inline(self, argument: Any) -> Outcome:
         """Give the result at once. Only the action of a step with no pool is asked."""

@@ -44,6 +44,11 @@ def open_baseline(
             raise UsageError(f"{error} For a branch, write --baseline {GIT}{name}.") from None
         yield finished_baseline(run)
         return
+    if project.inline:
+        raise UsageError(
+            "a git baseline needs a config file in the commit. Pass an earlier result as "
+            "`baseline`, or write an oloproof.yaml and use `oloproof.run`."
+        )
     today = loaded.suite.system
     repository = today.workspace.repository
     commit = git.resolve(repository, name.removeprefix(GIT))

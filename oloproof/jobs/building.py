@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from oloproof.build.backend import Backend
 from oloproof.build.builder import Builder, Work
@@ -13,7 +12,7 @@ from oloproof.core.canonical import digest
 from oloproof.core.runs import Run, RunStatus, new_id, timestamp
 from oloproof.errors import UsageError
 from oloproof.jobs.lanes import Lanes, LaneSpec, Planned, Request
-from oloproof.jobs.loading import Overrides, load
+from oloproof.jobs.loading import Loaded, Overrides, load
 from oloproof.jobs.project import Project
 from oloproof.jobs.subjects import subject_of
 from oloproof.plan.coverage import paths_read
@@ -40,10 +39,17 @@ def build(project: Project, lanes: Lanes, planned: Sequence[Planned]) -> list[Ru
 
 
 def run_builder(
-    project: Project, lanes: Lanes, suite: Suite, work: Sequence[Work], saves_runs: bool = True
+    project: Project,
+    lanes: Lanes,
+    suite: Suite,
+    work: Sequence[Work],
+    saves_runs: bool = True,
+    backend: Backend | None = None,
 ) -> list[Run]:
-    backend = partial(_backend, suite, [each.plan for each in work])
-    return Builder(work, lanes.meter, project.interrupts, backend, saves_runs).build()
+    def connect() -> Backend:
+        return backend or _backend(suite, [each.plan for each in work])
+
+    return Builder(work, lanes.meter, project.interrupts, connect, saves_runs).build()
 
 
 def _with_subjects(project: Project, run: Run, planned: Planned) -> Run:
@@ -99,6 +105,7 @@ def new_run(
         commit=commit,
         baseline_ref=ref,
         throwaway=plan.selection.throwaway,
+        selected=not plan.selection.whole,
         prices={
             model: [*prices, suite.pricing.cached_per_million.get(model)]
             for model, prices in suite.pricing.per_million.items()
@@ -138,10 +145,16 @@ def build_targets(
             )
         planned = lanes.prepare(planned)
         run = without_policy(project, *build(project, lanes, planned))
+    paths = paths_of(project, loaded, planned[0].plan, run)
+    return run, paths | ({str(policy)} if policy else set())
+
+
+def paths_of(project: Project, loaded: Loaded, plan: Plan, run: Run) -> set[str]:
+    """The files and folders that a build rests on."""
     cases = loaded.suite.source.paths
     folders = {path.parent for path in cases} - {project.root}  # A glob may match a new file there.
-    own = (project.config, policy, *cases, *folders, loaded.suite.workspace.env_file)
-    return run, paths_read(planned[0].plan, run.traces) | {str(path) for path in own if path}
+    own = (project.config, *cases, *folders, loaded.suite.workspace.env_file)
+    return paths_read(plan, run.traces) | set(map(str, own))
 
 
 def without_policy(project: Project, run: Run) -> Run:

@@ -151,7 +151,7 @@ def _decide(
     _keep_comparison(project, assessment, policies, run.started_at)
     if policies and baseline and not any(r.kind.compares for p in policies for r in p.rules):
         assessment = replace(assessment, notes=(*assessment.notes, _NO_COMPARE_RULES))
-    if not policies:
+    if not policies and not project.inline:
         note = "There is no release.yaml beside the config."
         if project.beside("compare.yaml"):
             note += " compare.yaml is decided only with --baseline."

@@ -34,12 +34,11 @@ jobs:
       - name: Restore earlier results
         uses: actions/cache/restore@v5
         with:
-          path: __STORE__
+          path: "**/.oloproof"
           key: oloproof-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: oloproof-
 
       - name: Build and decide
-        working-directory: __FOLDER__
         env:
           BASE: ${{ github.event.pull_request.base.sha }}
           HEAD_SHA: ${{ github.event.pull_request.head.sha }}
@@ -61,29 +60,21 @@ jobs:
           fi
           if [ -z "$BASE" ]; then
             echo "This is no pull request, so only release.yaml is decided."
-          elif git cat-file -e "$BASE:./oloproof.yaml" 2>/dev/null; then
-            options+=(--baseline "git:$BASE")
-          elif git diff --name-only --no-renames --diff-filter=D "$BASE" HEAD -- ':/*oloproof.yaml' |
-            grep -q .; then
-            echo "::error::The suite has moved, so it cannot be compared with the base. Move it" \
-              "in a pull request that changes nothing else, and merge that one by hand."
-            exit 2
           else
-            echo "::notice::The base has no suite yet, so only release.yaml is decided."
+            options+=(--baseline "git:$BASE")
           fi
-          oloproof run "${options[@]}"
+          oloproof run --all "${options[@]}"
 
       # These two run even when the gate blocks: its calls have been paid for.
       - name: Drop old results
         if: always()
-        working-directory: __FOLDER__
-        run: oloproof clean --keep 20
+        run: oloproof clean --all --keep 20
 
       - name: Save the results
         if: always()
         uses: actions/cache/save@v5
         with:
-          path: __STORE__
+          path: "**/.oloproof"
           key: oloproof-${{ github.run_id }}-${{ github.run_attempt }}
 
   # A provider can change a model and keep its name, which no stored result would show. This job
@@ -105,14 +96,13 @@ jobs:
   #     - name: Restore earlier results
   #       uses: actions/cache/restore@v5
   #       with:
-  #         path: __STORE__
+  #         path: "**/.oloproof"
   #         key: oloproof-${{ github.run_id }}-${{ github.run_attempt }}
   #         restore-keys: oloproof-
   #         # With no stored answers, both sides would be sampled today and no drift could show.
   #         fail-on-cache-miss: true
   #     - name: Sample anew and compare
-  #       working-directory: __FOLDER__
   #       env:
   #         OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
   #         ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
-  #       run: oloproof run --fresh --baseline git:HEAD --markdown "$GITHUB_STEP_SUMMARY"
+  #       run: oloproof run --all --fresh --baseline git:HEAD --markdown "$GITHUB_STEP_SUMMARY"

@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Collection, Iterator, Sequence
+from heapq import nsmallest
 
 from oloproof.core.details import CaseCalls, CaseDetail, Stored, went_wrong
-from oloproof.core.metrics import Metric
-from oloproof.core.records import Cell, Chunk, Payload
+from oloproof.core.metrics import Metric, MetricKind
+from oloproof.core.records import Cell, Chunk, Payload, Status
 from oloproof.core.rules import State
 from oloproof.core.runs import Run
+from oloproof.core.trials import has_passed
 from oloproof.core.values import is_number
 from oloproof.errors import UsageError, closest, suggest
+from oloproof.expr import Expression
 from oloproof.policy.alignment import aligned
 from oloproof.policy.assessment import Assessment
-from oloproof.policy.observations import Observation, observations
+from oloproof.policy.decision import Ruling
+from oloproof.policy.observations import Observation, observations, selects
 from oloproof.store.evidence import Evidence
 
 
@@ -66,6 +70,17 @@ def count_failures(evidence: Evidence, run: Run, criterion: str | None) -> int:
             strict=True,
         )
     )
+
+
+def count_built(evidence: Evidence, run: Run) -> tuple[int, int]:
+    """How many answers a run has, and how many of those were not judged on every criterion."""
+    answered = unjudged = 0
+    for chunk in map(evidence.chunk, run.chunks):
+        for execution, *verdicts in zip(chunk.executions, *chunk.judgments.values(), strict=True):
+            if execution.status != Status.NOT_BUILT:
+                answered += 1
+                unjudged += any(cell.status == Status.NOT_BUILT for cell in verdicts)
+    return answered, unjudged
 
 
 def cases_named(evidence: Evidence, run: Run, ids: Collection[str]) -> dict[str, list[CaseDetail]]:
@@ -134,6 +149,38 @@ def changed_cases(assessment: Assessment, worse_only: bool, criterion: str | Non
     confirmed = {case for each in losses for case in each.lost}
     worse.sort(key=lambda case: case not in confirmed)
     return [*dict.fromkeys(worse if worse_only else worse + better + wavered)]
+
+
+def cases_behind(
+    evidence: Evidence, assessment: Assessment, ruling: Ruling, most: int = 10
+) -> tuple[list[CaseDetail], int]:
+    """The first few cases that count against a rule, and how many there are."""
+    rule, run = ruling.rule, assessment.run
+    metric = assessment.metric(rule.metric)
+    criterion = None if metric.source else metric.criterion
+    where = Expression(rule.where) if rule.where else None
+    lost = set(changed_cases(assessment, True, rule.metric)) if rule.kind.compares else set()
+    ranked = []
+    for found in observations(run, evidence):
+        if not selects(where, found.case) or (values := found.values(metric)) is None:
+            continue
+        known = [value for value in values if value is not None]
+        if len(known) < len(values):
+            ranked.append((math.inf if lost else -math.inf, found))
+        elif rule.kind.compares:
+            ranked += [(0.0, found)] if found.case.id in lost else []
+        else:
+            sign = (
+                -1 if metric.lower_is_better or (rule.min is None and rule.max is not None) else 1
+            )
+            worst = min(sign * value for value in known)
+            if metric.kind != MetricKind.RATE or worst < max(sign, 0):
+                ranked.append((worst, found))
+    shown = (
+        max(details_of(evidence, found, criterion), key=lambda each: not has_passed(each))
+        for _, found in nsmallest(most, ranked, key=lambda each: each[0])
+    )
+    return [*shown], len(ranked)
 
 
 def details_of(

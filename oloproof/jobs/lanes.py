@@ -1,7 +1,7 @@
 """Plans the lanes of one build together, and runs the prepare steps that they need."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from functools import cached_property
 from itertools import combinations
@@ -35,6 +35,7 @@ class Request(NamedTuple):
     force: bool = False
     recheck: bool = False
     fresh: bool = False
+    cases: Mapping[str, str] | None = None  # Only these ids, each with the digest of its block.
 
 
 class LaneSpec(NamedTuple):

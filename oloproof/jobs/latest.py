@@ -17,8 +17,9 @@ def resolve_baseline(
 ) -> str:
     """The run id that `latest` or `latest~N` stands for. Any other name is returned as it is.
 
-    Only this suite's runs on the same dataset count, and none whose comparison blocked. What was
-    only built counts if nothing has been decided, since `build --watch` builds every edit.
+    Only whole runs of this suite on the same dataset count, and none whose comparison blocked.
+    What was only built counts if nothing has been decided, since `build --watch` builds every
+    edit.
     """
     steps = steps_back(name)
     if steps is None or not project.run_ids():
@@ -27,7 +28,11 @@ def resolve_baseline(
     compared = [c for c in project.comparisons() if c.baseline < c.candidate]
     blocked = {c.candidate for c in compared if c.has_blocked}
     passed = {c.candidate for c in compared} - blocked
-    runs = [run for run in project.runs() if run.baseline_ref is None and run.dataset == dataset]
+    runs = [
+        run
+        for run in project.runs()
+        if run.baseline_ref is None and run.dataset == dataset and not run.is_partial_build
+    ]
     rejected = [run for run in runs if run.id in blocked]
     usable = [
         run

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from oloproof.compiler.suite import Compiled, Suite, compile_suite
 from oloproof.config.dataset.index import Dataset, index_dataset
-from oloproof.config.document import load_document
 from oloproof.config.policy import load_policy
 from oloproof.config.schemas import refresh_copies
 from oloproof.core.rules import Policy, Rule
@@ -54,7 +53,7 @@ def load(
     problems, compiled, dataset = Problems(), Compiled(None, None, None), None
     refresh_copies(project.folder)
     with problems.collect():
-        document = load_document(project.config, "oloproof", project.cache, problems)
+        document = project.document(problems)
         compiled = compile_suite(
             document,
             project.cache,

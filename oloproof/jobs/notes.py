@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator
 
+from oloproof.config.interpreters import find_interpreter
+from oloproof.config.workspace import all_outputs
 from oloproof.core.runs import Run
 from oloproof.jobs.expectations import judges_shown_expected, mapping_advice
 from oloproof.jobs.loading import Loaded
 from oloproof.jobs.project import Project
+from oloproof.plan.plan import Plan
 from oloproof.systems.answers import AnswersSystem
+from oloproof.worker.interpreter import probe
 
 
 def unvalidated_code(loaded: Loaded, run: Run) -> Iterator[str]:
@@ -41,3 +45,16 @@ def suite_notes(project: Project, loaded: Loaded) -> Iterator[str]:
         yield from project.cache.remember(key, lambda: [*system.unused_rows(ids, suite.replicates)])
     for evaluator in suite.evaluators:
         yield from evaluator.notes()
+
+
+def python_of(plan: Plan) -> tuple[str, str] | None:
+    """The interpreter that will run the suite's functions and why, or None if it has none."""
+    steps = [step for step in plan.every_step.values() if "callable" in step.action.section]
+    if not steps:
+        return None
+    workspace = next((s for s in steps if s.gives_answer), steps[-1]).action.workspace
+    if (maker := workspace.prepared_python) is not None:
+        return workspace.python, f"which {maker.target} makes"
+    top = steps[0].action.section.document.top
+    _, why = find_interpreter(top, workspace.repository, all_outputs(top))
+    return workspace.python, f"{why} (Python {probe(workspace).version})"

@@ -3,33 +3,52 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from oloproof.build.interrupts import Interrupts
+from oloproof.config.document import Document, load_document
 from oloproof.config.workspace import repository_of
 from oloproof.core.experiments import Experiment
 from oloproof.core.runs import Run, RunStatus
-from oloproof.errors import UsageError
+from oloproof.core.sent import SentFunction
+from oloproof.errors import Problems, UsageError
 from oloproof.store.cache import ActionCache
 from oloproof.store.comparisons import StoredComparison
 from oloproof.store.evidence import Evidence
-from oloproof.store.folder import Folder
+from oloproof.store.folder import NAME, Folder
 from oloproof.store.runs import abandoned, matching, only
 
 CONFIG = "oloproof.yaml"
+CONFIG_NAMES = (CONFIG, "oloproof.yml")
 _KINDS = {"cmp": "comparison", "exp": "experiment"}
 
 
+class Inline(NamedTuple):
+    """A config that `oloproof.evaluate` made. It is in no file."""
+
+    text: str
+    functions: Mapping[str, SentFunction]
+
+
+def is_inline(config_name: str) -> bool:
+    return config_name.startswith("evaluate(")
+
+
 class Project(ExitStack):
-    def __init__(self, config: Path | None) -> None:
+    def __init__(self, config: Path | None, inline: Inline | None = None) -> None:
         super().__init__()
-        found = _find(config)
+        found = config if config and inline else _find(config)
+        self.inline = inline
         self.root = found.parent.resolve()
         self.config = self.root / found.name
+        # A folder with no config file has only the runs of `evaluate`, whatever their names.
+        self._suite = found.name if inline or found.is_file() else None
         self.folder = Folder(self.root)
         self.interrupts = Interrupts()  # Whoever handles signals fires these.
 
@@ -54,8 +73,19 @@ class Project(ExitStack):
 
     def beside(self, name: str) -> Path | None:
         """A file such as release.yaml, if the project has it."""
+        if self.inline:
+            return None
         path = self.root / name
         return next((p for p in (path, path.with_suffix(".yml")) if os.path.lexists(p)), None)
+
+    def document(self, problems: Problems) -> Document:
+        """The config, checked against its schema."""
+        if self._suite is None:
+            raise _no_config()
+        if self.inline is None:
+            return load_document(self.config, "oloproof", self.cache, problems)
+        document = load_document(self.config, "oloproof", self.cache, problems, self.inline.text)
+        return replace(document, functions=self.inline.functions)
 
     def note_outputs(self, *paths: Path | None) -> None:
         """Remember the files that a command writes, so that they are not taken for inputs."""
@@ -64,17 +94,17 @@ class Project(ExitStack):
             if path.resolve().is_relative_to(repository):
                 self.evidence.logs.add_output(os.path.relpath(path.resolve(), self.root))
 
-    def run(self, name: str, *, any_suite: bool = False) -> Run:
+    def run(self, name: str, *, any_suite: bool = False, or_partial: bool = False) -> Run:
         """Find a run by name. `latest` is this suite's, or with `any_suite` the folder's."""
-        config = None if any_suite else self.config.name
-        return self._as_it_stands(self.evidence.runs.find(name, config))
+        config = None if any_suite else self._suite
+        return self._as_it_stands(self.evidence.runs.find(name, config, or_partial))
 
     def runs(self) -> Iterator[Run]:
         """This suite's runs, newest first. Other configs in the folder share the store."""
-        return map(self._as_it_stands, self.evidence.runs.newest_first(self.config.name))
+        return map(self._as_it_stands, self.evidence.runs.newest_first(self._suite))
 
     def run_ids(self) -> list[str]:
-        return self.evidence.runs.ids(self.config.name)
+        return self.evidence.runs.ids(self._suite)
 
     def comparisons(self) -> list[StoredComparison]:
         """The comparisons whose candidate is of this suite, newest first."""
@@ -114,7 +144,7 @@ class Project(ExitStack):
         if not (found := matching(name, [*records])):
             if kind := _KINDS.get(name.partition("_")[0]):
                 only(name, found, kind)
-            return self.run(name)
+            return self.run(name, or_partial=True)
         return records[only(name, found + matching(name, evidence.runs.ids()), "record")]
 
     def _as_it_stands(self, run: Run) -> Run:
@@ -127,15 +157,21 @@ class Project(ExitStack):
 def _find(config: Path | None) -> Path:
     if config is not None:
         path = config / CONFIG if config.is_dir() else config
-        if not path.is_file():
+        if not (path.is_file() or (config.is_dir() and (config / NAME).is_dir())):
             raise UsageError(f"there is no file {path}. Check the path given to --config.")
         return path
     here = Path.cwd()
     for folder in (here, *here.parents):
-        for path in (folder / CONFIG, folder / "oloproof.yml"):
+        for path in (folder / name for name in CONFIG_NAMES):
             if path.is_file():
                 return path
-    raise UsageError(
+    if (here / NAME).is_dir():
+        return here / CONFIG
+    raise _no_config()
+
+
+def _no_config() -> UsageError:
+    return UsageError(
         f"there is no {CONFIG} here or in a parent folder. "
         "Start one with `oloproof init`, or name it with --config."
     )

@@ -13,7 +13,7 @@ from oloproof.core.runs import Run
 from oloproof.errors import ConfigError, UsageError
 from oloproof.jobs.assessing import assess, require_rules
 from oloproof.jobs.loading import load, policies_for
-from oloproof.jobs.project import Project
+from oloproof.jobs.project import Project, is_inline
 from oloproof.policy.assessment import Assessment
 from oloproof.store.comparisons import StoredComparison
 
@@ -34,7 +34,7 @@ def gate_of_run(project: Project, run: Run) -> Gate:
     joint = next((c for c in stored if is_joint(c, run)), None)
     baseline = joint.baseline if joint else run.baseline
     paths: list[Path | None] = [project.root / name for name in run.policies]
-    if not paths:
+    if not paths and not is_inline(run.config):
         paths.append(project.beside("release.yaml"))
         if joint and joint.policy:  # An older store names the policy only on the comparison.
             paths.append(project.root / joint.policy)

@@ -47,20 +47,20 @@ def example_files(name: str, folder: Path) -> dict[Path, bytes]:
 
 
 def workflow_file(folder: Path) -> dict[Path, bytes]:
-    """It goes at the top of the repository, where GitHub looks."""
-    place = folder.resolve()
-    top = repository_of(place)
+    """It goes at the top of the repository, where GitHub looks. Empty if it is there already."""
+    top = repository_of(folder.resolve())
+    path = Path(os.path.relpath(top / ".github/workflows/oloproof.yml"))
+    if path.is_file() and b"oloproof run --all" in path.read_bytes():
+        return {}
     branch = git(top, "symbolic-ref", "--short", "refs/remotes/origin/HEAD") or ""
     branches = [branch.removeprefix("origin/")] if branch else ["main", "master"]
     text = (Path(__file__).parent / "github-workflow.yml").read_text(encoding="utf-8")
     for name, value in {
         "__BRANCHES__": branches,
-        "__FOLDER__": place.relative_to(top).as_posix(),
-        "__STORE__": (place.relative_to(top) / ".oloproof").as_posix(),
         "__INSTALL__": f"pip install {shlex.quote(install_source())}",
     }.items():
         text = text.replace(name, json.dumps(value))
-    return {Path(os.path.relpath(top / ".github/workflows/oloproof.yml")): text.encode()}
+    return {path: text.encode()}
 
 
 def install_source() -> str:
@@ -84,7 +84,8 @@ def install_source() -> str:
     return f"git+{url}@{commit}" if commit else url
 
 
-def write_new(files: dict[Path, bytes], folder: Path) -> None:
+def write_new(files: dict[Path, bytes], project: Path | None) -> None:
+    """Write them all, or none if one exists. A new `project` gets the schemas for editors too."""
     if taken := [str(path) for path in files if os.path.lexists(path)]:
         raise UsageError(
             f"{', '.join(taken)} already exist{'s' * (len(taken) == 1)}, so nothing was written. "
@@ -98,4 +99,5 @@ def write_new(files: dict[Path, bytes], folder: Path) -> None:
         raise UsageError(
             f"cannot write {error.filename}: {error.strerror}. Name another folder."
         ) from None
-    refresh_copies(Folder(folder))
+    if project is not None:
+        refresh_copies(Folder(project))

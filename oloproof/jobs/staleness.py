@@ -7,7 +7,7 @@ from oloproof.core.runs import Run
 from oloproof.errors import OloproofError
 from oloproof.jobs.lanes import quiet_plan
 from oloproof.jobs.loading import Overrides, load
-from oloproof.jobs.project import Project
+from oloproof.jobs.project import Project, is_inline
 from oloproof.plan.causes import describe_change, differences, summarise
 from oloproof.plan.preparation import FINGERPRINT
 
@@ -16,7 +16,9 @@ def staleness_notes(project: Project, run: Run) -> Iterator[str]:
     """Notes on why a decision about `run` may not be one about today's suite."""
     if run.dataset is not None:
         yield f"This run is of the dataset `{run.dataset}`, not the suite's default one."
-    if run.config != project.config.name:
+    if is_inline(run.config):
+        yield "This run was made by `oloproof.evaluate`, so it may be out of date."
+    elif run.config != project.config.name:
         yield f"This run is of the suite {run.config}, not {project.config.name}."
     elif run.baseline_ref is not None:
         yield f"This run was built from {run.baseline_ref}, not from the working tree."

@@ -57,6 +57,9 @@ class Plan:
         if selection.patterns:
             wanted = selection.resolve(dataset.digests, evidence.block)
             self.blocks = tuple(block for block in self.blocks if block.digest in wanted)
+        elif selection.cases is not None:
+            wanted = set(selection.cases.values())
+            self.blocks = tuple(block for block in self.blocks if block.digest in wanted)
         usable = selection.whole and not any(map(selection.rebuilds, graph.steps))
         self.manifests = self.memos.find(dataset.digests, self.steps) if usable else {}
 

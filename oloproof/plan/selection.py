@@ -1,7 +1,7 @@
 """Which targets a command was asked for."""
 
 import re
-from collections.abc import Callable, Collection, Container, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from fnmatch import fnmatchcase, translate
 from typing import TYPE_CHECKING
 
@@ -28,6 +28,7 @@ class Selection:
         force: bool = False,
         recheck: bool = False,
         fresh: bool = False,
+        cases: Mapping[str, str] | None = None,
         *,
         retry_errors: bool = False,
         replay_only: bool = False,
@@ -35,6 +36,7 @@ class Selection:
         sides: "Sides | None" = None,
     ) -> None:
         self.sides = sides  # Set if only the steps that compare two finished runs are built.
+        self.cases = cases  # If set, only these ids are wanted. Each has its block's digest.
         self.force = force
         self.recheck = recheck  # Code runs again, and its model calls are replayed.
         self.fresh = fresh  # Nothing that is stored is used.
@@ -43,7 +45,7 @@ class Selection:
         self.retry_errors = retry_errors  # Stored crashes are stale.
         self.patterns = tuple(patterns)
         self._columns = graph.of_scope(Scope.CASE)
-        self._where = _parse_where(where) if where else None
+        self._where = parse_where(where) if where else None
         self._unmatched = set(patterns)
         self._literal: set[str] = set()
         self._wholes = _whole_targets(graph, rules)
@@ -51,7 +53,7 @@ class Selection:
         for name, steps in self._wholes.items():
             if self._matches(name):
                 self._steps.update(steps)
-        is_own_run = not where and graph.first_replicate == 1
+        is_own_run = not where and cases is None and graph.first_replicate == 1
         self.whole = is_own_run and self._steps.issuperset(self._wholes["gate"])
 
     def names(self, step: Step) -> bool:
@@ -60,7 +62,10 @@ class Selection:
 
     def rebuilds(self, step: Step) -> bool:
         """Whether this step's named targets are built even if they are fresh."""
-        return self.force or self.fresh or (self.recheck and step.action.runs_code)
+        action = step.action
+        if action.section.sent_function:  # No file says what it is, so it could have changed.
+            return True
+        return self.force or self.fresh or (self.recheck and action.runs_code)
 
     def asks_for(self, step: Step) -> bool:
         """Whether a step of the suite's scope is wanted even if no stale target needs it."""
@@ -96,7 +101,9 @@ class Selection:
 
     def named(self, case: Case) -> Collection[str]:
         """The steps whose target for this case was asked for."""
-        if self._where is not None and not self._selects(self._where, case):
+        if self.cases is not None and case.id not in self.cases:
+            return ()
+        if self._where is not None and not where_selects(self._where, case):
             return ()
         if self.whole or not self.patterns:
             return self._steps
@@ -111,12 +118,12 @@ class Selection:
         self._unmatched.difference_update(found)
         return bool(found)
 
-    @staticmethod
-    def _selects(where: Expression, case: Case) -> bool:
-        try:
-            return where.selects(case.scope())
-        except ExpressionError as error:
-            raise UsageError(f"--where, on the case {brief(case.id)}: {error}") from None
+
+def where_selects(where: Expression, case: Case) -> bool:
+    try:
+        return where.selects(case.scope())
+    except ExpressionError as error:
+        raise UsageError(f"--where, on the case {brief(case.id)}: {error}") from None
 
 
 def _whole_targets(graph: Graph, rules: Sequence[Rule]) -> dict[str, list[str]]:
@@ -132,7 +139,7 @@ def _whole_targets(graph: Graph, rules: Sequence[Rule]) -> dict[str, list[str]]:
     }
 
 
-def _parse_where(text: str) -> Expression:
+def parse_where(text: str) -> Expression:
     where = Expression(text)
     try:
         where.check_as_where()

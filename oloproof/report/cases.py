@@ -11,7 +11,7 @@ from rich.text import Text
 from oloproof.core.conversation import Conversation
 from oloproof.core.details import CaseDetail, SideBySide, Stored
 from oloproof.core.records import Status
-from oloproof.core.runs import Spend
+from oloproof.core.runs import Run, Spend
 from oloproof.core.values import as_text
 from oloproof.core.verdicts import ORDERS
 from oloproof.report import figures
@@ -53,6 +53,18 @@ def show_cases(
         ),
         lines=True,
     )
+
+
+def failure_count(run: Run, wrong: int, built: tuple[int, int] | None) -> str:
+    """`built` is, for an incomplete run, how many answers it has and how many lack a verdict."""
+    total = run.cases * run.replicates
+    if built is None:
+        return f"{wrong:,} of {total:,} failed or went missing."
+    answered, unjudged = built
+    text = f"Only {answered:,} of {total:,} were built, and {wrong:,} failed or went missing."
+    if unjudged:
+        text += f" {unjudged:,} went unjudged: `oloproof try ID` builds a case and judges it."
+    return text
 
 
 def show_worst(
@@ -150,7 +162,7 @@ def show_change(screen: Screen, before: Sequence[CaseDetail], now: Sequence[Case
     screen.line(f"input: {clipped(as_text(new.case.input), CELL_CHARACTERS)}", indent=2)
     if new.case.expected_digest:
         screen.line(f"expected: {clipped(as_text(new.case.expected), CELL_CHARACTERS)}", indent=2)
-    removed, added = _marked(output_text(old), output_text(new))
+    removed, added = marked(output_text(old), output_text(new))
     screen.line(Text("baseline:  ") + removed, indent=2)
     screen.line(Text("candidate: ") + added, indent=2)
     for name, stored in new.judgments.items():
@@ -164,8 +176,11 @@ def show_change(screen: Screen, before: Sequence[CaseDetail], now: Sequence[Case
             screen.line(f"{name}: {earlier} → {verdict_word(stored)}{note}", indent=2)
 
 
-def _marked(old: str, new: str) -> tuple[Text, Text]:
-    """The words that differ are bracketed as well as coloured, so that a log shows them too."""
+def marked(old: str, new: str) -> tuple[Text, Text]:
+    """Two texts with their differences marked.
+
+    The words that differ are bracketed as well as coloured, so that a log shows them too.
+    """
     sides = [
         re.findall(r"\w+|\s+|.", printable(both_ends(text, _MOST_DIFFED))) for text in (old, new)
     ]

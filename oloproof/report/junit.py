@@ -1,5 +1,6 @@
 """An assessment as JUnit XML. Each rule is a test, and it fails just when it blocks the gate."""
 
+from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from oloproof.core.rules import State
@@ -10,11 +11,30 @@ from oloproof.policy.decision import Action
 from oloproof.report import borrowing, rows, sentences
 from oloproof.report import ranking as ranked
 from oloproof.report.screen import printable
+from oloproof.report.suites import SuiteOutcome, worst_first
 
 
 def junit(assessment: Assessment) -> str:
+    return _document([_suite(assessment, printable(assessment.run.project))])
+
+
+def suites_junit(outcomes: Sequence[SuiteOutcome]) -> str:
+    """A suite that could not be run is one test, in error."""
+    elements = []
+    for each in worst_first(outcomes):
+        name = printable(each.label)
+        if each.assessment is not None:
+            elements.append(_suite(each.assessment, name))
+            continue
+        suite = Element("testsuite", name=name)
+        case = SubElement(suite, "testcase", classname=name, name="build")
+        SubElement(case, "error", message=printable(each.error))
+        elements.append(_counted(suite, []))
+    return _document(elements)
+
+
+def _suite(assessment: Assessment, name: str) -> Element:
     run, decision = assessment.run, assessment.decision
-    name = printable(run.project)
     suite = Element(
         "testsuite", name=name, id=run.id, time=str(run.seconds), timestamp=run.started_at[:19]
     )
@@ -40,7 +60,7 @@ def junit(assessment: Assessment) -> str:
     if assessment.borrowed:
         lines.append(borrowing.in_one_line(assessment.borrowed))
     lines += map(sentences.error_line, run.errors)
-    return _document(suite, lines)
+    return _counted(suite, lines)
 
 
 def ranking_junit(ranking: Ranking) -> str:
@@ -69,20 +89,22 @@ def ranking_junit(ranking: Ranking) -> str:
         case = SubElement(suite, "testcase", classname=name, name="experiment")
         SubElement(case, "error", message=printable(ranked.alerts_line(ranking)))
     grid = ranked.ranking_grid(ranking)
-    return _document(
-        suite,
-        [ranked.headline(ranking), *map("  ".join, [grid.headers, *grid.rows] * ranking.finished)],
-    )
+    table = [grid.headers, *grid.rows] if ranking.finished else []
+    return _document([_counted(suite, [ranked.headline(ranking), *map("  ".join, table)])])
 
 
-def _document(suite: Element, lines: list[str]) -> str:
+def _counted(suite: Element, lines: list[str]) -> Element:
     suite.set("tests", str(len(suite)))
     for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(attribute, str(len(suite.findall(f"*/{tag}"))))
     SubElement(suite, "system-out").text = printable("\n".join(lines))
-    root = Element(
-        "testsuites", {key: suite.attrib[key] for key in ("tests", "failures", "errors")}
-    )
-    root.append(suite)
+    return suite
+
+
+def _document(suites: list[Element]) -> str:
+    root = Element("testsuites")
+    for key in ("tests", "failures", "errors"):
+        root.set(key, str(sum(int(suite.attrib[key]) for suite in suites)))
+    root.extend(suites)
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'

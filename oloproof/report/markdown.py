@@ -1,16 +1,18 @@
 """An assessment for a pull request comment or a job summary: the decision first, and short."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from oloproof.core.rules import State
 from oloproof.experiments.ranking import Ranking
 from oloproof.policy.assessment import Assessment
-from oloproof.report import borrowing, figures, rows, sentences
+from oloproof.policy.decision import Action
+from oloproof.report import borrowing, figures, rows, sentences, suites
 from oloproof.report import ranking as ranked
 from oloproof.report.confusion import confusion_grids
 from oloproof.report.method_notes import method_notes
-from oloproof.report.screen import one_line
+from oloproof.report.screen import one_line, printable
+from oloproof.report.suites import SuiteOutcome
 
 _MOST_SLICE_ROWS = 100
 _MOST_CLASSES = 10
@@ -19,6 +21,25 @@ _ACTIVE = re.compile(r"[\\`*\[\]<>|~&$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)
 
 def markdown(assessment: Assessment) -> str:
     return "\n\n".join(_blocks(assessment)) + "\n"
+
+
+def suites_markdown(outcomes: Sequence[SuiteOutcome]) -> str:
+    """A suite that allows is folded away, below those that do not."""
+    blocks = [f"# {escaped(suites.headline(outcomes))}", _table(suites.suites_grid(outcomes))]
+    for each in suites.worst_first(outcomes):
+        title = f"## {escaped(each.label)}: "
+        if each.assessment is None:
+            lines = printable(each.error).split("\n")
+            blocks += [
+                f"{title}ERROR (exit {each.exit_code})",
+                "\n".join(f"    {x}" for x in lines),
+            ]
+            continue
+        heading, *body = _blocks(each.assessment)
+        if each.word == Action.ALLOW:
+            body = ["<details><summary>Details</summary>", *body, "</details>"]
+        blocks += [title + heading.removeprefix("## "), *body]
+    return "\n\n".join(blocks) + "\n"
 
 
 def ranking_markdown(ranking: Ranking) -> str:

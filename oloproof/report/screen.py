@@ -77,6 +77,18 @@ class Screen:
             Text("\n").join(Text(" " * indent) + part for part in parts), soft_wrap=True
         )
 
+    def rule(self) -> None:
+        """A line that parts one report from the next."""
+        self.line("─" * min(self.console.width, 100), "dim")
+
+    def labelled(self, label: str, text: Text) -> None:
+        """Text beside a label, with its later lines indented as far as its first."""
+        width = max(20, self.console.width - len(label))
+        first, *rest = text.wrap(self.console, width) or [Text()]
+        self.line(Text.assemble((label, "dim"), first))
+        for line in rest:
+            self.line(line, indent=len(label))
+
     def raw(self, text: str) -> None:
         """A line that needs no layout. User code may print a great many."""
         try:

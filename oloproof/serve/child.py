@@ -66,7 +66,7 @@ def _experiment(project: Project, options: dict[str, Any]) -> dict[str, Any]:
 
 def _choices(project: Project, _: None) -> dict[str, Any]:
     suite = compiled(project)
-    criteria = [evaluator.criterion for evaluator in suite.evaluators]
+    criteria = suite.averages
     weighting, alerts = (
         load_weighting(suite.top, criteria),
         AlertSettings(suite.top.child("alerts")),

@@ -58,9 +58,11 @@ class Offline:
         self._readers = trio.CapacityLimiter(_READERS)
         self.builds: dict[str, Build] = {}
 
-    async def read(self, job: str, argument: Any = None) -> dict[str, Any]:
+    async def read(
+        self, job: str, argument: Any = None, config: Path | None = None
+    ) -> dict[str, Any]:
         async with self._readers:
-            said = [each async for each in self._run(job, argument, Build())]
+            said = [each async for each in self._run(job, argument, Build(), config)]
         if not said or "error" in said[-1]:
             raise invalid(said[-1]["error"] if said else "Reading the project failed. Try again.")
         return said[-1]
@@ -96,8 +98,17 @@ class Offline:
             build.state |= {"status": "failed", "message": _ENDED}
         build.accepted.set()
 
-    async def _run(self, job: str, argument: Any, build: Build) -> AsyncIterator[dict[str, Any]]:
-        command = [sys.executable, "-P", "-m", "oloproof.serve.child", str(self._config), job]
+    async def _run(
+        self, job: str, argument: Any, build: Build, config: Path | None = None
+    ) -> AsyncIterator[dict[str, Any]]:
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "oloproof.serve.child",
+            str(config or self._config),
+            job,
+        ]
         reading, writing = os.pipe()
         try:
             process = build.process = self._groups.start(

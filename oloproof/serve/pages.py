@@ -19,6 +19,7 @@ from oloproof.serve.access import Access
 from oloproof.serve.api import Api, Handler
 from oloproof.serve.documents import experiment_document, results_document
 from oloproof.serve.messages import SMALL_BODY, Refusal, read_body
+from oloproof.serve.overview import standings, suite_holding
 from oloproof.serve.paging import list_experiments
 from oloproof.serve.settings import Settings
 
@@ -32,6 +33,7 @@ class Pages:
         self._api = api
         self._access = access
         self._config = settings.suite.top.document.path
+        self._suites = settings.suites
         style = html.part("page.css") + html.part("dashboard.css", _TEMPLATES)
         script = html.part("widgets.js") + html.part("dashboard.js", _TEMPLATES)
         own = {name: html.part(f"{name}.js", _TEMPLATES) for name in ("live", "offline")}
@@ -52,6 +54,7 @@ class Pages:
             "script": script,
             "scripts": scripts,
             "project": settings.suite.options.project,
+            "suites": [*settings.suites],
             "providers": [*settings.providers],
             "models": [*settings.suite.pricing.per_million],
             "judged": settings.judge is not None,
@@ -106,11 +109,20 @@ class Pages:
         return response
 
     async def _runs(self, request: Request) -> Response:
-        return self._page("runs", request, **await trio.to_thread.run_sync(self._stored))
+        label = request.query_params.get("suite")
+        if label is None and self._suites:
+            found = await trio.to_thread.run_sync(standings, self._suites)
+            return self._page("suites", request, standings=found)
+        if label is not None and label not in self._suites:
+            raise Refusal(404, "not_found", "This server shows no suite of that name.")
+        stored = await trio.to_thread.run_sync(self._stored, self._suites.get(label or ""))
+        return self._page("runs", request, suite=label, **stored)
 
     async def _record(self, request: Request) -> Response:
+        name = request.path_params["name"][:100]
+        label = await trio.to_thread.run_sync(suite_holding, self._suites, name)
         try:
-            found = await self._api.offline.read("record", request.path_params["name"][:100])
+            found = await self._api.offline.read("record", name, self._suites.get(label or ""))
         except Refusal as refusal:
             raise Refusal(404, "not_found", str(refusal)) from None
         data = html.in_script(found["data"])
@@ -159,8 +171,8 @@ class Pages:
         page = self._api.log("audit", request)
         return self._page("audit", request, page=page, known=self._api.registry.all)
 
-    def _stored(self) -> dict[str, Any]:
-        with Project(self._config) as project:
+    def _stored(self, config: Path | None = None) -> dict[str, Any]:
+        with Project(config or self._config) as project:
             runs = [*islice(project.runs(), _LISTED)]
             return {
                 "runs": runs,

@@ -2,10 +2,11 @@
 
 import gc
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack, closing
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 
 import trio
 from hypercorn.config import Config
@@ -37,9 +38,9 @@ _IDLE_SECONDS = 75  # Longer than clients keep a connection, or they could send 
 Say = Callable[[str], None]
 
 
-def serve(project: Project, host: str, port: int, say: Say) -> None:
-    """Until a signal asks it to stop."""
-    settings = load_settings(compiled(project))
+def serve(project: Project, host: str, port: int, say: Say, suites: Mapping[str, Path]) -> None:
+    """Serve until a signal asks it to stop. `suites` are the configs whose runs it also shows."""
+    settings = load_settings(compiled(project))._replace(suites=suites)
     with (
         project.folder.serving(),
         closing(LiveStore(project.folder.live)) as store,

@@ -1,9 +1,10 @@
 """What the server takes from oloproof.yaml. It is read once, at the start."""
 
+from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from oloproof.compiler.suite import Suite, compile_suite
-from oloproof.config.document import load_document
 from oloproof.config.scoring import load_weighting
 from oloproof.config.settings import GatewaySettings
 from oloproof.core.canonical import digest
@@ -21,6 +22,7 @@ class Settings(NamedTuple):
     providers: dict[str, Endpoint]
     judge: Dimensions | None
     weights: dict[str, float]  # Of the judged dimensions, and they add up to 1.
+    suites: Mapping[str, Path] = {}  # By label, if the dashboard shows several.
 
     def priced_as(self, route: Route) -> str:
         """Two providers may charge differently for one model, so PROVIDER/MODEL comes first."""
@@ -39,7 +41,7 @@ class Settings(NamedTuple):
 def compiled(project: Project) -> Suite:
     """The config without its cases, which may be many."""
     problems = Problems()
-    document = load_document(project.config, "oloproof", project.cache, problems)
+    document = project.document(problems)
     suite = compile_suite(document, project.cache, problems, needs_system=False).suite
     problems.raise_any()
     assert suite is not None
@@ -54,7 +56,7 @@ def load_settings(suite: Suite) -> Settings:
             providers[name] = Endpoint(declared.child(name), suite.workspace)
     problems.raise_any()
     judge = suite.scorer if providers and gateway.quality_sample else None
-    weights = load_weighting(suite.top, [e.criterion for e in suite.evaluators]).weights
+    weights = load_weighting(suite.top, suite.averages).weights
     judged = {name: weights[name] for name in JUDGED if name in weights} or dict.fromkeys(JUDGED, 1)
     shares = {name: weight / sum(judged.values()) for name, weight in judged.items()}
     return Settings(suite, gateway, providers, judge, shares)

@@ -55,21 +55,29 @@ class Runs:
         except (KeyError, TypeError):
             raise self._database.damaged(f"{run_id} is unreadable") from None
 
-    def find(self, name: str, config: str | None) -> Run:
+    def find(self, name: str, config: str | None, or_partial: bool = False) -> Run:
         """Find a run by its id, a unique start or end of one, `latest` or `latest~N`.
 
         An id may name a run of any suite in the folder, but `latest` keeps to `config`, if given.
+        It passes over a build of only some targets, unless `or_partial` is set.
         """
         ids = self.ids()
         if not ids:
             raise UsageError("there are no runs yet. Make one with `oloproof run`.")
         if (steps := steps_back(name)) is not None:
             # A baseline that was built from git is never what a user means by their latest run.
-            own = (run.id for run in self.newest_first(config) if run.baseline_ref is None)
+            own = (
+                run.id
+                for run in self.newest_first(config)
+                if run.baseline_ref is None and (or_partial or not run.is_partial_build)
+            )
             matches = [*islice(own, steps, steps + 1)]
             if not matches:
                 wanted = f"{name} run of {config}" if config else name
-                raise UsageError(f"there is no {wanted}: `oloproof runs` lists the stored runs.")
+                raise UsageError(
+                    f"there is no {wanted}: `oloproof runs` lists the stored runs. A build of only "
+                    "some targets does not count."
+                )
         elif name.startswith("git:"):
             raise UsageError(f"a branch moves, so only `oloproof run --baseline {name}` takes one.")
         elif re.match(r"(cmp|exp)(_|$)", name):

@@ -7,6 +7,7 @@ from functools import partial
 from oloproof.core.records import Case, Outcome
 from oloproof.systems.base import Call, System
 from oloproof.systems.simulated_user import Dialogue
+from oloproof.worker.launch import Launch, launch_of
 from oloproof.worker.runtime import Runtime
 
 
@@ -16,6 +17,9 @@ class FunctionSystem(System):
     @property
     def is_observed(self) -> bool:
         return True
+
+    def launch(self) -> Launch:
+        return launch_of(self.section, self.workspace, self.replay)
 
     @asynccontextmanager
     async def connect(self, runtime: Runtime) -> AsyncIterator[Call]:

@@ -1,6 +1,5 @@
 """Calls one user function in worker processes, so that a hang or a crash costs one case."""
 
-import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any, Protocol
@@ -17,7 +16,7 @@ from oloproof.core.records import Failure, Observed, Outcome, Read, Usage
 from oloproof.errors import ConfigError
 from oloproof.worker.calls.tape import CURRENT_TAPE, Tape
 from oloproof.worker.child.outages import is_outage_exit
-from oloproof.worker.interpreter import probe
+from oloproof.worker.launch import launch_of
 from oloproof.worker.process import Process, Reply
 from oloproof.worker.runtime import Runtime
 
@@ -56,13 +55,12 @@ class Workers:
     ) -> None:
         """The function gets its argument `as_object`, or as it is, or if `bare` not at all."""
         self._replay = replay
-        self._bare = bare
+        self._launch = launch_of(section, workspace, replay, as_object, bare, discards_value)
         self._discards_value = discards_value
         self._section = section
         self._options = SystemSettings(section)
         self._workspace = workspace
         self._runtime = runtime
-        self._as_object = as_object
         self._timeout: float = self._options.timeout_s
         self._processes: dict[str, Process] = {}
         self._starting = trio.Lock()
@@ -74,12 +72,23 @@ class Workers:
         try:
             await self._process("shared")
             yield
+            await self._hand_back()
         finally:
             # A prepare step may still be writing its outputs as its process exits.
             seconds = _FLUSH_SECONDS if self._discards_value else _EXIT_SECONDS
             with trio.CancelScope(shield=True):
                 for process in list(self._processes.values()):
                     await process.finish(0 if process.unanswered else seconds)
+
+    async def _hand_back(self) -> None:
+        """Under a watch, verdicts are shown without waiting for a large application to exit."""
+        standby, process = self._runtime.standby, self._processes.get("shared")
+        if standby is None or process is None or process.unanswered:
+            return
+        if reply := await process.ask('"imported":true', _PING_SECONDS):
+            del self._processes["shared"]
+            process.release()
+            standby.give_back(process.child, reply["value"])
 
     async def call(self, case_id: str, argument: Any, user: User | None = None) -> Outcome:
         request = f'"case":{compact(case_id)},"argument":{compact(argument)}'
@@ -168,32 +177,20 @@ class Workers:
         return process
 
     async def _start(self) -> Process:
-        workspace, section = self._workspace, self._section
-        interpreter = probe(workspace)
-        settings = {
-            "entry": self._options.callable,
-            "config": self._options.config or {},
-            "as_object": self._as_object,
-            "bare": self._bare,
-            "discards_value": self._discards_value,
-            "prepared_python": workspace.prepared_python is not None,
-            "env_file": os.path.normpath(workspace.env_file),
-            "root": str(workspace.root),
-            "repository": str(workspace.repository),
-            "original": workspace.original and str(workspace.original),
-            "search_path": interpreter.search_path,
-            "libraries": interpreter.libraries,
-            "ignored": workspace.ignored_paths,
-            "withheld": workspace.withheld,
-            "replay_also": self._replay.also,
-        }
-        process = Process(workspace, self._runtime, self._replay)
-        reply = await process.ask(compact(settings)[1:-1], _IMPORT_SECONDS)
+        launch, runtime = self._launch, self._runtime
+        child, is_paused = (
+            runtime.standby.take(launch)
+            if runtime.standby
+            else (launch.start(runtime.groups), False)
+        )
+        process = Process(child, self._workspace, runtime, self._replay)
+        message = '"resume":true' if is_paused else compact(launch.settings)[1:-1]
+        reply = await process.ask(message, _IMPORT_SECONDS)
         if reply is None or "failure" in reply:
             hung = reply is None and process.status is None
             await process.finish(0)
             raise self._import_error(process, reply, hung)
-        if "timeout_s" not in section and reply["value"].get("timeout_s"):
+        if "timeout_s" not in self._section and reply["value"].get("timeout_s"):
             self._timeout = reply["value"]["timeout_s"]
         return process
 

@@ -3,8 +3,6 @@
 import json
 import math
 import os
-import subprocess
-from pathlib import Path
 from typing import Any
 
 import trio
@@ -18,20 +16,22 @@ from oloproof.store.database import token
 from oloproof.worker.calls.observer import Observer
 from oloproof.worker.calls.switchboard import Switchboard
 from oloproof.worker.calls.tape import Tape
-from oloproof.worker.interpreter import child_environ, probe
+from oloproof.worker.interpreter import probe
+from oloproof.worker.launch import Child
 from oloproof.worker.pipes import read_lines, write_some
 from oloproof.worker.runtime import Runtime
 
 Reply = dict[str, Any]
 
-_START = str(Path(__file__).parent / "child" / "start.py")
 _LONGEST_PRINT = 1 << 20
 
 
 class Process:
     """`last_words` are what it printed last, and `status` is set once it has ended."""
 
-    def __init__(self, workspace: Workspace, runtime: Runtime, replay: ReplayPolicy) -> None:
+    def __init__(
+        self, child: Child, workspace: Workspace, runtime: Runtime, replay: ReplayPolicy
+    ) -> None:
         self._runtime = runtime
         self._secrets = workspace.secrets
         self._waiting: dict[int, tuple[trio.lowlevel.Task, float]] = {}
@@ -54,28 +54,14 @@ class Process:
         version = Read("python", "version", probe(workspace).version)
         self.prefix = runtime.record(Prefix(token(), 0), [version])
 
-        requests, self._requests = os.pipe()
+        self.child, self._requests = child, child.requests
         never_block(self._requests)
-        (replies, their_replies), (prints, their_prints) = os.pipe(), os.pipe()
         observer = Observer(replay, workspace.secrets)
-        their_rulings, rulings = os.pipe()
-        self._switchboard = Switchboard(observer, runtime.nursery, runtime.outside, rulings)
-        theirs = (requests, their_replies, their_rulings)
-        self._process = runtime.groups.start(
-            [workspace.python, "-u", _START, *map(str, theirs)],
-            cwd=workspace.root,
-            env=child_environ(workspace),
-            stdin=subprocess.DEVNULL,
-            stdout=their_prints,
-            stderr=their_prints,
-            inherit=theirs,
-        )
-        for descriptor in (*theirs, their_prints):
-            os.close(descriptor)
+        self._switchboard = Switchboard(observer, runtime.nursery, runtime.outside, child.rulings)
         runtime.nursery.start_soon(self._keep_time)
         runtime.nursery.start_soon(self._write)
-        runtime.nursery.start_soon(self._read, replies)
-        runtime.nursery.start_soon(self._relay, prints)
+        runtime.nursery.start_soon(self._read, child.replies)
+        runtime.nursery.start_soon(self._relay, child.prints)
 
     @property
     def unanswered(self) -> int:
@@ -126,14 +112,21 @@ class Process:
 
     def kill(self) -> None:
         if self.status is None:
-            self.status = self._runtime.groups.kill(self._process)
-            self._closing = True
-            self._posted.unpark()
-            self._ended.set()
-            self._alarm.cancel()
-            self._switchboard.close()
-            for request_id in [*self._waiting]:
-                self._wake(request_id, None)
+            self._close(self.child.groups.kill(self.child.process))
+
+    def release(self) -> None:
+        """Tell it to exit, and do not wait. The caller must see that it ends."""
+        self._close(0)
+
+    def _close(self, status: int) -> None:
+        self.status = status
+        self._closing = True
+        self._posted.unpark()
+        self._ended.set()
+        self._alarm.cancel()
+        self._switchboard.close()
+        for request_id in [*self._waiting]:
+            self._wake(request_id, None)
 
     def _wake(self, request_id: int, reply: Reply | None) -> None:
         if waiter := self._waiting.pop(request_id, None):

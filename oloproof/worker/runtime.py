@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from oloproof.providers.retry import Retrier
     from oloproof.worker.calls.tape import Tape
+    from oloproof.worker.launch import Standby
 
 
 class Runtime(NamedTuple):
@@ -22,3 +23,4 @@ class Runtime(NamedTuple):
     printed: Callable[[str], None]
     retrier: Retrier
     outside: Tape  # For the model calls that belong to no case.
+    standby: Standby | None = None  # Set under `try --watch`.

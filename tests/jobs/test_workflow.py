@@ -22,19 +22,18 @@ def test_the_workflows_own_script_gates_a_push_a_first_suite_and_a_pull_request(
     steps = {step.get("name"): step for step in workflow["jobs"]["gate"]["steps"]}
     assert "main" in workflow["on"]["push"]["branches"]
     assert steps["Save the results"]["if"] == "always()"
-    assert steps["Save the results"]["with"]["path"] == "evals/.oloproof"
+    assert steps["Save the results"]["with"]["path"] == "**/.oloproof"
     summary, gate = empty.root / "../summary.md", steps["Build and decide"]
 
     def run(base):
         path = f"{Path(sys.executable).parent}{os.pathsep}{empty.env['PATH']}"
         env = empty.env | {"BASE": base, "GITHUB_STEP_SUMMARY": str(summary), "PATH": path}
-        folder = empty.root / gate["working-directory"]
         return subprocess.run(
-            ["bash", "-ec", gate["run"]], cwd=folder, env=env, capture_output=True, text=True
+            ["bash", "-ec", gate["run"]], cwd=empty.root, env=env, capture_output=True, text=True
         )
 
     assert run("").returncode == 0
-    assert "The base has no suite yet" in run("HEAD~1").stdout
+    assert "does not have this suite yet" in run("HEAD~1").stdout
     empty.edit("evals/starter_app.py", '"fast", ', "")
     assert run("HEAD").returncode == 1
     assert "lost: review_04" in summary.read_text()
@@ -56,9 +55,14 @@ def test_the_workflows_own_script_gates_a_push_a_first_suite_and_a_pull_request(
 
     empty.git("mv", "evals", "moved")
     empty.commit()
-    gate["working-directory"] = "moved"
     moved = run("HEAD~1")
-    assert (moved.returncode, "The suite has moved" in moved.stdout) == (2, True)
+    assert (moved.returncode, "has moved" in moved.stderr) == (2, True)
+
+    # The same workflow gates a suite that is added later.
+    assert "already there" in empty("init", "second", "--ci", "github", code=0)
+    empty.edit("second/starter_app.py", '"positive"', '"happy"')
+    assert run("HEAD").returncode == 1
+    assert summary.read_text().startswith("# Gate: BLOCK (exit 1), by 1 of 2 suites: second")
 
 
 @pytest.mark.parametrize(

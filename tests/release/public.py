@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 import oloproof
-from oloproof import sdk
+from oloproof import api, sdk
 from oloproof.cli import main
 from oloproof.config.schemas import NAMES, schema
 from oloproof.expr.functions import FUNCTIONS
@@ -17,8 +17,12 @@ PINNED = Path(__file__).with_name("public.txt")
 
 
 def python_names():
-    members = {name: getattr(oloproof, name) for name in oloproof.__all__}
-    for kind in (sdk.CurrentCase, sdk.SimulatedUser):
+    members = {name: getattr(oloproof, name) for name in (*oloproof.__all__, *oloproof._LAZY)}
+    del members["Result"], members["ConfigError"]  # Users never make one themselves.
+    yield from (f"python {name}" for name in api.__all__)
+    for kind in (api.CaseResult, api.MetricResult, api.RuleResult, api.Verdict):
+        yield from (f"python {kind.__name__}.{name}" for name in kind.__annotations__)
+    for kind in (sdk.CurrentCase, sdk.SimulatedUser, api.Result):
         members |= {f"{kind.__name__}.{n}": m for n, m in vars(kind).items() if n[0] != "_"}
     for name, member in members.items():
         yield f"python {name}" + (f" = {member}" if isinstance(member, str) else "")

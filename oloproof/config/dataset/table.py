@@ -51,6 +51,14 @@ def table_rows(source: Source, also: Sequence[str] = ()) -> Rows:
         yield line, row
 
 
+def header_of(source: Source) -> tuple[str, list[str]]:
+    """The separator and the columns of a table that has cases."""
+    wanted = [name for role in ROLES for name in source.names(role)]
+    header = _find_header(source, wanted)
+    assert header is not None
+    return header.separator, [_column(cell, wanted) for cell in header.cells]
+
+
 def place(row: dict[str, Any], path: list[str], value: Any) -> None:
     for step in path[:-1]:
         row = row.setdefault(step, {})

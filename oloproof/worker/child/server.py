@@ -28,6 +28,8 @@ from oloproof.worker.child.traffic.watcher import TrafficWatcher
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
+    from oloproof.worker.child.pause import Pause
+
 _COROUTINE_FLAG = 0x80  # inspect.CO_COROUTINE, without the cost of importing inspect.
 
 
@@ -38,7 +40,7 @@ def serve(requests_fd: int, replies_fd: int, rulings_fd: int) -> None:
     after_fork(lambda: os.dup2(os.open(os.devnull, os.O_RDWR), replies_fd))
     requests = os.fdopen(requests_fd, "rb", closefd=False)
     replies = os.fdopen(replies_fd, "wb", closefd=False)
-    server = Server(json.loads(requests.readline()), replies, rulings_fd)
+    server = Server(json.loads(requests.readline()), requests, replies, rulings_fd)
     if server.load():
         gc.freeze()  # What the import made is there to stay, so no collection need walk it.
         code = getattr(server.function, "__code__", None)
@@ -55,7 +57,9 @@ class Server:
     function: Callable[[Any], Any]
     runner: Runner
 
-    def __init__(self, settings: dict[str, Any], replies: BinaryIO, rulings_fd: int) -> None:
+    def __init__(
+        self, settings: dict[str, Any], requests: BinaryIO, replies: BinaryIO, rulings_fd: int
+    ) -> None:
         self._settings = settings
         self._replies = replies
         self._sending = threading.RLock()  # A collected stream may report itself at any time.
@@ -64,6 +68,12 @@ class Server:
         self.answered = 0
         sys.path[:] = settings["search_path"]
         self._log = ReadLog(settings)
+        self._pause: Pause | None = None
+        if "pause" in settings:
+            from oloproof.worker.child import pause
+
+            self._pause = pause.Pause(settings["pause"], self._log, requests)
+            self._pause.install()
         files = FileWatcher(self._log, settings["env_file"], settings["withheld"])
         self._traffic = TrafficWatcher(self._log, self._send, rulings_fd, settings["replay_also"])
         files.also_watch("socket.getaddrinfo", self._traffic.resolved)
@@ -76,10 +86,13 @@ class Server:
 
     def load(self) -> bool:
         module, _, attributes = self._settings["entry"].partition(":")
+        sent = self._settings.get("sent")
         try:
-            target: Any = importlib.import_module(module)
+            target: Any = self._unpickled(sent) if sent else importlib.import_module(module)
+            if self._pause is not None:
+                self._pause.wait(loads_early=True)
             self._traffic.at_import = False
-            for attribute in attributes.split("."):
+            for attribute in () if sent else attributes.split("."):
                 target = getattr(target, attribute)
             if not callable(target):
                 raise TypeError(f"{attributes} is {type(target).__name__}, not a function")
@@ -93,9 +106,21 @@ class Server:
             return False
         return True
 
+    def _unpickled(self, sent: dict[str, Any]) -> Any:
+        from oloproof.worker.child.unpickling import unpickled
+
+        self._traffic.note_source(sent["source"].encode())
+        return unpickled(sent)
+
     def respond(self, request: Request) -> None:
-        """To what is no call: a ping, or the simulated user's next message."""
-        if "said" not in request:
+        """To what is no call: a ping, a question about imports, or the simulated user's turn."""
+        if "imported" in request:
+            with self._log.quiet():
+                from oloproof.worker.child.pause import imported
+
+                report = json.dumps(imported(self._log))
+            self._send(request["id"], f'"value":{report}')
+        elif "said" not in request:
             self._send(request["id"], '"value":"alive"')
         elif (turn := self._turns.pop(request["id"])).set_running_or_notify_cancel():
             turn.set_result(request)
@@ -158,6 +183,8 @@ class Server:
 
     def _send(self, request_id: int, fields: str, answers_call: bool = False) -> None:
         """Every reply carries what has been read so far, so a result never precedes its inputs."""
+        if self._pause is not None:
+            self._pause.wait()
         with self._sending:
             self.answered += answers_call
             if "pydantic_settings" in sys.modules:

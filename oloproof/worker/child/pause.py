@@ -1,0 +1,101 @@
+"""Stops a spare worker part of the way through its import, until a build needs it.
+
+Importing a framework takes seconds, so `try --watch` does it while the user is still typing. The
+import stops before the file that is being edited is read, and before it does anything that another
+process could notice.
+"""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+import threading
+from contextlib import suppress
+from typing import Any, BinaryIO
+
+from oloproof.core.file_state import is_inside
+from oloproof.core.posix import ACCESS_MODE
+from oloproof.worker.child import callers
+from oloproof.worker.child.read_log import ReadLog
+
+_REACHING_OUT = {"socket.connect", "socket.sendto", "sqlite3.connect", "fcntl.flock", "fcntl.lockf"}
+_STARTING = {"subprocess.Popen", "os.posix_spawn", "os.system", "os.fork"}
+_WRITING = {"os.mkdir", "os.remove", "os.rename", "os.rmdir"}
+
+
+def process_state(log: ReadLog) -> str:
+    """A digest of what a library may look at as it is imported."""
+    from hashlib import sha256
+
+    variables = sorted(os.environ._data.items())  # type: ignore[attr-defined]
+    with log.quiet():
+        return sha256(ascii([variables, sys.path, os.getcwd()]).encode()).hexdigest()
+
+
+def imported(log: ReadLog) -> dict[str, Any]:
+    """The library modules that this process has loaded, for the next spare to load early."""
+    specs = (getattr(module, "__dict__", {}).get("__spec__") for module in [*sys.modules.values()])
+    names = [spec.name for spec in specs if spec and is_inside(spec.origin or "", log.libraries)]
+    return {"modules": names, "state": process_state(log)}
+
+
+class Pause:
+    def __init__(self, settings: dict[str, Any], log: ReadLog, requests: BinaryIO) -> None:
+        self._edited = frozenset(settings["edited"])
+        self._imported = settings["imported"]
+        self._log = log
+        self._requests = requests
+        self._lock = threading.RLock()
+        self._is_over = self._is_loading = False
+
+    def install(self) -> None:
+        """Before any other hook, so that a file's digest is taken after the pause."""
+        sys.addaudithook(self._hear)
+
+    def wait(self, loads_early: bool = False) -> None:
+        """Block every thread that comes here until the parent resumes this process."""
+        with self._lock:
+            if loads_early and not (self._is_over or self._is_loading) and self._log.listening:
+                self._is_loading = True
+                self._load_libraries()
+            if not self._is_over:
+                if not self._requests.readline():
+                    os._exit(0)
+                self._is_over = True
+
+    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if self._is_over:
+            return
+        if event == "open" or event in _WRITING:
+            if not isinstance(arguments[0], (str, bytes, os.PathLike)):
+                return
+            path, log = os.path.abspath(os.fsdecode(arguments[0])), self._log
+            if is_inside(path, log.libraries) or path == os.devnull:
+                return
+            if os.path.realpath(path) in self._edited:
+                self.wait(loads_early=True)
+            elif event != "open" or arguments[2] & ACCESS_MODE != os.O_RDONLY:
+                self.wait()
+        elif event in _REACHING_OUT or (
+            event in _STARTING and not callers.is_machine_query(sys._getframe().f_back)
+        ):
+            self.wait()
+
+    def _load_libraries(self) -> None:
+        """Import what the loaded libraries went on to import last time, as they were first used.
+
+        Only the order of imports changes. If the application has yet to set a variable or a path
+        that they could read, nothing is loaded early.
+        """
+        if not self._imported or self._imported["state"] != process_state(self._log):
+            return
+        loaded = {
+            name
+            for name, module in [*sys.modules.items()]
+            if not getattr(getattr(module, "__spec__", None), "_initializing", False)
+        }
+        for name in self._imported["modules"]:
+            if name not in sys.modules and name.partition(".")[0] in loaded:
+                with suppress(Exception):  # The application will meet the same error itself.
+                    importlib.import_module(name)
