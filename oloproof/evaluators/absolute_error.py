@@ -32,5 +32,5 @@ class AbsoluteError(FieldCheck):
         if true is None or not self._low <= true <= self._high:
             raise Unjudgeable("the expected value is no number in target_range", "Mend either.")
         # Cutting the prediction to the range instead would reward a wild one.
-        error = min(abs(predicted - true), self.worst)
+        error = min(abs(predicted - true), self._high - self._low)
         return Outcome(error, note=f"predicted {brief(actual)}, expected {brief(expected)}")

@@ -46,7 +46,7 @@ class PythonEvaluator(CodeEvaluator):
             failure = outcome.failure
             if failure and failure.group.startswith(f"{_ASSERTION} ") and not failure.is_outage:
                 lowest = False if self.range is None else self.range[0]
-                outcome = outcome._replace(value=lowest, failure=None, note=_reason(failure))
+                outcome = outcome._replace(value=[lowest, _reason(failure)], failure=None)
             return self.verdict_in(outcome)
 
         async with workers.running():

@@ -12,6 +12,7 @@ from oloproof.jobs.project import CONFIG, CONFIG_NAMES
 from oloproof.store.runs import steps_back
 
 _NOT_SEARCHED = {".git", ".oloproof", "node_modules", "site-packages", "__pycache__"}
+_WORKFLOWS = ".github/workflows"  # The workflow that `init` writes is called oloproof.yml too.
 
 
 def suites_below(folder: Path) -> list[Path]:
@@ -21,7 +22,8 @@ def suites_below(folder: Path) -> list[Path]:
         for place, inner, files in os.walk(folder, onerror=_refuse):
             kept = (name for name in sorted(inner) if name not in _NOT_SEARCHED)
             inner[:] = [name for name in kept if not is_environment(Path(place, name))]
-            yield from [Path(place, name) for name in CONFIG_NAMES if name in files][:1]
+            if not place.endswith(_WORKFLOWS):
+                yield from [Path(place, name) for name in CONFIG_NAMES if name in files][:1]
 
     return [path for path in walk() if not git(path.parent, "check-ignore", path.name)]
 
@@ -66,7 +68,8 @@ def baseline_for(config: Path, baseline: str | None) -> tuple[str | None, str]:
         return baseline, ""
     names = (git(repository, "ls-tree", "-r", "-z", "--name-only", commit) or "").split("\0")
     for name in names:
-        if Path(name).name in (*CONFIG_NAMES, config.name) and not (repository / name).is_file():
+        is_suite = Path(name).name in (*CONFIG_NAMES, config.name) and _WORKFLOWS not in name
+        if is_suite and not (repository / name).is_file():
             raise UsageError(
                 f"{baseline} has {name}, which is gone, and not this suite. A suite that has "
                 "moved cannot be compared. Move it in a change of its own, and merge that by hand."

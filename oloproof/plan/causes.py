@@ -91,6 +91,8 @@ class Causes:
     def _cause(self, target: Target, previous: Previous | None) -> str:
         if target.forced:
             selection = self._plan.selection
+            if target.step.action.section.sent_function:
+                return "its function cannot be imported, so it always runs again"
             return "forced" if selection.force else "--fresh" if selection.fresh else "--recheck"
         if target.lacks:
             return target.lacks

@@ -16,20 +16,16 @@ _WHOLE = "build"
 
 
 class Plugin:
-    _found = False
-
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> "Suite | None":
-        if file_path.name not in CONFIG_NAMES:
-            return None
-        self._found = True
-        return Suite.from_parent(parent, path=file_path)
+        return Suite.from_parent(parent, path=file_path) if file_path.name in CONFIG_NAMES else None
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(
         self, session: pytest.Session, items: list[pytest.Item]
     ) -> Generator[None, None, None]:
+        has_suite = any(isinstance(item, RuleTest) for item in items)  # Before -k leaves any out.
         yield
-        if not self._found:  # It is a test, since xdist cannot report a worker's usage error.
+        if not has_suite:  # It is a test, since xdist cannot report a worker's usage error.
             items.append(NoSuite.from_parent(session, name="oloproof", nodeid="oloproof"))
 
 

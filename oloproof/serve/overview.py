@@ -30,7 +30,7 @@ def suite_holding(suites: Mapping[str, Path], record: str) -> str | None:
     """The label of the suite that has a run, a comparison or an experiment of this id."""
     for label, config in suites.items():
         with suppress(OloproofError), Project(config) as project:
-            others = (each.id for each in (*project.comparisons(), *project.experiments()))
+            others = [c.id for c in project.comparisons()] + [e.id for e in project.experiments()]
             if record in (*project.run_ids(), *others):
                 return label
     return None

@@ -44,7 +44,9 @@ def test_run_and_the_command_give_the_same_figures_and_share_results(project):
     assert [(d.id, d.state) for d in result.decisions] == [("r0", "FAIL"), ("r1", "PASS")]
     assert [(case.id, case.output) for case in result.failures()] == [("c2", -1)]
     assert oloproof.load(result.id).metrics == oloproof.load("latest").metrics == result.metrics
-    with pytest.raises(AssertionError, match=r"r0: FAIL.*\n.*\n  - c2: same: fail") as raised:
+    with pytest.raises(
+        AssertionError, match=r"r0: FAIL.*\n.*\n  - c2: same: the output is -1"
+    ) as raised:
         oloproof.assert_gate(result)
     assert "r1" not in str(raised.value)
 
@@ -81,7 +83,7 @@ def test_a_closure_always_reruns_and_can_be_compared_with_an_earlier_result(proj
     rules = {"rules": [{"id": "kept", "metric": "is_small", "max_lost": 0}]}
     second = oloproof.evaluate(answer, ROWS, [SAME, is_small], rules, baseline=first)
     assert (first.metrics["is_small"].estimate, second.exit_code) == (1, 1)
-    assert "c3: is_small: fail (too large)" in second.explain()
+    assert "c3: is_small: too large" in second.explain()
 
 
 def test_a_dataframe_goes_in_and_comes_out_and_text_stays_text():

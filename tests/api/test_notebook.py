@@ -13,7 +13,7 @@ import asyncio, oloproof
 from openai import AsyncOpenAI
 
 client = AsyncOpenAI()
-cases = [{"input": f"q{n}"} for n in range(6)]
+cases = [{"input": f"Q{n}"} for n in range(6)]
 
 async def ask(question):
     messages = [{"role": "user", "content": question}]
@@ -53,14 +53,14 @@ def test_a_cells_function_is_evaluated_redefined_shown_and_interrupted(empty, ve
 
         run("async def answer(question):\n    return (await ask(question)).upper()")
         assert "100.0%" in run(f"{evaluate})\nresult")["text/html"]
-        assert "ABOUT Q5" in run("result.to_pandas()")["text/html"]
+        assert "ABOUT Q5" in run("result.to_pandas()[['output', 'is_shouted']]")["text/html"]
         assert len(vendor.seen) == 7
 
         def interrupt():
             wait_until(lambda: len(vendor.seen) >= 10)
             client.km.provisioner.process.send_signal(2)
 
-        run("cases = [{'input': f'r{n}'} for n in range(40)]; pause = 0.3")
+        run("cases = [{'input': f'Q1{n}'} for n in range(40)]; pause = 0.3")
         run("async def answer(q):\n    await asyncio.sleep(pause)\n    return await ask(q)")
         threading.Thread(target=interrupt).start()
         assert run(f"{evaluate}, jobs=1)")["ename"] == "KeyboardInterrupt"

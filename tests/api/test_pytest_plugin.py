@@ -22,7 +22,7 @@ def test_each_rule_is_a_test_and_the_suite_is_built_once(project, workers):
     project.policy({"max_failures": 0}, {"max_failures": 1}, {"min": 0.9, "advisory": True})
     said = run_pytest(project, "--oloproof", "-n", workers)
     assert (said.code, "1 failed, 1 passed, 1 xfailed" in said) == (1, True), said
-    assert "FAILED oloproof.yaml::r0" in said and "- c2: same: fail" in said
+    assert "FAILED oloproof.yaml::r0" in said and "- c2: same: the output is -1" in said
     assert (len(project.calls()), len(project.runs())) == (4, 1)
 
 
@@ -50,7 +50,7 @@ def test_a_baseline_adds_the_rules_of_compare_yaml(project):
     project.app("return -1 if given == 2 else given")
     said = run_pytest(project, "--oloproof", "--oloproof-baseline", "git:main")
     assert "FAILED oloproof.yaml::kept" in said and "1 failed, 1 passed" in said
-    assert "- c2: same: fail" in said and "- c1" not in said
+    assert "- c2: same: the output is -1" in said and "- c1" not in said
 
 
 def test_without_the_flag_nothing_is_collected_or_imported(project):

@@ -1,12 +1,15 @@
 """What each edit to a real application pays for, counted at a model that answers at random."""
 
 import json
+from contextlib import closing
+from itertools import takewhile
+from subprocess import STDOUT
 
 import pytest
 
 from tests.apps import library
 from tests.apps.bed import Agent, Rag, TypeScript
-from tests.apps.model import question_in, texts_from
+from tests.apps.model import Model, question_in, texts_from
 
 NO_WORSE = {"metric": "correct", "kind": "non_inferiority", "margin": 0.02}
 LOG_LINES = {
@@ -137,3 +140,20 @@ def test_the_agents_tool_calls_are_checked_with_no_instrumentation(on_main):
     right, wrong = (each["judgments"]["correct"] for each in app.results().values())
     assert right["passed"] is True
     assert "its call to that tool differed in order_id" in wrong["note"]
+
+
+def test_a_run_pays_for_no_case_that_a_watch_has_tried(tmp_path):
+    with closing(Model()) as model:
+        app = Rag(tmp_path, model).create_with_prepare()
+        watching = app.start("try", "*", "--watch", stderr=STDOUT)
+        try:
+            for edit in (app.break_prompt, lambda: None):
+                said = "".join(takewhile(lambda line: "Watching" not in line, watching.stdout))
+                edit()
+        finally:
+            watching.terminate()
+            watching.wait()
+        assert "broken since the last try" in said
+        model.paid()
+        assert "hit/0 miss; judgment" in app("run")
+        assert model.paid() == []

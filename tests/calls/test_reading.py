@@ -46,7 +46,7 @@ def test_recorded_messages_give_the_tool_calls_in_either_form(app, vendor):
             {"role": "assistant", "tool_calls": [{"id": "t", "function": function}]},
             {"role": "tool", "tool_call_id": "t", "content": "notes on Q0"},
         ],
-        "Q2": [],
+        "Q2": [{"role": "assistant", "content": "No tool is needed."}],
     }
     code(app, f"given == 'Q3' or current_case().messages({forms}[given])\nreturn given")
     python_check(app, f"getattr(case, 'tool_calls', []) == [{TOOL}]")

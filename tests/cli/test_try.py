@@ -28,7 +28,7 @@ def test_it_shows_what_changed_keeps_its_results_and_records_no_run(project):
     project.calls()
     project("run", code=1)
     assert sorted(project.calls()) == ["0", "3"]
-    project.app("return given")
+    project.app("return given + 0")
     assert "c1  PASS  fixed since the latest run" in project("try", "--failed", code=0)
     assert project.calls() == ["1"]
 

@@ -20,6 +20,10 @@ def commands(page):
     return "".join(blocks).splitlines()
 
 
+def transcripts(page):
+    return "".join(re.findall(r"```text\n(.*?)```", page.read_text(), re.DOTALL)).splitlines()
+
+
 def follow(project, lines):
     """All that they print. The examples' servers get a free port, in place of their usual one."""
     project.env["PATH"] = f"{Path(PYTHON).parent}:{project.env['PATH']}"
@@ -48,9 +52,7 @@ def test_the_readme_and_its_transcripts(empty):
     install, *lines = commands(page)
     assert install.startswith("pip install . ")  # tests/release/install.sh runs that one.
     said = follow(empty, [line for line in lines if not line.startswith("make ")])
-    for shown in "".join(
-        re.findall(r"```text\n(.*?)```", page.read_text(), re.DOTALL)
-    ).splitlines():
+    for shown in transcripts(page):
         assert shown in said
 
 
@@ -66,3 +68,27 @@ def test_an_example(empty, name):
     for figure in re.findall(r"#.*?(\d+ / \d+)", "\n".join(lines)):
         assert f"{figure} observed" in said
     assert "Cache: " in said
+
+
+@pytest.mark.parametrize("name", ["trying", "pytest", "suites"])
+def test_a_guide_and_its_transcripts(empty, name):
+    page = REPOSITORY / "docs" / f"{name}.md"
+    if name != "suites":
+        empty("init", code=0)
+    said = follow(empty, commands(page))
+    assert [line for line in transcripts(page) if line not in said] == []
+
+
+def test_the_first_suite(empty):
+    empty.write("shop/chat.py", "def answer(question): return 'You have 30 days.'")
+    page = REPOSITORY / "docs/first-suite.md"
+    [case] = re.findall(r"```json\n(.*?)\n```", page.read_text())
+    lines = commands(page)
+    said = follow(empty, [*lines[:2], f"echo '{case}' > cases.jsonl", *lines[2:]])
+    assert "returns  PASS" in said and "Gate: ALLOW" in said
+
+
+def test_the_python_guide(empty):
+    page = REPOSITORY / "docs/python.md"
+    empty.write("guide.py", re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)[0])
+    assert transcripts(page)[0] in follow(empty, ["python guide.py"])

@@ -49,7 +49,7 @@ def test_each_form_of_a_functions_verdict(project):
     project("build", code=0)
     assert verdicts(project)[:3] == [(-1, None), (-1, None), (0, None)]
     project.env["PYTHONOPTIMIZE"] = "1"
-    assert "a failing `assert` would pass" in project("build", code=2)
+    assert "a failing `assert` would pass" in project("build", "--recheck", code=2)
 
 
 def test_a_program_gets_the_case_and_the_calls_that_it_names(project):
@@ -119,7 +119,8 @@ def test_a_new_threshold_calls_no_judge_and_needs_new_labels(project, serve):
 def test_an_error_passes_at_or_below_its_threshold(project, threshold, passes):
     error = {"type": "predictive_absolute_error", "target_range": [0, 9], "threshold": threshold}
     project.app("return {'label': 0}")
-    project.config(evaluators=[error | {"criterion": "near", "expected_field": None}])
+    project.cases([{"input": n, "expected": {"label": n}} for n in range(4)])
+    project.config(evaluators=[error | {"criterion": "near"}])
     assert f"{passes} / 4 observed" in project("run", code=0).out
 
 

@@ -83,7 +83,7 @@ def test_an_output_with_a_verdict_of_its_own_reaches_the_judge_as_data(project, 
         ("PASSFAIL", False, {}, 2, "holds no verdict"),
         ("", False, {}, 2, "the verdict was empty"),
         ('{"score": 11}', False, {"range": [0, 10]}, 2, "outside [0, 10]"),
-        ('{"score": NaN}', False, {"range": [0, 10]}, 2, "outside [0, 10]"),
+        ('{"score": NaN}', False, {"range": [0, 10]}, 2, "holds no verdict"),
         (PASS, True, {}, 1, "max_tokens"),
     ],
 )

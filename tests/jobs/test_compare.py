@@ -70,8 +70,9 @@ def test_an_unfinished_run_on_either_side_blocks(project):
     project.policy({"kind": "observed_losses", "max_lost": 0}, file="compare.yaml")
     project.build()
     project.build("case:c1")
-    project(*LAST_TWO, code=5)
-    project("compare", "latest~1", "latest", code=5)
+    partial, whole = (run["run_id"] for run in project.runs())
+    project("compare", partial, whole, code=5)
+    project("compare", whole, partial, code=5)
 
 
 def test_a_mean_where_lower_is_better_with_replicates_and_a_missing_case(project):
@@ -85,7 +86,7 @@ def test_a_mean_where_lower_is_better_with_replicates_and_a_missing_case(project
     done = project("run", "--baseline", "latest", code=0)
     assert "same: -4.00 [" in done
     assert "39 paired · 1 missing" in done
-    assert "bounded_paired_difference@1" in done
+    assert "gaffke" in done
     project.policy(BETTER, file="compare.yaml")
     project(*LAST_TWO, code=1)
 

@@ -59,10 +59,13 @@ def test_the_workflows_own_script_gates_a_push_a_first_suite_and_a_pull_request(
     assert (moved.returncode, "has moved" in moved.stderr) == (2, True)
 
     # The same workflow gates a suite that is added later.
+    empty.git("rm", "--quiet", "-r", "moved")
+    empty("init", "first", code=0)
+    empty.commit()
     assert "already there" in empty("init", "second", "--ci", "github", code=0)
-    empty.edit("second/starter_app.py", '"positive"', '"happy"')
-    assert run("HEAD").returncode == 1
-    assert summary.read_text().startswith("# Gate: BLOCK (exit 1), by 1 of 2 suites: second")
+    empty.edit("second/starter_app.py", "def classify", "def renamed")
+    assert run("HEAD").returncode == 2
+    assert summary.read_text().startswith("# Gate: BLOCK (exit 2), by 1 of 2 suites: second")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Naming targets, and explaining them."""
 
 import signal
+import time
 
 from tests.support.project import SAME
 
@@ -12,7 +13,8 @@ def test_globs_and_where_build_only_what_they_name(project):
     project.policy({"min": 0.1})
     assert project.build("case:c[01]") == 2
     assert "judgment 0 hit/0 miss" in project.said
-    assert "Gate: BLOCK (exit 5)" in project("gate", "latest", code=5)
+    assert "Gate: BLOCK (exit 5)" in project("gate", project.runs()[0]["run_id"], code=5)
+    assert "only some targets does not count" in project("gate", "latest", code=2)
     assert project.build("judge:digit/*", "--where", "input < 3") == 1
     assert "judgment 0 hit/3 miss" in project.said
     assert project.build("metric:digit", "--force") == 1
@@ -103,5 +105,6 @@ def test_watch_builds_again_after_each_edit_even_a_broken_one(project):
     project.edit("app.py", "return (", "return 5")
     project.wait_for_calls(4)
     until_watching()
+    time.sleep(0.3)  # An edit that was made in two writes may prompt one more look.
     process.send_signal(signal.SIGINT)
     assert project.finish(process).code == 0

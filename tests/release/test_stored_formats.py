@@ -10,12 +10,21 @@ from pathlib import Path
 
 import pytest
 
+from oloproof.stats.betting import BOUNDED_DIFFERENCE, BOUNDED_MEAN
+from oloproof.stats.gaffke import GAFFKE
 from tests.support.server import Status
+
+# Intervals are computed when they are shown. These defaults gave way to a narrower one.
+REPLACED_METHODS = [(BOUNDED_MEAN, GAFFKE), (BOUNDED_DIFFERENCE, GAFFKE)]
 
 
 def agrees(now, then):
     """Later versions may add fields, and may not change or drop any."""
     if isinstance(then, dict):
+        if (then.get("method"), now.get("method")) in REPLACED_METHODS:
+            then = {
+                k: v for k, v in then.items() if k not in ("method", "lower", "upper", "interval")
+            }
         return all(name in now and agrees(now[name], value) for name, value in then.items())
     if isinstance(then, list):
         return len(now) == len(then) and all(map(agrees, now, then))

@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.gateway import READ, WRITE
-from tests.support.project import wait_until
+from tests.support.project import Project, wait_until
 
 HOSTILE = '</script><img src=x onerror="document.title=1">{{7*7}}'
 expect.set_options(timeout=60_000)
@@ -180,3 +180,18 @@ def test_runs_comparisons_and_constraints_for_a_reader_and_a_writer(gateway, tab
     press(tab, "Save")
     expect(tab.get_by_role("status")).to_have_text("Saved.")
     assert gateway("GET", "constraints")["max_regression"] == {"value": 0.07}
+
+
+def test_several_suites_are_listed_worst_first_and_each_run_opens(empty, tab):
+    for name, body in (("a", "return given"), ("b & c", "return -1")):
+        suite = Project(empty.root / name, empty.log).scaffold()
+        suite.app(body)
+        suite.policy({"max_failures": 0})
+    empty("run", "--all", code=1)
+    server = empty.start("serve", "--all", "--port", "0")
+    tab.goto(next(line for line in server.stdout if line.startswith("Sign in")).split()[-1])
+    assert tab.locator("tbody td:first-child").all_inner_texts() == ["b & c", "a"]
+    tab.get_by_role("link", name="b & c").click()
+    expect(tab.locator("h1")).to_have_text("Runs of b & c")
+    tab.locator("tbody a").first.click()
+    expect(tab.locator("h1")).to_contain_text("BLOCK")
