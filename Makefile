@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-apps test-live test-release fuzz generated lint bench setup
+.PHONY: demo test test-apps test-live test-promptfoo test-release fuzz generated lint bench setup
 
 demo: setup
 	$(BIN)/oloproof run --config examples/starter/oloproof.yaml
@@ -42,6 +42,14 @@ test-live: setup
 	tests/live/prepare.sh .live
 	$(BIN)/pytest -m live -q -rP tests/live
 
+# promptfoo needs Node 22.22 or later.
+test-promptfoo: setup .apps/promptfoo/node_modules
+	PATH="$(CURDIR)/.apps/promptfoo/node_modules/.bin:$(CURDIR)/$(BIN):$$PATH" \
+		$(BIN)/pytest -n 2 -m oracle -q tests/promptfoo
+
+.apps/promptfoo/node_modules:
+	npm install --prefix .apps/promptfoo --ignore-scripts --no-audit --no-fund promptfoo@0.126.0
+
 test-release: setup
 	tests/release/install.sh $(CHECKS)
 
@@ -52,7 +60,7 @@ fuzz: setup
 	done
 
 generated: setup
-	$(BIN)/python docs/generate.py
+	$(BIN)/python -m docs.generate
 	$(BIN)/python tests/release/public.py
 
 bench: setup .bench/installed .apps/python/installed

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from docs.dataset_schema import dataset_schema
 from oloproof.cli import main
 from oloproof.config.schemas import schema
 
@@ -86,7 +87,8 @@ def commands_page() -> Iterator[str]:
 
 def pages() -> dict[Path, str]:
     made = {"config.md": config_page(), "commands.md": commands_page()}
-    return {FOLDER / name: "\n\n".join(blocks) + "\n" for name, blocks in made.items()}
+    texts = {FOLDER / name: "\n\n".join(blocks) + "\n" for name, blocks in made.items()}
+    return texts | {FOLDER.parents[1] / "schemas/dataset.schema.json": dataset_schema()}
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from oloproof.core.records import (
     NOT_JUDGED,
     NOTHING_SEEN,
     Failure,
+    Finding,
     Outcome,
     Payload,
     Result,
@@ -54,6 +55,8 @@ class Recorder:
             value, payload = None, self._with_failure(target, payload, failure)
         elif is_answer:
             digests = (_digest(payload.output), _digest(payload.artifacts) if artifacts else "")
+        if target.step.spec.part_of:  # What it found is in its criterion's key.
+            digests = (digest([payload.note, payload.artifacts]), "")
         status = _OK if failure is None else outcome.status
         observed = (observed or NOTHING_SEEN) if target.step.is_observed else observed
         number = self._results.next_id()
@@ -72,20 +75,31 @@ class Recorder:
 
     def argument(self, target: Target, row: Row) -> Any:
         """What the target's action is given. None if its answer holds a secret that is unknown."""
-        answer, verdicts = None, {}
+        answer, verdicts, findings = None, {}, {}
         for column, need in target.step.needs:
             needed = row[column]
             if need.use is _ANSWER:
                 answer = needed.result if needed else None
             elif need.use is Use.VERDICT:
                 verdicts[need.step] = needed.value if needed else None
+            elif need.use is Use.FINDING and needed is not None:
+                findings[need.step] = self._finding(needed.result)
         if answer is None:
             return target.step.action.given(target.case, target.replicate)
         given = self._answer(target, answer, verdicts)
+        if given is not None and findings:
+            return given._replace(findings=findings)
         if given is None or target.baseline is None:
             return given
         other = self._answer(target, target.baseline, {})
         return other and given._replace(baseline=other)
+
+    def _finding(self, result: Result | None) -> Finding:
+        if result is None:
+            return Finding(None, None, "a verdict that it requires is missing")
+        payload = self._results.payload(result.id)
+        passed = None if result.value is None else bool(result.value)
+        return Finding(passed, (payload.artifacts or {}).get("score"), payload.note)
 
     def _answer(self, target: Target, answer: Result, verdicts: dict[str, Any]) -> Answer | None:
         payload: Any = self._results.payload(answer.id)

@@ -22,7 +22,7 @@ class Reporter:
     def row_done(self, row: Row) -> None:
         first = next(filter(None, row))
         for step, target in zip(self._plan.columns, row, strict=True):
-            if not step.gives_answer and (target is None or target.wanted):
+            if not (step.gives_answer or step.spec.part_of) and (target is None or target.wanted):
                 cell = paid_cell_of(target, self._plan.graph.pricing)
                 cached = bool(target and target.result and not target.built)
                 self.listener.judged(first.case.id, first.replicate, step.name, cell, cached)
@@ -37,7 +37,7 @@ class Reporter:
             for step, cell in zip(self._plan.columns, cells, strict=True):
                 if step.gives_answer:
                     self.listener.executed(case_id, replicate, cell, True)
-                else:
+                elif not step.spec.part_of:
                     cached = cell.result is not None
                     self.listener.judged(case_id, replicate, step.name, cell, cached)
             self.listener.case_done()

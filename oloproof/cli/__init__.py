@@ -9,6 +9,7 @@ from oloproof.cli import (
     evaluators,
     experimenting,
     explaining,
+    importing,
     inspecting,
     labelling,
     reading,
@@ -37,6 +38,7 @@ def main() -> None:
 
 for module in (
     starting,
+    importing,
     trying,
     deciding,
     explaining,

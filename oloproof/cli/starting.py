@@ -116,8 +116,8 @@ def _check(config: Path | None, policy: Path | None, as_json: bool) -> int:
 @click.command(epilog="Example: oloproof schema release > release.schema.json")
 @click.argument(
     "name",
-    metavar="[oloproof|release|compare]",
-    type=click.Choice(["oloproof", "release", "compare"]),
+    metavar="[oloproof|release|compare|dataset]",
+    type=click.Choice(["oloproof", "release", "compare", "dataset"]),
     default="oloproof",
 )
 def schema(name: str) -> None:

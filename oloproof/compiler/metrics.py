@@ -1,17 +1,22 @@
 """Compiles the evaluators, and the metrics that come from them and from `metrics`."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from oloproof.compiler.criteria import Dependencies, dependencies, resting_on
+from oloproof.config.dataset.source import Source
 from oloproof.config.document import Section, require_unique
 from oloproof.config.settings import EvaluatorSettings, QuantileSettings, TriesSettings
 from oloproof.config.workspace import Workspace
 from oloproof.core.canonical import digest
 from oloproof.core.metrics import Metric, MetricKind
 from oloproof.errors import Problems, suggest
-from oloproof.evaluators import TYPES
+from oloproof.evaluators.assertions.layout import layout_of
+from oloproof.evaluators.assertions.verdict import Assertions
 from oloproof.evaluators.base import Evaluator
+from oloproof.evaluators.types import TYPES
 
+EVERY_TYPE = TYPES | {"assertions": Assertions}
 _OF_QUANTILES, _OF_TRIES = ("quantile", "source"), ("of", "k")
 
 
@@ -22,7 +27,11 @@ class Criteria(NamedTuple):
 
 
 def compile_criteria(
-    top: Section, workspace: Workspace, replicates: int | None, problems: Problems
+    top: Section,
+    workspace: Workspace,
+    source: Source | None,
+    replicates: int | None,
+    problems: Problems,
 ) -> Criteria:
     """`replicates` is None if a mistake hides it."""
     evaluators, named = [], []
@@ -31,12 +40,24 @@ def compile_criteria(
         name = (options := EvaluatorSettings(section)).criterion
         if section.is_valid():
             with problems.collect():
-                evaluators.append(TYPES[options.type](section, workspace).checked())
+                evaluators.append(EVERY_TYPE[options.type](section, workspace).checked())
                 name = evaluators[-1].criterion
         if isinstance(name, str):
             named.append((name, section, "criterion"))
         else:
             unnamed = True
+    for parent in [each for each in evaluators if isinstance(each, Assertions)]:
+        is_known, unnamed = not unnamed, True  # The dataset may name further criteria.
+        with problems.collect():
+            if any(each is not parent and each.parts for each in evaluators):
+                message = "a suite has one `assertions` evaluator"
+                raise parent.section.error("type", message, "Give items a `criterion` instead.")
+            if source is not None:
+                evaluators += (further := parent.fit(layout_of(parent.items, source)))
+                named += [
+                    (each.criterion, replace(parent.section), "criterion") for each in further
+                ]
+                unnamed = not is_known
     metrics: dict[str, Metric | None] = {name: None for name, _, _ in named}
     needs = {} if unnamed else dependencies(evaluators, [*metrics], problems)
     own = {each.criterion: metric_of(each) for each in evaluators}
@@ -82,7 +103,7 @@ def _with_needs(metric: Metric, metrics: dict[str, Metric], found: Dependencies)
         for name in (metric.name, *needs)
         if name in metrics
     ]
-    return metric._replace(identity=digest(links), needs=needs)
+    return metric._replace(identity=digest(links), needs=(*metric.needs, *needs))
 
 
 def _declared(

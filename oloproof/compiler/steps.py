@@ -50,9 +50,10 @@ def system_step(
 
 
 def judge_step(evaluator: Evaluator, criteria: Sequence[Need], system: System, pool: Pool) -> Step:
-    """`criteria` is what it needs of other evaluators."""
+    """`criteria` is what it needs of other evaluators. Its parts need the same."""
     answer = Need(SYSTEM, Use.ANSWER, evaluator.worst if evaluator.errors_fail else None)
     prepared = system.prepare if evaluator.runs_code else ()
+    findings = [Need(part.criterion, Use.FINDING) for part in evaluator.parts]
     rival = [Need(SYSTEM, Use.BASELINE)] if evaluator.compares else []
     return Step(
         evaluator.criterion,
@@ -61,10 +62,17 @@ def judge_step(evaluator: Evaluator, criteria: Sequence[Need], system: System, p
         f"judge:{evaluator.criterion}/",
         f"The evaluator `{evaluator.criterion}`",
         reads=evaluator.reads,
-        needs=(answer, *rival, *criteria, *(Need(_name(each), Use.ORDER) for each in prepared)),
+        needs=(
+            answer,
+            *rival,
+            *criteria,
+            *findings,
+            *(Need(_name(each), Use.ORDER) for each in prepared),
+        ),
         inputs=declared_inputs(evaluator),
         pool=pool if isinstance(evaluator, AsyncEvaluator) else None,
         threshold=evaluator.threshold,
+        part_of=evaluator.part_of,
     )
 
 

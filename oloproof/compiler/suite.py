@@ -29,7 +29,7 @@ from oloproof.errors import Problems, UsageError, suggest
 from oloproof.evaluators.base import Evaluator
 from oloproof.evaluators.dimensions import Dimensions
 from oloproof.graph.actions import Action
-from oloproof.graph.steps import Graph, Pool
+from oloproof.graph.steps import Graph, Need, Pool
 from oloproof.store.cache import ActionCache
 from oloproof.systems import KINDS, load_system
 from oloproof.systems.base import System
@@ -68,19 +68,25 @@ class Suite:
             steps.system_step(
                 system, Pool("system", self.system_concurrency), self._watched(), format_1
             ),
-            *(
-                steps.judge_step(each, self.dependencies.get(each.criterion, ()), system, judges)
-                for each in self.evaluators
-            ),
+            *(steps.judge_step(each, self._needs_of(each), system, judges) for each in self.judges),
         )
         counted = {m.name: SYSTEM if m.source else m.criterion for m in self.metrics}
         return Graph(
             made, counted, self.replicates, self.pricing, self.variant, self.first_replicate
         )
 
+    @property
+    def judges(self) -> list[Evaluator]:
+        """The evaluators, and after them their parts."""
+        parts = (part for each in self.evaluators for part in each.parts)
+        return [*self.evaluators, *dict.fromkeys(parts)]
+
+    def _needs_of(self, judge: Evaluator) -> tuple[Need, ...]:
+        return self.dependencies.get(judge.part_of or judge.criterion, ())
+
     def _watched(self) -> frozenset[str]:
         """What the evaluators and the metrics read about how an answer was made."""
-        read = {name for each in self.evaluators for name in each.reads if name in OBSERVED_NAMES}
+        read = {name for each in self.judges for name in each.reads if name in OBSERVED_NAMES}
         sources = (metric.source for metric in self.metrics if metric.source)
         read.update(source if source == "latency_ms" else "usage" for source in sources)
         return frozenset(read)
@@ -147,7 +153,9 @@ def compile_suite(
         with problems.collect():
             system = _system(top, workspace, variants, needs_system)
     replicates = _replicates(top, [system, *variants.values()]) if system else None
-    evaluators, dependencies, metrics = compile_criteria(top, workspace, replicates, problems)
+    evaluators, dependencies, metrics = compile_criteria(
+        top, workspace, source, replicates, problems
+    )
     scorer = _scorer(top, metrics, workspace, problems)
     pricing = _pricing(top, problems)
     if source is not None and system is not None:

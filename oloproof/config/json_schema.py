@@ -26,7 +26,7 @@ def load_json_schema(section: Section, key: str, workspace: Workspace) -> Any:
 
     def check() -> Any:
         schema = parse_data(shown(workspace.root / section[key]), source) if in_file else source
-        if mistake := _mistake(schema):
+        if mistake := mistake_in(schema):
             raise section.error(key, f"the schema is wrong: {mistake}", "Mend the schema.")
         return schema
 
@@ -58,7 +58,7 @@ def parse_data(name: str, text: str) -> Any:
     return reader.data
 
 
-def _mistake(schema: Any) -> str:
+def mistake_in(schema: Any) -> str:
     from jsonschema import SchemaError
     from referencing import Registry, Resource
     from referencing.exceptions import Unresolvable

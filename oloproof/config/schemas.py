@@ -8,7 +8,7 @@ from typing import Any
 from oloproof.core.package import DATA
 from oloproof.store.folder import Folder
 
-NAMES = ("oloproof", "release", "compare")
+NAMES = ("oloproof", "release", "compare", "dataset")
 
 
 def schema_text(name: str) -> str:

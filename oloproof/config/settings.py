@@ -191,13 +191,19 @@ class FieldSettings(EvaluatorSettings):
 
 
 class ExactMatchSettings(FieldSettings):
+    value: Any
     strip: bool
     casefold: bool
 
 
 class ContainsSettings(FieldSettings):
     value: Any
+    match: str
     casefold: bool
+
+
+class AssertionsSettings(EvaluatorSettings):
+    allow_code: bool
 
 
 class RegexSettings(FieldSettings):
@@ -207,6 +213,7 @@ class RegexSettings(FieldSettings):
 
 class JsonSchemaSettings(FieldSettings):
     check_formats: bool
+    embedded: bool
 
 
 class AbsoluteErrorSettings(FieldSettings):

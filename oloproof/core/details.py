@@ -1,11 +1,12 @@
 """One case of a run, with everything that was stored for it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from oloproof.core.calls import Call
 from oloproof.core.records import Case, Cell, Payload, Status
 from oloproof.core.runs import Run
+from oloproof.core.verdicts import ITEMS
 
 
 class Stored(NamedTuple):
@@ -24,6 +25,11 @@ class CaseDetail(NamedTuple):
 class CaseCalls(NamedTuple):
     detail: CaseDetail
     calls: Sequence[Call] | None  # The system's. None if they were not observed.
+
+
+def items_of(stored: Stored) -> list[dict[str, Any]]:
+    """What each assertion found, if this is the verdict of an `assertions` evaluator."""
+    return list((stored.payload.artifacts or {}).get(ITEMS, ()))
 
 
 def went_wrong(cell: Cell) -> bool:

@@ -23,6 +23,7 @@ class MetricKind(StrEnum):
 class Family(StrEnum):
     """The evaluators about which a report says more than their metric."""
 
+    ASSERTIONS = "assertions"
     CLASSIFIER = "classifier"
     FAITHFULNESS = "faithfulness"
     PAIRWISE = "pairwise"

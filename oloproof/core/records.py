@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 Parts = dict[str, str]
 """Named key parts. A target's key is their hash, and its explanation is their difference."""
+
+PART = "#"
+"""It is in the name of a step that does a part of a criterion's work, as in `assertions#2`."""
 
 
 class Status(StrEnum):
@@ -27,11 +30,18 @@ class Case(NamedTuple):
     input_digest: str
     expected_digest: str  # Empty when the case has no `expected`; null is a value.
     metadata_digest: str  # Empty when there is none.
+    assertions: Any = None  # Its `assert` list, if it has one and the suite runs those.
+    assertions_digest: str = ""
 
     @property
     def question(self) -> tuple[str, str]:
         """Two runs' cases of one id are paired only where this agrees."""
-        return self.input_digest, self.expected_digest
+        return self.input_digest, self.expected_digest + self.assertions_digest
+
+    @property
+    def stored(self) -> tuple[Any, ...]:
+        """Its fields in a block. A case with no assertions is stored as it always has been."""
+        return self if self.assertions_digest else self[:-2]
 
     def scope(self) -> dict[str, Any]:
         """The names that expressions and templates can read."""
@@ -161,6 +171,14 @@ NOT_JUDGED = "requires"
 """The `group` of a verdict that failed with no call, because a criterion that it requires did."""
 
 
+class Finding(NamedTuple):
+    """What one part of a criterion found. `passed` is None if it is missing."""
+
+    passed: bool | None
+    score: float | None
+    reason: str
+
+
 class Cell(NamedTuple):
     """One target's place in a run: all that a metric needs from it."""
 
@@ -179,17 +197,17 @@ class Chunk(NamedTuple):
     block: str
     executions: list[Cell]
     judgments: dict[str, list[Cell]]
-    samples: Sequence[
-        str
-    ] = ()  # If any execution has model calls: a digest of those and its answer.
+    samples: Sequence[str] = ()  # If any execution has model calls: a digest of each, with those.
     models: Sequence[str] = ()  # The models that the executions' replies name.
+    parts: Mapping[str, list[Cell]] = {}  # Of the steps that give no criterion of their own.
 
     @classmethod
     def of(cls, block: str, columns: dict[str, list[Cell]]) -> Chunk:
         """From one column for each step. The first has the answers."""
         (_, first), *rest = columns.items()
-        return cls(block, first, dict(rest))
+        judgments = {name: cells for name, cells in rest if PART not in name}
+        return cls(block, first, judgments, parts={n: c for n, c in rest if PART in n})
 
     @property
     def columns(self) -> list[list[Cell]]:
-        return [self.executions, *self.judgments.values()]
+        return [self.executions, *self.judgments.values(), *self.parts.values()]

@@ -11,9 +11,9 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from oloproof.core.borrowing import Borrowed
-from oloproof.core.metrics import TOTALS, Metric
+from oloproof.core.metrics import TOTALS, Family, Metric
 from oloproof.core.money import Pricing
-from oloproof.core.records import Cell, Usage
+from oloproof.core.records import PART, Cell, Usage
 
 SYSTEM = "(system)"
 """The system's name among a suite's steps. No criterion can have parentheses in its name."""
@@ -186,7 +186,12 @@ class Run:
     def tested(self) -> list[str]:
         """The steps of the application: its prepare steps and its system."""
         criteria = self.criteria
-        return [step for step in self.identities if step not in criteria]
+        return [step for step in self.identities if step not in criteria and PART not in step]
+
+    def parts_of(self, criterion: str) -> list[str]:
+        """The steps that did parts of a criterion's work."""
+        is_made_of_parts = self.metric(criterion).family == Family.ASSERTIONS
+        return [step for step in self.identities if PART in step and is_made_of_parts]
 
     def spent_on(self, steps: Iterable[str], with_saved: bool = False) -> Spend:
         """What these steps' targets used. Prepare steps are not counted."""

@@ -76,6 +76,13 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def dense_text(value: Any) -> str:
+    """Text as it is, and any other value as JSON with no spaces, as JavaScript writes it."""
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
 def brief(value: Any, limit: int = 80) -> str:
     """A value for a message: JSON, so that text shows its quotes, and cut to `limit`."""
     text = json.dumps(value, ensure_ascii=False)

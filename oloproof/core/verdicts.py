@@ -22,3 +22,7 @@ class Threshold(NamedTuple):
         if value is None or isinstance(value, bool):
             return value
         return value <= self.limit if self.lower_is_better else value >= self.limit
+
+
+ITEMS = "assertions/v1"
+"""The artifact in which the verdict of an `assertions` evaluator lists what each item found."""

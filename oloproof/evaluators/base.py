@@ -1,7 +1,7 @@
 """What every evaluator offers. A `Check` runs inline, and an `AsyncEvaluator` in a pool."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any, ClassVar, Self
 
@@ -46,6 +46,14 @@ class Evaluator(Action):
     lower_is_better: ClassVar[bool] = False
     rubric = ""
 
+    parts: Sequence["Evaluator"] = ()
+    """The evaluators, with no metric of their own, whose findings it makes a verdict of."""
+
+    part_of = ""  # Set on such a part, to that criterion.
+
+    chooser: "Callable[[Answer], Any] | None" = None
+    """If set, it lends its connection to evaluators of its own type, chosen for each answer."""
+
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
         self.criterion: str = self.options.criterion or self.options.type
@@ -73,6 +81,10 @@ class Evaluator(Action):
             message = f"the scores run from {low:g} to {high:g}, so {limit:g} tells none apart"
             raise self.section.error("threshold", message, "Use the score's own unit.")
         return self
+
+    def chosen_for(self, answer: Answer) -> Self:
+        """The evaluator whose settings apply to this answer."""
+        return self.chooser(answer) if self.chooser else self
 
     def refined(self, metric: Metric) -> Metric:
         """Its metric, if that is more than the plain average of its verdicts or scores."""

@@ -48,7 +48,8 @@ class CommandEvaluator(CodeEvaluator):
         from oloproof.worker.commands import open_command
 
         async def judge(answer: Answer) -> Outcome:
-            return self.verdict_in(await run(self.argument(answer)))
+            chosen = self.chosen_for(answer)
+            return chosen.verdict_in(await run(chosen.argument(answer)))
 
         async with open_command(
             self.section, self.command, self.workspace, runtime, self.replay

@@ -1,4 +1,4 @@
-"""Text holds a phrase, or a list holds an item. Of several, every one must be there."""
+"""Text holds a phrase, or a list holds an item. Of several, all or any must be there."""
 
 from typing import Any
 
@@ -26,8 +26,9 @@ class Contains(FieldCheck):
 
     def check(self, answer: Answer) -> Outcome:
         actual = self.actual(answer)
-        lacking = [item for item in self._wanted(answer.case) if not self._contains(actual, item)]
-        if not lacking:
+        wanted = self._wanted(answer.case)
+        lacking = [item for item in wanted if not self._contains(actual, item)]
+        if not lacking or (self.options.match == "any" and len(lacking) < len(wanted)):
             return Outcome(True)
         return Outcome(False, note=f"{self.subject} lacks {', '.join(map(brief, lacking[:5]))}")
 

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from oloproof.config.document import Section
 from oloproof.config.settings import ExactMatchSettings, typed
+from oloproof.config.workspace import Workspace
 from oloproof.core.records import Case, Outcome
 from oloproof.core.values import ABSENT, brief, equal, kind_of
 from oloproof.evaluators.base import FieldCheck
@@ -13,6 +15,14 @@ class ExactMatch(FieldCheck):
     options = typed(ExactMatchSettings)
 
     may_hang = False
+
+    def __init__(self, section: Section, workspace: Workspace) -> None:
+        super().__init__(section, workspace)
+        if "value" in section:
+            section.one_of("value", "expected_field")
+
+    def expected(self, case: Case) -> Any:
+        return self.options.value if "value" in self.section else super().expected(case)
 
     def applies(self, case: Case) -> bool:
         return self.expected(case) is not ABSENT

@@ -9,9 +9,10 @@ from oloproof.config.schema_facts import formats_in, root_types, type_of
 from oloproof.config.settings import JsonSchemaSettings, typed
 from oloproof.config.workspace import Workspace
 from oloproof.core.records import Outcome
-from oloproof.core.values import ABSENT, brief, kind_of, parse_json
+from oloproof.core.values import ABSENT, as_text, brief, kind_of, parse_json
 from oloproof.evaluators.base import FieldCheck, Unjudgeable
 from oloproof.graph.actions import Answer
+from oloproof.providers.replies import json_objects
 
 _INSTALL_FORMATS = (
     "If it is a standard format, install its checker beside oloproof: pip install "
@@ -44,6 +45,13 @@ class JsonSchema(FieldCheck):
 
     def check(self, answer: Answer) -> Outcome:
         value = self.actual(answer)
+        if not self.options.embedded:
+            return self._fit(value)
+        outcomes = [*map(self._fit, json_objects(as_text(value)))]
+        outcomes.sort(key=lambda outcome: not outcome.value)
+        return next(iter(outcomes), Outcome(False, note=f"{self.subject} holds no JSON object"))
+
+    def _fit(self, value: Any) -> Outcome:
         if isinstance(value, str) and "string" not in self._types:
             text, value = value, parse_json(value)
             if value is ABSENT:

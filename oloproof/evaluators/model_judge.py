@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 from oloproof.apis.shapes import Stop
 from oloproof.config.document import Section
@@ -30,7 +30,7 @@ class ModelJudge(AsyncEvaluator, ABC):
     role: str  # The system message.
     schema: dict[str, Any]
 
-    replays: ClassVar[bool] = False
+    replays = False
     """Its calls are stored too, since a stale target may well repeat a request."""
 
     def __init__(self, section: Section, workspace: Workspace) -> None:
@@ -67,7 +67,7 @@ class ModelJudge(AsyncEvaluator, ABC):
     ) -> AsyncIterator[Judge]:
         async def judge(answer: Answer) -> Outcome:
             try:
-                return await self.judge(ask, answer)
+                return await self.chosen_for(answer).judge(ask, answer)
             except Unjudgeable as error:
                 return error.outcome()
             except ExpressionError as error:

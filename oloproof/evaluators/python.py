@@ -41,13 +41,14 @@ class PythonEvaluator(CodeEvaluator):
         workers = Workers(self.section, self.workspace, runtime, self.replay, as_object=True)
 
         async def judge(answer: Answer) -> Outcome:
-            argument = self.argument(answer)
+            chosen = self.chosen_for(answer)
+            argument = chosen.argument(answer)
             outcome = await runtime.retrier.call(lambda: workers.call("", argument))
             failure = outcome.failure
             if failure and failure.group.startswith(f"{_ASSERTION} ") and not failure.is_outage:
-                lowest = False if self.range is None else self.range[0]
+                lowest = False if chosen.range is None else chosen.range[0]
                 outcome = outcome._replace(value=[lowest, _reason(failure)], failure=None)
-            return self.verdict_in(outcome)
+            return chosen.verdict_in(outcome)
 
         async with workers.running():
             yield judge

@@ -17,7 +17,7 @@ from oloproof.expr.expression import ROOTS
 from oloproof.graph.actions import Answer
 from oloproof.providers.replies import tagged
 
-_ROLE = """\
+ROLE = """\
 You grade the work of an AI application. The message holds a rubric and one case, each as JSON \
 in a tag of that name. {subject}
 
@@ -61,7 +61,7 @@ class RubricJudge(ModelJudge):
         )
         self._field = "pass" if self.range is None else "score"
         shape = _PASS if self.range is None else _SCORE.format(*self.range)
-        self.role = _ROLE.format(subject=self.subject, shape=shape)
+        self.role = ROLE.format(subject=self.subject, shape=shape)
         self.schema = verdict_schema(self._field)
 
     def settings(self) -> dict[str, Any]:

@@ -57,7 +57,7 @@ class Similar(ReadsFields, AsyncEvaluator):
 
         own = OwnCalls(self.replay, self.workspace.secrets)
         async with open_embedder(self.section, self.workspace, runtime.retrier, own.send) as embed:
-            yield lambda answer: self._judge(embed, answer)
+            yield lambda answer: self.chosen_for(answer)._judge(embed, answer)
 
     async def _judge(self, embed: "Embed", answer: Answer) -> Outcome:
         try:

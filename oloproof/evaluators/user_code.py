@@ -7,7 +7,7 @@ from oloproof.config.document import Section
 from oloproof.config.settings import CodeEvaluatorSettings, ReplaySettings, typed
 from oloproof.config.workspace import Workspace
 from oloproof.core.records import Failure, Outcome
-from oloproof.core.values import as_text, brief
+from oloproof.core.values import as_text, brief, is_number
 from oloproof.evaluators.base import AsyncEvaluator
 from oloproof.graph.actions import Answer
 
@@ -55,4 +55,8 @@ class CodeEvaluator(AsyncEvaluator, ABC):
         result = False if value.get("pass") is False else value[field]
         if self.range is not None and isinstance(result, bool):  # A fail must not read as 0.
             result = self.range[result]
+        if self.range is None and is_number(
+            value.get("score")
+        ):  # An assertion may be weighed by it.
+            outcome = outcome._replace(artifacts={"score": value["score"]})
         return self.graded(outcome._replace(value=result, note=reason))

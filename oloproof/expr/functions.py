@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from oloproof.core.values import ABSENT, brief, equal, is_number, kind_of, parse_json
+from oloproof.core.values import ABSENT, brief, dense_text, equal, is_number, kind_of, parse_json
 from oloproof.expr.nodes import ExpressionError
 
 MAX_TEXT = 50_000_000
@@ -124,6 +124,7 @@ FUNCTIONS = {
     "max": _extreme(max),
     "number": Function(("value",), _number),
     "json": Function(("value",), _json),
+    "text": Function(("value",), dense_text),
     "matches": Function(("text", "pattern"), lambda t, p: bool(compile_pattern(p).search(t))),
     "extract": Function(("text", "pattern"), _extract),
     "first": Function(("list", "n"), lambda items, n: items[: int(n)]),

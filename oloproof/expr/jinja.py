@@ -1,5 +1,6 @@
 """Prompts in Jinja. A template can read the case's data, and nothing of the machine."""
 
+import json
 import re
 from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, ValuesView
 from functools import cached_property
@@ -79,6 +80,10 @@ def _as_written(value: Any) -> Any:
 
 _SANDBOX = _Sandbox(undefined=StrictUndefined, finalize=_as_written, keep_trailing_newline=True)
 _SANDBOX.globals = {name: _Function(name, each) for name, each in _SANDBOX.globals.items()}
+# Nunjucks' name for it. Unlike `tojson`, it leaves < and > as they are.
+_SANDBOX.filters["dump"] = lambda value, indent=None: json.dumps(
+    value, ensure_ascii=False, indent=indent, separators=None if indent else (",", ":")
+)
 _SANDBOX.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
 
 

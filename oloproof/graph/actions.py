@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
 from oloproof.core.calls import ReplayPolicy
-from oloproof.core.records import Case, Failure, Outcome, Parts
+from oloproof.core.records import Case, Failure, Finding, Outcome, Parts
 from oloproof.providers.model import Model
 from oloproof.worker.runtime import Runtime
 
@@ -33,6 +33,7 @@ class Answer(NamedTuple):
     verdicts: Mapping[str, bool | float | None] = {}
     observed: Mapping[str, Any] = {}  # Such as `tool_calls`, if the action reads that.
     baseline: "Answer | None" = None  # The baseline's, if the step needs that too.
+    findings: Mapping[str, Finding] = {}  # By step.
 
     def scope(self) -> dict[str, Any]:
         """The names that expressions can read."""

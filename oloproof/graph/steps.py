@@ -35,6 +35,7 @@ class Use(Enum):
     BASELINE = auto()  # The same, from the baseline. With no baseline, the step has no target.
     VERDICT = auto()  # The verdict or the score.
     PASS = auto()  # Only whether it passed. If it did not, no call is made.
+    FINDING = auto()  # The verdict with its score and its reason, or else why it is missing.
 
 
 class Need(NamedTuple):
@@ -83,6 +84,7 @@ class Step:
     under_test: bool = False  # It belongs to the application, so each lane has its own.
     watched: frozenset[str] = frozenset()  # What others read about how its answers were made.
     threshold: Threshold | None = None  # It makes a verdict of each stored score.
+    part_of: str = ""  # The step that it does a part of the work of. Naming that names this too.
     format_1_identity: Callable[[], str | None] | None = None
     """Its identity in a store of format 1, if that differed. It gives None to distrust those."""
 

@@ -61,7 +61,11 @@ def incomparable(evidence: Evidence, candidate: Run, baseline: Run) -> dict[str,
             refused[metric.name] = "its evaluator differs between the runs"
         elif candidate.simulator_digest != baseline.simulator_digest:
             refused[metric.name] = "its simulated user differs between the runs"
-        elif changed := _changed_reads(evidence, metric.criterion, candidate, baseline):
+        elif changed := [
+            change
+            for step in (metric.criterion, *candidate.parts_of(metric.criterion))
+            for change in _changed_step(evidence, step, candidate, baseline)
+        ]:
             refused[metric.name] = f"its evaluator differs between the runs ({summarise(changed)})"
     for model in sorted(candidate.prices.keys() & baseline.prices.keys()):
         if candidate.prices[model] != baseline.prices[model]:
@@ -88,7 +92,16 @@ def files_of_system(evidence: Evidence, run: Run) -> set[str]:
 
 def _judged_otherwise(evidence: Evidence, run: Run, before: Run) -> bool:
     now, then = ({(m.name, m.identity) for m in each.metrics} for each in (run, before))
-    return now != then or any(_changed_reads(evidence, name, run, before) for name, _ in now)
+    judges = (step for step in run.identities if step not in run.tested)
+    return now != then or any(_changed_reads(evidence, step, run, before) for step in judges)
+
+
+def _changed_step(evidence: Evidence, step: str, candidate: Run, baseline: Run) -> list[str]:
+    if step not in baseline.identities:
+        return []  # Only assertions that are new or edited use it, and their cases do not pair.
+    if baseline.identities[step] != candidate.identities[step]:
+        return [f"{step} changed"]
+    return _changed_reads(evidence, step, candidate, baseline)
 
 
 def _changed_reads(evidence: Evidence, step: str, *runs: Run) -> list[str]:
@@ -104,7 +117,7 @@ def _changed_reads(evidence: Evidence, step: str, *runs: Run) -> list[str]:
         # A file that was seen to be read has been compared already. An opaque evaluator is not
         # taken to have changed with the system's own files, or no two runs could be compared.
         seen = {name for _, name in now.keys() & before.keys()}
-        for run in runs if step in runs[0].criteria else ():
+        for run in runs if step not in runs[0].tested else ():
             seen |= files_of_system(evidence, run)
         latest = evidence.logs.successors("", theirs)[-1]
         new, old = evidence.logs.listing(ours), evidence.logs.listing(latest)

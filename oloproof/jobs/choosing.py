@@ -73,7 +73,7 @@ def _with_typed(
             return loaded, {case.id: block}
     while any(case.id == typed.id for case, _ in cases):
         typed = typed._replace(id=f"{typed.id}_new")
-    encoded = compact(typed)
+    encoded = compact(typed.stored)
     added = Block(evidence.add_block([encoded]), 1, len(encoded))
     dataset = loaded.dataset._replace(blocks=(*loaded.dataset.blocks, added))
     return loaded._replace(dataset=dataset), {typed.id: added.digest}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from oloproof.core.canonical import digest
 from oloproof.core.labels import REALISTIC, Draw, Label, Labels
-from oloproof.core.metrics import MetricKind
+from oloproof.core.metrics import Family, MetricKind
 from oloproof.core.runs import Run, new_id, timestamp
 from oloproof.core.values import count
 from oloproof.errors import ConfigError, UsageError, suggest
@@ -120,6 +120,8 @@ def _subject(run: Run, criterion: str) -> tuple[str, str, tuple[float, float] | 
     metric = metrics[criterion]
     if metric.kind == MetricKind.PREFERENCE:
         return run.subject(criterion), f"Which answer meets this better? {metric.rubric}", (-1, 1)
+    if metric.family == Family.ASSERTIONS and metric.model_judged:
+        return run.subject(criterion), "Answer the question that comes with this row.", None
     span = (metric.low, metric.high or 0) if metric.kind == MetricKind.MEAN else None
     ask = (
         "Does the output meet this? "

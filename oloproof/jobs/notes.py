@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from oloproof.config.dataset.source import ASSERT, fold
 from oloproof.config.interpreters import find_interpreter
 from oloproof.config.workspace import all_outputs
 from oloproof.core.runs import Run
@@ -39,6 +40,11 @@ def suite_notes(project: Project, loaded: Loaded) -> Iterator[str]:
                 f"The field '{field}' is unused, so `{judge.criterion}` sees no reference in the "
                 f"rows that have it. If it is one, map it in the config: {mapping_advice(field)}."
             )
+    if ASSERT in map(fold, dataset.unused_fields):
+        yield (
+            f"The cases' `{ASSERT}` lists are not run. To run them, add the evaluator "
+            "`{type: assertions}`."
+        )
     if isinstance(system := suite.system, AnswersSystem):
         ids = (case.id for case in project.evidence.cases(dataset.digests))
         key = ["unused answers", system.content, dataset.blocks, suite.replicates]

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from oloproof.core.canonical import digest
 from oloproof.core.conversation import Conversation
-from oloproof.core.details import CaseDetail
+from oloproof.core.details import CaseDetail, Stored, items_of
 from oloproof.core.labels import REALISTIC, Drawn
 from oloproof.core.metrics import MetricKind
 from oloproof.core.records import NOT_JUDGED, Status
 from oloproof.core.runs import Run
 from oloproof.core.values import as_text
-from oloproof.core.verdicts import ORDERS
+from oloproof.core.verdicts import ITEMS, ORDERS
 from oloproof.errors import UsageError
 from oloproof.jobs.inspection import all_cases, details_of
 from oloproof.jobs.project import Project
@@ -24,6 +24,7 @@ _OF_THE_CASE = ("input", "expected", "metadata", "persona")
 class _Item(NamedTuple):
     row: Drawn
     answers: tuple[CaseDetail, ...]  # One, or a pair in the order in which it is shown.
+    question: str = ""  # Set if each row has its own.
 
 
 def population(project: Project, run: Run, criterion: str) -> Iterator[Drawn]:
@@ -37,6 +38,7 @@ def texts_of(
     """By content, what the reader of each of these rows sees."""
     return {
         item.row.content: _shown(run, *item.answers)
+        | ({"question": item.question} if item.question else {})
         for item in _items(project, run, criterion)
         if item.row.content in contents
     }
@@ -57,10 +59,23 @@ def _items(project: Project, run: Run, criterion: str) -> Iterator[_Item]:
 def _answers(project: Project, run: Run, criterion: str) -> Iterator[_Item]:
     for detail in all_cases(project.evidence, run):
         stored = detail.execution if criterion == REALISTIC else detail.judgments[criterion]
+        if ITEMS in (stored.payload.artifacts or ()) and run.metric(criterion).model_judged:
+            yield from _judged_assertion(detail, stored)
+            continue
         # If the judge never saw it, people's agreement would show nothing.
         is_judged = stored.cell.result is not None and stored.payload.group != NOT_JUDGED
         if stored.cell.status == Status.OK and is_judged:
             yield _Item(Drawn(detail.case.id, _content(detail), stored.cell.value), (detail,))
+
+
+def _judged_assertion(detail: CaseDetail, stored: Stored) -> Iterator[_Item]:
+    """One of the case's items that a model judged. People check the judge, and not the rest."""
+    judged = (
+        each for each in items_of(stored) if "question" in each and each["passed"] is not None
+    )
+    by_content = {digest([_content(detail), each["question"]]): each for each in judged}
+    for content, item in sorted(by_content.items())[:1]:
+        yield _Item(Drawn(detail.case.id, content, item["passed"]), (detail,), item["question"])
 
 
 def _pairs(project: Project, run: Run, criterion: str) -> Iterator[_Item]:

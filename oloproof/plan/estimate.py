@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from oloproof.core.records import PART
 from oloproof.core.runs import USER, Run, Spend
 
 
@@ -38,7 +39,7 @@ def estimate(
         if not number or spend is None:
             continue
         known, scale = True, number / spend.targets
-        pools[step in criteria] += spend.seconds * scale
+        pools[step in criteria or PART in step] += spend.seconds * scale
         replayable += spend.replayable * scale
         tokens += spend.tokens * scale
         cost += spend.cost_usd * scale

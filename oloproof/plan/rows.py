@@ -93,6 +93,11 @@ def _verdict_parts(target: Target, row: Row) -> Parts | None:
     parts, missing = {}, False
     for column, need in target.step.needs:
         needed, value = row[column], None
+        if need.use is Use.FINDING:
+            if needed is not None:
+                found = needed.result
+                parts[need.step] = compact([found.value, found.output_digest] if found else None)
+            continue
         if needed is not None and need.use is not Use.ANSWER:
             value = needed.value
             missing = missing or value is None

@@ -53,6 +53,7 @@ class Selection:
         for name, steps in self._wholes.items():
             if self._matches(name):
                 self._steps.update(steps)
+        self._steps = self._with_parts(self._steps)
         is_own_run = not where and cases is None and graph.first_replicate == 1
         self.whole = is_own_run and self._steps.issuperset(self._wholes["gate"])
 
@@ -107,7 +108,11 @@ class Selection:
             return ()
         if self.whole or not self.patterns:
             return self._steps
-        return self._steps | {s.name for s in self._columns if self._matches(s.target + case.id)}
+        own = {step.name for step in self._columns if self._matches(step.target + case.id)}
+        return self._steps | self._with_parts(own)
+
+    def _with_parts(self, names: set[str]) -> set[str]:
+        return names | {step.name for step in self._columns if step.part_of in names}
 
     def _matches(self, name: str) -> bool:
         found = [

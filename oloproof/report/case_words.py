@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from oloproof.core.conversation import Conversation
-from oloproof.core.details import CaseDetail, Stored, went_wrong
+from oloproof.core.details import CaseDetail, Stored, items_of, went_wrong
 from oloproof.core.experiments import JUDGED
 from oloproof.core.records import Status
 from oloproof.core.values import as_text
@@ -57,6 +57,13 @@ def reason_of(stored: Stored) -> str:
     """Why it got its verdict, with the score that a threshold was applied to."""
     scored = "" if stored.score is None else f"it scored {stored.score:.4g}"
     return "; ".join(filter(None, (scored, stored.payload.note)))
+
+
+def item_lines(stored: Stored) -> Iterator[tuple[str, str, str]]:
+    """Each assertion's name, its verdict in a word, and its reason."""
+    for item in items_of(stored):
+        word = {True: "pass", False: "fail", None: "missing"}[item["passed"]]
+        yield f"{item['position']}. {item['label']}", word, item["reason"]
 
 
 def findings(detail: CaseDetail, failures: bool) -> Iterator[str]:

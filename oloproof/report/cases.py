@@ -19,6 +19,7 @@ from oloproof.report.case_words import (
     CELL_CHARACTERS,
     both_ends,
     findings,
+    item_lines,
     offences,
     output_text,
     reason_of,
@@ -99,9 +100,20 @@ def show_case(screen: Screen, details: Sequence[CaseDetail]) -> None:
                 _show_value(screen, f"artifact {one_line(kind)}", data)
         for name, stored in detail.judgments.items():
             screen.line(f"{name}: {' · '.join([verdict_word(stored), *_costs(stored)])}", "bold")
-            _show_words(screen, stored)
+            if not show_items(screen, stored, 2):
+                _show_words(screen, stored)
     if any(s.cell.status == Status.NOT_APPLICABLE for s in details[0].judgments.values()):
         screen.line(WHY_EXCLUDED, "dim")
+
+
+def show_items(screen: Screen, stored: Stored, indent: int) -> bool:
+    """A line for each assertion. Gives whether the verdict has any."""
+    lines = [*item_lines(stored)]
+    for name, word, reason in lines:
+        verdict = (word, "green" if word == "pass" else "red")
+        why = f"  {printable(both_ends(reason))}" if reason else ""
+        screen.line(Text.assemble(f"{one_line(name)}: ", verdict, why), indent=indent)
+    return bool(lines)
 
 
 def show_for_review(screen: Screen, title: str, texts: dict[str, str], question: str) -> None:

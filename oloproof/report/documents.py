@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from oloproof.core.details import CaseDetail, Stored
+from oloproof.core.details import CaseDetail, Stored, items_of
 from oloproof.core.metrics import Family
 from oloproof.core.runs import Run, Spend
 from oloproof.policy.assessment import Assessment, Comparison
@@ -102,7 +102,8 @@ def verdict_fields(value: bool | float | None) -> Document:
 
 def _judgment(stored: Stored) -> Document:
     score = {} if stored.score is None else {"score": stored.score}
-    return verdict_fields(stored.cell.value) | score | _stored(stored)
+    items = {"items": found} if (found := items_of(stored)) else {}
+    return verdict_fields(stored.cell.value) | score | items | _stored(stored)
 
 
 def _stored(stored: Stored) -> Document:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from oloproof.core.metrics import Metric, MetricKind
+from oloproof.core.records import PART
 from oloproof.core.rules import Rule, RuleKind, State
 from oloproof.core.runs import SYSTEM, CallCounts, ErrorGroup, Run, RunStatus, Spend
 from oloproof.core.values import count
@@ -263,7 +264,7 @@ def cache_line(run: Run) -> str:
         return sum(
             s.targets
             for step, s in spends.items()
-            if (step == SYSTEM if system else step in run.criteria)
+            if (step == SYSTEM if system else step in run.criteria or PART in step)
         )
 
     return "Cache: " + "; ".join(

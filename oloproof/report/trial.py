@@ -2,13 +2,13 @@
 
 from rich.text import Text
 
-from oloproof.core.details import CaseDetail, Stored, went_wrong
+from oloproof.core.details import CaseDetail, Stored, items_of, went_wrong
 from oloproof.core.records import Status
 from oloproof.core.trials import Trial, has_passed
 from oloproof.core.values import as_text
 from oloproof.report import sentences
 from oloproof.report.case_words import both_ends, output_text, reason_of, verdict_word
-from oloproof.report.cases import marked
+from oloproof.report.cases import marked, show_items
 from oloproof.report.documents import Document, case_document, run_document
 from oloproof.report.screen import Screen, one_line, printable
 
@@ -67,6 +67,7 @@ def _show_case(screen: Screen, trial: Trial, detail: CaseDetail) -> None:
         screen.line(
             _verdict(criterion, stored, before and before.judgments.get(criterion)), indent=2
         )
+        show_items(screen, stored, 4)
 
 
 def _state(detail: CaseDetail) -> Text:
@@ -94,7 +95,7 @@ def _change(before: CaseDetail, now: CaseDetail) -> str:
 
 
 def _verdict(criterion: str, stored: Stored, before: Stored | None) -> Text:
-    word, reason = verdict_word(stored), reason_of(stored)
+    word, reason = verdict_word(stored), "" if items_of(stored) else reason_of(stored)
     if stored.cell.status == Status.NOT_APPLICABLE:
         word, reason = "not checked", "the case lacks what it reads, or its `where` leaves it out"
     elif before is not None and verdict_word(before) != word:

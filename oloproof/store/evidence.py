@@ -1,6 +1,7 @@
 """The evidence: blocks of cases, results, traces, and the chunks that tie them into runs."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,7 @@ class Evidence:
         return self._add("blocks", f"[{','.join(encoded_cases)}]")
 
     def block(self, digest: str) -> list[Case]:
-        return list(map(Case._make, self._get("blocks", digest)))
+        return [*starmap(Case, self._get("blocks", digest))]
 
     def cases(self, blocks: Iterable[str]) -> Iterator[Case]:
         return (case for digest in blocks for case in self.block(digest))
@@ -50,15 +51,15 @@ class Evidence:
     def add_chunk(self, chunk: Chunk) -> str:
         """Its results are committed first, so that no chunk names one that was lost."""
         self.results.commit()
-        return self._add("chunks", compact(chunk if chunk.samples or chunk.models else chunk[:3]))
+        fields = 6 if chunk.parts else 5 if chunk.samples or chunk.models else 3
+        return self._add("chunks", compact(chunk[:fields]))
 
     def chunk(self, digest: str) -> Chunk:
-        block, executions, judgments, *of_calls = self._get("chunks", digest)
-        return Chunk(
-            block,
-            list(map(Cell._make, executions)),
-            {name: list(map(Cell._make, cells)) for name, cells in judgments.items()},
-            *of_calls,
+        raw = Chunk(*self._get("chunks", digest))
+        return raw._replace(
+            executions=[*map(Cell._make, raw.executions)],
+            judgments={name: [*map(Cell._make, cells)] for name, cells in raw.judgments.items()},
+            parts={name: [*map(Cell._make, cells)] for name, cells in raw.parts.items()},
         )
 
     def payload(self, result_id: int) -> Payload:

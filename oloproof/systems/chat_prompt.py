@@ -74,7 +74,8 @@ class ChatPrompt:
             and isinstance(body, str)
             and not isinstance(self._body, Template)
         ):
-            body = parse_json(body) if "{%" in source else body  # A loop can only write text.
+            is_written_as_json = "{%" in source or source.lstrip().startswith("[")
+            body = parse_json(body) if is_written_as_json else body
         messages = [*_messages(body)]
         if not messages:
             raise ExpressionError("`messages` gave no message")

@@ -251,3 +251,14 @@ def test_conversations_judges_and_services(empty, cluster, example, script, comm
         local = empty(command, "--force")
     assert (remote.code, tables(remote)) == (local.code, tables(local))
     assert tables(remote)
+
+
+def test_assertions_and_the_evaluators_that_run_code(project, there):
+    project.write("checks.py", "def ok(case): return case.output < case.config['limit']")
+    items = [{"type": "python", "callable": "checks:ok", "config": {"limit": n}} for n in (9, 0)]
+    items.append({"type": "command", "command": ["sh", "-c", "echo true"], "not": True})
+    project.cases([{"input": n, "assert": [item]} for n, item in enumerate(items)])
+    project.config(evaluators=[{"type": "assertions", "allow_code": True}])
+    project.build(*there)
+    found = [each["judgments"]["assertions"]["passed"] for each in project.results().values()]
+    assert found == [True, False, False]

@@ -49,6 +49,8 @@ def keys(node, root, at):
     """Those of a JSON Schema, with their choices and defaults."""
     if not isinstance(node, dict):
         return
+    if "(group).assert[]" in at:
+        return  # A group's items are items again.
     if "$ref" in node:
         target = root
         for step in node["$ref"].split("/")[1:]:

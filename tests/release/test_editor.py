@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from oloproof.evaluators import TYPES
+from oloproof.compiler.metrics import EVERY_TYPE as TYPES
 
 PROGRAM = os.environ.get("YAML_LANGUAGE_SERVER")
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
-from oloproof.config.dataset.source import ROLES, Source, fold
+from oloproof.config.dataset.source import ASSERT, Source, fold
 from oloproof.config.dataset.structured import Rows, json_rows, jsonl_rows, yaml_rows
 from oloproof.config.dataset.table import place, table_rows
 from oloproof.core.canonical import compact, digest
 from oloproof.core.records import Case
-from oloproof.core.values import ABSENT, MAX_DEPTH, brief, kind_of, lookup, too_deep
+from oloproof.core.values import ABSENT, MAX_DEPTH, brief, kind_of, lookup, parse_json, too_deep
 from oloproof.errors import ConfigError, Problem, closest
 
 _MOST_PROBLEMS = 20
@@ -42,7 +42,7 @@ class CaseReader:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._names = {role: source.names(role) for role in ROLES}
+        self._names = {role: source.names(role) for role in source.roles}
         self._heads = {
             fold(head): head
             for names in self._names.values()
@@ -113,7 +113,7 @@ class CaseReader:
             row = {renamed.get(key, key): value for key, value in row.items()}
         try:
             case = self._case(row)
-            encoded = compact(case)
+            encoded = compact(case.stored)
         except ValueError:
             raise _BadRow("NaN and Infinity are not JSON", "Write null or text.") from None
         except RecursionError:
@@ -176,6 +176,7 @@ class CaseReader:
             input_digest,
             "" if expected is ABSENT else digest(expected),
             digest(metadata) if metadata else "",
+            *(_assertions(row) if self._source.has_assertions else ()),
         )
 
     def _pick(self, row: dict[str, Any], role: str) -> Any:
@@ -233,6 +234,20 @@ class CaseReader:
                     unused = ", ".join(self.unused) or "none"
                     hint = f"The config maps `{role}` to it. Unused: {unused}."
                     raise source.error(1, f"no case has a value for '{name}'", hint)
+
+
+def _assertions(row: dict[str, Any]) -> tuple[list[Any] | None, str]:
+    """A row's `assert` list, and its digest. In a table the list is written as JSON."""
+    for key in row:
+        if fold(key) in ("assertion", "assertions", "asserts"):
+            raise _BadRow(f"unknown field '{key}'", f"Did you mean '{ASSERT}'?")
+    if ASSERT not in row:
+        return None, ""
+    items = parse_json(row[ASSERT]) if isinstance(row[ASSERT], str) else row[ASSERT]
+    if not isinstance(items, list):
+        hint = 'Write [{"type": "contains", "value": "…"}]. In YAML, start each item with a dash.'
+        raise _BadRow(f"`{ASSERT}` must be a list, not {brief(row[ASSERT])}", hint)
+    return items, digest(compact(items))
 
 
 def _is_slip(key: str, meant: str) -> bool:

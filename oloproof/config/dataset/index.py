@@ -38,13 +38,13 @@ class Dataset(NamedTuple):
 
 
 def index_dataset(source: Source, evidence: Evidence, cache: ActionCache) -> Dataset:
-    key = _key(source)
+    key = content_key(source)
     if stored := cache.get(key):
         dataset = Dataset(tuple(Block(*block) for block in stored[0]), *stored[1:])
         if len(evidence.existing("blocks", dataset.digests)) == len(dataset.blocks):
             return dataset
     dataset = read_dataset(source, evidence.add_block)
-    if _key(source) == key:  # It may have been edited while it was read.
+    if content_key(source) == key:  # It may have been edited while it was read.
         cache.put([(key, dataset)])
     return dataset
 
@@ -80,9 +80,9 @@ def read_dataset(source: Source, keep: Callable[[Iterable[str]], str] = lambda _
     )
 
 
-def _key(source: Source) -> object:
+def content_key(source: Source) -> object:
     contents = []
     for _, each in source.files():
         with each.open() as file:
             contents.append([file_digest(file.buffer, "sha256").hexdigest(), each.suffix])  # type: ignore[call-overload]
-    return ["dataset", contents, source.encoding, source.mapping, source.list_path]
+    return ["dataset", contents, source.encoding, source.mapping, source.list_path, source.roles]

@@ -14,6 +14,7 @@ from oloproof.config.workspace import Workspace
 from oloproof.errors import ConfigError, Problem, suggest
 
 ROLES = ("id", "input", "expected", "metadata", "group_id")
+ASSERT = "assert"
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".yaml", ".yml", ".csv", ".tsv")
 MAX_ROW_CHARACTERS = 16_000_000
 _LINES_FOR_EACH_FILE = 10**12
@@ -29,6 +30,11 @@ class Source(NamedTuple):
         "Save it as UTF-8, or name its encoding: dataset: {path: …, encoding: cp1252}."
     )
     list_path: str | None = None  # Where the cases are, in a file that holds an object.
+    has_assertions: bool = False  # Otherwise `assert` is a field like any other that is unused.
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        return (*ROLES, ASSERT) if self.has_assertions else ROLES
 
     @property
     def name(self) -> str:
@@ -81,7 +87,14 @@ def load_source(parent: Section, key: str, workspace: Workspace) -> Source:
     encoding = codecs.lookup(block["encoding"] or "utf-8").name
     mapping = {role: block[role] for role in ROLES if role in block}
     encoding = "utf-8-sig" if encoding == "utf-8" else encoding
-    return Source(tuple(paths), encoding, mapping, list_path=block["list"])
+    types = [each.written.get("type") for each in parent.document.top.children("evaluators")]
+    return Source(
+        tuple(paths),
+        encoding,
+        mapping,
+        list_path=block["list"],
+        has_assertions="assertions" in types,
+    )
 
 
 def patterns_of(written: Any) -> list[str]:

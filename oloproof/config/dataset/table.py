@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from oloproof.config.dataset.source import MAX_ROW_CHARACTERS, ROLES, Source, fold
+from oloproof.config.dataset.source import MAX_ROW_CHARACTERS, Source, fold
 from oloproof.config.dataset.structured import Rows
 from oloproof.core.values import count
 from oloproof.errors import ConfigError, suggest
@@ -24,7 +24,7 @@ class _Header(NamedTuple):
 def table_rows(source: Source, also: Sequence[str] = ()) -> Rows:
     """`also` names further columns that may be there."""
     csv.field_size_limit(MAX_ROW_CHARACTERS)
-    wanted = [name for role in ROLES for name in source.names(role)] + [*also]
+    wanted = [name for role in source.roles for name in source.names(role)] + [*also]
     header = _find_header(source, wanted)
     if header is None:
         return
@@ -53,7 +53,7 @@ def table_rows(source: Source, also: Sequence[str] = ()) -> Rows:
 
 def header_of(source: Source) -> tuple[str, list[str]]:
     """The separator and the columns of a table that has cases."""
-    wanted = [name for role in ROLES for name in source.names(role)]
+    wanted = [name for role in source.roles for name in source.names(role)]
     header = _find_header(source, wanted)
     assert header is not None
     return header.separator, [_column(cell, wanted) for cell in header.cells]
@@ -115,7 +115,7 @@ def _path(column: str, wanted: list[str]) -> list[str]:
 
 def _check_columns(source: Source, header: _Header, columns: list[str]) -> None:
     line = header.separator.join(header.cells)
-    for role in ROLES:
+    for role in source.roles:
         for name in source.names(role):
             own = [column for column in columns if _within(column, name)]
             if not own and (role == "input" or role in source.mapping):

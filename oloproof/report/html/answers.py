@@ -4,10 +4,17 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from oloproof.core.conversation import Conversation
-from oloproof.core.details import CaseDetail, SideBySide, Stored, went_wrong
+from oloproof.core.details import CaseDetail, SideBySide, Stored, items_of, went_wrong
 from oloproof.core.records import Status
 from oloproof.core.values import as_text
-from oloproof.report.case_words import both_ends, dimensions_in, offences, reason_of, verdict_word
+from oloproof.report.case_words import (
+    both_ends,
+    dimensions_in,
+    item_lines,
+    offences,
+    reason_of,
+    verdict_word,
+)
 from oloproof.report.screen import printable
 
 MOST_CHARACTERS = 25_000_000
@@ -54,6 +61,7 @@ def _answer(detail: CaseDetail | None, regressed: bool) -> Mapping[str, Any] | N
             for name, stored in detail.judgments.items()
             if stored.cell.status != Status.NOT_APPLICABLE
         ],
+        "items": [[*map(_text, line)] for s in detail.judgments.values() for line in item_lines(s)],
         "failed": went_wrong(cell) or any(went_wrong(s.cell) for s in detail.judgments.values()),
         "regressed": regressed,
     }
@@ -62,7 +70,7 @@ def _answer(detail: CaseDetail | None, regressed: bool) -> Mapping[str, Any] | N
 
 def _verdict(name: str, stored: Stored) -> list[str]:
     """A badge holds one word, so a judge's several scores go with its reason."""
-    word, note = verdict_word(stored), _text(reason_of(stored))
+    word, note = verdict_word(stored), "" if items_of(stored) else _text(reason_of(stored))
     if dimensions_in(stored) and stored.cell.value is not None:
         return [name, f"{stored.cell.value:.0f}", f"{word}. {note}"]
     return [name, word, note]

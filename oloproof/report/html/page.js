@@ -72,7 +72,8 @@ function answerView(answer, side) {
   return el("div", { class: `answer ${answer.failed ? "bad" : ""}` }, heading,
     answer.turns ? answer.turns.map(turn) : el("div", { class: "text" }, answer.text),
     answer.error && el("p", {}, badge("bad", "error"), ` ${answer.error}`),
-    (answer.verdicts ?? []).map(verdict));
+    (answer.verdicts ?? []).map(verdict),
+    answer.items && el("div", { class: "items" }, answer.items.map(verdict)));
 }
 
 function caseView([id, input, expected, answers], sides) {

@@ -1,0 +1,4 @@
+- role: system
+  content: Be {{ tone | upper }}.
+- role: user
+  content: "Q: {{ question }}"

@@ -1,0 +1,1 @@
+module.exports = async (output, context) => output.length <= context.config.most;

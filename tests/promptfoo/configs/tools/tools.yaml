@@ -1,0 +1,4 @@
+- type: function
+  function:
+    name: weather
+    parameters: {type: object, properties: {city: {type: string}}}

@@ -1,0 +1,75 @@
+"""What `import promptfoo` leaves out, and what it never does."""
+
+CONFIG = """
+prompts:
+  - "Say {{ word }}"
+  - file://prompt.py
+providers:
+  - echo
+  - bedrock:some-model
+extensions: [file://hooks.py:before]
+tests:
+  - vars: {word: a}
+    assert:
+      - {type: contains, value: a}
+      - {type: rouge-n, value: a}
+  - vars: {word: b}
+    providerOutput: b
+  - file://tests.py:generate
+  - vars: {word: c}
+"""
+RAN = "open('ran', 'w')"
+
+
+def imported(project, code=0):
+    return project("import", "promptfoo", "promptfooconfig.yaml", code=code)
+
+
+def test_it_lists_what_it_left_out_and_those_cases_are_missing(empty):
+    empty.write("promptfooconfig.yaml", CONFIG)
+    for name in ("prompt.py", "hooks.py", "tests.py"):
+        empty.write(name, RAN)
+    listed = imported(empty).out.partition("Left out, or changed:\n")[2].splitlines()
+    assert [line.split(":")[1] for line in listed] == ["3", "6", "7", "12", "14", "15"]
+    assert "this rouge-n is left out, so its case is missing" in listed[3]
+    assert "1 / 1 observed · 3 missing" in empty("run", code=3)
+    assert not (empty.root / "ran").exists()
+
+
+def test_it_overwrites_nothing(empty):
+    empty.write("promptfooconfig.yaml", CONFIG)
+    empty.write("cases.yaml", "mine")
+    assert "nothing was written" in imported(empty, code=2)
+    assert sorted(path.name for path in empty.root.iterdir()) == [
+        "cases.yaml",
+        "promptfooconfig.yaml",
+    ]
+
+
+def test_a_typed_credential_is_not_copied(empty):
+    empty.write("provider.py", "")
+    path = empty.write(
+        "promptfooconfig.yaml",
+        """
+        prompts: ["{{ word }}"]
+        providers:
+          - {id: "openai:gpt-4o", config: {apiKey: hunter2, headers: {X-Api-Key: hunter2}}}
+          - {id: "file://provider.py", config: {db: {password: hunter2}}}
+          - id: http://me:hunter2@127.0.0.1/ask?key=hunter2
+            config:
+              method: POST
+              headers: {Authorization: Bearer hunter2}
+              body: '{"token": "hunter2", "q": "{{ prompt }}"}'
+        tests: [{vars: {word: a}}]
+        """,
+    )
+    said = imported(empty)
+    assert "Imported 1 case and 3 variants" in said and "hunter2" not in said
+    assert empty.files_holding("hunter2") == [path]
+
+
+def test_a_config_with_nothing_to_import_says_why(empty):
+    empty.write("promptfooconfig.yaml", "prompts: [a]\nproviders: [file://provider.js]\n")
+    assert "promptfooconfig.yaml:2: this provider is left out" in imported(empty, code=2)
+    empty.write("promptfooconfig.yaml", "- not a config")
+    assert "it has no `providers`" in imported(empty, code=2)
