@@ -9,7 +9,7 @@ demo: setup
 test: setup
 	$(BIN)/pytest -n auto -q
 
-test-apps: setup .apps/python/installed .apps/node/installed .apps/postgres/bin/initdb
+test-apps: setup .apps/python/installed .apps/node/installed .apps/postgres/bin/initdb .apps/s3/bin/weed
 	$(BIN)/pytest -n 2 --dist worksteal -q tests/apps
 
 # uv installs these hundred packages several times faster than pip. Importing them once compiles
@@ -31,11 +31,16 @@ test-apps: setup .apps/python/installed .apps/node/installed .apps/postgres/bin/
 	cd .apps/node && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
 	touch $@
 
-# Without micromamba, the one test that needs a database server is skipped.
+# Without micromamba, the tests that need a database server or an S3 server are skipped.
 .apps/postgres/bin/initdb:
 	if command -v micromamba >/dev/null; then \
 		micromamba create --yes --quiet --prefix "$(CURDIR)/.apps/postgres" --channel conda-forge \
 			postgresql=18 pgvector; \
+	fi
+
+.apps/s3/bin/weed:
+	if command -v micromamba >/dev/null; then \
+		micromamba create --yes --quiet --prefix "$(CURDIR)/.apps/s3" --channel conda-forge seaweedfs; \
 	fi
 
 test-live: setup
@@ -64,7 +69,7 @@ generated: setup
 	$(BIN)/python tests/release/public.py
 
 bench: setup .bench/installed .apps/python/installed
-	@missed=0; for part in "run.py --peer .bench/bin/python" repository.py calls.py watch.py intervals.py gateway.py cluster.py scale.py; do \
+	@missed=0; for part in "run.py --peer .bench/bin/python" repository.py calls.py watch.py intervals.py team.py gateway.py cluster.py scale.py; do \
 		$(BIN)/python benchmarks/$$part || missed=1; \
 	done; exit $$missed
 
@@ -85,5 +90,5 @@ setup: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,serve,dask]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,serve,dask,cache]"
 	touch $@

@@ -16,7 +16,7 @@ from oloproof.errors import ConfigError, Problem, UsageError
 from oloproof.jobs.deciding import RunOptions
 from oloproof.jobs.lanes import Request
 from oloproof.jobs.loading import Overrides
-from oloproof.jobs.project import Inline, Project
+from oloproof.jobs.project import Project
 from oloproof.jobs.redeciding import decide_to_show, gate_of_run, reopen, with_first_decision
 from oloproof.jobs.staleness import staleness_notes
 from oloproof.store.runs import steps_back
@@ -37,6 +37,7 @@ def run(
     fresh: bool = False,
     replay_only: bool = False,
     retry_errors: bool = False,
+    stop_early: bool = False,
     jobs: int | None = None,
 ) -> Result:
     """Build what is stale in a suite and decide its gate, as `oloproof run` does.
@@ -49,7 +50,9 @@ def run(
         overrides = Overrides(
             jobs, dataset, variant, retry_errors=retry_errors, replay_only=replay_only
         )
-        return _build(project, policy, baseline, request, overrides)
+        return _build(
+            project, policy, baseline, RunOptions(None, None, request, overrides, stop_early)
+        )
 
 
 def evaluate(
@@ -65,6 +68,7 @@ def evaluate(
     fresh: bool = False,
     replay_only: bool = False,
     retry_errors: bool = False,
+    stop_early: bool = False,
     jobs: int | None = None,
     **settings: Any,
 ) -> Result:
@@ -82,7 +86,9 @@ def evaluate(
             overrides = Overrides(
                 jobs, None, variant, retry_errors=retry_errors, replay_only=replay_only
             )
-            return _build(project, policy, baseline, request, overrides, config)
+            return _build(
+                project, policy, baseline, RunOptions(None, None, request, overrides, stop_early)
+            )
 
 
 def load(id: str, config: PathLike | None = None) -> Result:
@@ -110,7 +116,7 @@ def assert_gate(result: Result) -> None:
     A result with no policy raises too, because nothing was checked.
     """
     __tracebackhide__ = True  # pytest then shows the caller's line, and not this one.
-    if result.action is None or result.exit_code:
+    if not result:
         raise AssertionError(result.explain())
 
 
@@ -118,10 +124,9 @@ def _build(
     project: Project,
     policy: PathLike | Mapping[str, Any] | None,
     baseline: str | Result | None,
-    request: Request,
-    overrides: Overrides,
-    config: Inline | None = None,
+    options: RunOptions,
 ) -> Result:
+    request, overrides = options.request, options.overrides
     if "oloproof.worker.child.server" in sys.modules:
         raise UsageError(
             "the code under test called oloproof, which would wait for its own build. Put that "
@@ -139,7 +144,9 @@ def _build(
     elif (path := _path(policy, "policy")) is not None and not path.is_file():
         raise UsageError(f"there is no policy file {path}.")
     name = baseline.id if isinstance(baseline, Result) else baseline
-    order = process.Order(project.config, config, RunOptions(path, name, request, overrides))
+    order = process.Order(
+        project.config, project.inline, options._replace(policy=path, baseline=name)
+    )
     return Result(process.build(order), project.root)
 
 

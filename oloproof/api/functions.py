@@ -54,8 +54,8 @@ class Functions:
 
     def _use(self, modules: Iterable[ModuleType]) -> None:
         own = [each for each in modules if is_users(getattr(each, "__file__", None))]
-        refuse_patched(own)
         self._homes += filter(None, map(_home_of, own))
+        refuse_patched(own, self._homes)
 
 
 def _importable_from(function: Any) -> ModuleType | None:

@@ -125,8 +125,15 @@ def _is_path(value: object) -> bool:
 
 def _records(frame: Any) -> Iterator[dict[str, Any]]:
     """A DataFrame's rows. An empty cell is an absent value, as it is in a CSV file."""
+    frame = frame.reset_index() if any(frame.index.names) else frame
+    # pandas turns a column of whole numbers into floats as soon as one of its cells is empty.
+    frame = frame.astype({name: "Int64" for name in frame if _was_whole(frame[name])})
     for row, has in zip(frame.to_dict("records"), frame.notna().to_dict("records"), strict=True):
         yield {str(column): value for column, value in row.items() if has[column]}
+
+
+def _was_whole(column: Any) -> bool:
+    return bool(column.dtype.kind == "f" and column.hasnans and (column.dropna() % 1 == 0).all())
 
 
 def _as_json(value: Any, what: str, indent: int | None = None) -> str:

@@ -11,14 +11,17 @@ import sysconfig
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
 from types import FunctionType, ModuleType
 
+from oloproof.api.settings import settings_of, settings_on_import, state_in, tree_of
+from oloproof.core.canonical import digest
 from oloproof.core.file_state import is_inside
 from oloproof.core.package import PACKAGE
 from oloproof.errors import UsageError
 
 _LIBRARIES = [str(PACKAGE), *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib"))]
+
+_checked: set[str] = set()  # The states of memory that a fresh import has been found to match.
 
 
 def is_users(path: str | None) -> bool:
@@ -28,49 +31,64 @@ def is_users(path: str | None) -> bool:
     return not is_inside(path, _LIBRARIES)
 
 
-def refuse_patched(modules: Iterable[ModuleType]) -> None:
+def refuse_patched(modules: Iterable[ModuleType], homes: list[str]) -> None:
     """Check these modules, and the user's other modules that they refer to."""
-    pending, seen = [*modules], {"__main__"}
+    own = _reached(modules)
+    for module in own:
+        for name in _patched_names(module):
+            raise _refusal(f"{module.__name__}.{name}")
+    held = settings_of(own)
+    if held and digest(held) not in _checked:
+        fresh = settings_on_import([module.__name__ for module in own], homes) or {}
+        for name in held.keys() & fresh.keys():
+            if held[name] != fresh[name]:
+                raise _refusal(name)
+        _checked.add(digest(held))
+
+
+def _refusal(name: str) -> UsageError:
+    return UsageError(
+        f"{name} in this process is not what a fresh import gives, and oloproof imports your code "
+        "afresh. If you edited a file, reload the module with importlib.reload. If you set it "
+        "here, set it in the file, or inside a function of your own that you evaluate instead. To "
+        'run the files as they are, pass {"callable": "module:function"}.'
+    )
+
+
+def _reached(modules: Iterable[ModuleType]) -> list[ModuleType]:
+    pending, found = [*modules], dict[str, ModuleType]()
     while pending:
         module = pending.pop()
-        file = vars(module).get("__file__")
-        if module.__name__ in seen or not (file and is_users(file)):
+        if module.__name__ in ("__main__", *found) or not is_users(vars(module).get("__file__")):
             continue
-        seen.add(module.__name__)
-        for name in _patched_names(module, Path(file)):
-            raise UsageError(
-                f"{module.__name__}.{name} in this process is not what {file} says, and oloproof "
-                "runs the file. If you edited the file, reload the module with importlib.reload. "
-                f"If you set {name} here, set it in the file, or inside a function of your own "
-                "that you evaluate instead."
-            )
+        found[module.__name__] = module
         for value in [*vars(module).values()]:
-            if isinstance(value, ModuleType):
+            owner = value if issubclass(type(value), FunctionType | type) else type(value)
+            if type(value) is ModuleType:
                 pending.append(value)
-            elif isinstance(value, FunctionType | type) and value.__module__ in sys.modules:
-                pending.append(sys.modules[value.__module__])
+            elif owner.__module__ in sys.modules:
+                pending.append(sys.modules[owner.__module__])
+    return [*found.values()]
 
 
-def _patched_names(module: ModuleType, file: Path) -> Iterator[str]:
+def _patched_names(module: ModuleType) -> Iterator[str]:
     """Of the constants and plain functions that the file defines once, those that now differ."""
-    try:
-        tree = ast.parse(file.read_bytes())
-    except (OSError, SyntaxError, ValueError):
-        return  # The worker's import will say what is wrong.
+    tree, file = tree_of(module), module.__file__
+    state = state_in(tree)
     values, bound = vars(module), Counter(_bindings(tree))
     for node in tree.body:
         match node:
             case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
                 if value and bound[name] == 1 and name in values:
                     with suppress(ValueError, TypeError):
-                        if _differs(ast.literal_eval(value), values[name], name in _mutated(tree)):
+                        if _differs(ast.literal_eval(value), values[name], name in state):
                             yield name
             case ast.FunctionDef(name, decorator_list=[]) | ast.AsyncFunctionDef(
                 name, decorator_list=[]
             ):
                 if bound[name] == 1 and name in values:
                     code = getattr(values[name], "__code__", None)
-                    if code is None or (code.co_name, code.co_filename) != (name, str(file)):
+                    if code is None or (code.co_name, code.co_filename) != (name, file):
                         yield name
 
 
@@ -88,16 +106,3 @@ def _bindings(tree: ast.AST) -> Iterator[str]:
                 yield name
             case ast.alias(name, alias):
                 yield alias or name
-
-
-def _mutated(tree: ast.AST) -> set[str]:
-    """The names whose items are assigned to, or whose methods are called, other than to read."""
-    found: set[str] = set()
-    for node in ast.walk(tree):
-        match node:
-            case ast.Subscript(owner, _, ast.Store() | ast.Del()):
-                found.update(each.id for each in ast.walk(owner) if isinstance(each, ast.Name))
-            case ast.Call(ast.Attribute(owner, method)):
-                if method not in ("get", "items", "keys", "values", "copy", "index", "format"):
-                    found.update(each.id for each in ast.walk(owner) if isinstance(each, ast.Name))
-    return found

@@ -26,6 +26,7 @@ class RuleResult:
     action: str  # ALLOW, WARN or BLOCK.
     reasons: tuple[str, ...]
     message: str  # Empty if it passed.
+    compares: bool  # It is about the change from a baseline.
 
 
 @dataclass(frozen=True)
@@ -53,4 +54,4 @@ class CaseResult:
     latency_ms: float | None
     cost_usd: float | None
     verdicts: dict[str, Verdict]
-    passed: bool  # It has an answer, and no verdict on it failed or is missing.
+    passed: bool | None  # False if anything failed or is missing. None if nothing passed either.

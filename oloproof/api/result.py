@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from oloproof.api.records import CaseResult, MetricResult, RuleResult, Verdict
 from oloproof.core.details import CaseDetail, Stored, went_wrong
 from oloproof.core.rules import State
-from oloproof.core.trials import has_passed
+from oloproof.core.trials import has_passed, has_verdict
 from oloproof.errors import OloproofError
 from oloproof.jobs import inspection
 from oloproof.policy.assessment import Assessment
@@ -60,6 +60,7 @@ class Result:
                 str(each.action),
                 each.reasons,
                 "" if each.state == State.PASS else sentences.why(self._assessment, each),
+                each.rule.kind.compares,
             )
             for each in (decision.rulings if decision else ())
         ]
@@ -85,7 +86,7 @@ class Result:
 
     def failures(self) -> list[CaseResult]:
         """The cases that have no answer, or a verdict that failed or is missing."""
-        return [case for case in self.cases() if not case.passed]
+        return [case for case in self.cases() if case.passed is False]
 
     def to_pandas(self) -> pandas.DataFrame:
         """A row for each case, with a column for each criterion and one for its reason."""
@@ -104,6 +105,10 @@ class Result:
         with self._evidence() as evidence:
             behind = [inspection.cases_behind(evidence, assessment, each) for each in rulings]
         return blocking.explanation(assessment, [*zip(rulings, behind, strict=True)])
+
+    def __bool__(self) -> bool:
+        """`assert result` passes only where `assert_gate` would."""
+        return self.action is not None and not self.exit_code
 
     def __str__(self) -> str:
         show_run(Screen(text := io.StringIO()), self._assessment)
@@ -141,7 +146,7 @@ def _case(detail: CaseDetail) -> CaseResult:
         latency_ms=cell.latency_ms,
         cost_usd=cell.cost_usd,
         verdicts={name: _verdict(stored) for name, stored in detail.judgments.items()},
-        passed=has_passed(detail),
+        passed=has_passed(detail) and (has_verdict(detail) or None),
     )
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from oloproof.build.backend import Backend
 from oloproof.build.call_account import CallAccount
 from oloproof.build.commits import Commits
+from oloproof.build.early import EarlyFeed, Settler
 from oloproof.build.events import Listener
 from oloproof.build.interrupts import Interrupts
 from oloproof.build.lane import Lane
@@ -51,14 +52,19 @@ class Builder:
         interrupts: Interrupts,
         backend: Callable[[], Backend] = Backend,
         saves_runs: bool = True,
+        settler: Settler | None = None,
     ) -> None:
-        """Unless it `saves_runs`, it only adds to runs that are stored already."""
+        """Unless it `saves_runs`, it only adds to runs that are stored already.
+
+        With a `settler`, it stops as soon as that says that the gate is settled.
+        """
         self._backend = backend
         self._interrupts = interrupts
         self._commits = Commits([each.plan for each in work])
         self._lanes = [self._lane(each) for each in work]
         self._save = work[0].plan.evidence.runs.save if saves_runs else lambda run: None
         self._meter = meter
+        self._early = EarlyFeed(settler, self._lanes) if settler else None
         self._started = False
 
     def build(self) -> list[Run]:
@@ -117,17 +123,18 @@ class Builder:
 
         for step in (step for lane in self._lanes for step in lane.plan.every_step.values()):
             step.logs.assumptions.repository.listing_if_used()  # Before code can change a file.
-        executor = Executor(self._lanes, self._commits, self._meter, self._backend())
+        executor = Executor(self._lanes, self._commits, self._meter, self._backend(), self._early)
         return executor.run(self._interrupts, self._start)
 
     def _conclude(self, lane: Lane, stop: Stop | None) -> Run:
         plan, ledger = lane.plan, lane.ledger
         if lane.is_held:
             stop = stop or Stop.borrowed()
+        is_early = self._early is not None and self._early.left_any_unbuilt
         run = ledger.finish(lane.run, lane.account)
         warnings = blind_spots(plan, ledger.traces) + self._meter.warnings()
         warnings += [*lane.account.notes(), *unseen_calls(plan, ledger.unseen, ledger.traces)]
-        warnings += ledger.settle_crashes(whole=plan.selection.whole and stop is None)
+        warnings += ledger.settle_crashes(whole=plan.selection.whole and not (stop or is_early))
         if not all(each.survey.idle for each in self._lanes):
             code_ran = any(s.logs.recorded for each in self._lanes for s in each.plan.columns)
             found = drift(plan, ledger.traces, code_ran)
@@ -149,7 +156,8 @@ class Builder:
         run = replace(
             run,
             status=RunStatus.BUILT,
-            complete=plan.selection.whole,
+            complete=plan.selection.whole and not is_early,
+            stopped_early=is_early,
             warnings=tuple(plan.workspace.secrets.mask([*dict.fromkeys(warnings)])),
         )
         return stop.mark(run) if stop else run

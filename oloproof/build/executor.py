@@ -11,6 +11,7 @@ from oloproof.build.calls.book import Book
 from oloproof.build.calls.step import StepCalls
 from oloproof.build.commits import Commits
 from oloproof.build.control import Control
+from oloproof.build.early import EarlyFeed
 from oloproof.build.interrupts import Interrupts
 from oloproof.build.lane import Lane, Rows
 from oloproof.build.meter import Meter
@@ -31,12 +32,18 @@ log = logging.getLogger(__name__)
 
 class Executor:
     def __init__(
-        self, lanes: Sequence[Lane], commits: Commits, meter: Meter, backend: Backend
+        self,
+        lanes: Sequence[Lane],
+        commits: Commits,
+        meter: Meter,
+        backend: Backend,
+        early: EarlyFeed | None = None,
     ) -> None:
         self._lanes = lanes
         self._database = lanes[0].plan.evidence.database
         self._commits = commits
         self._backend = backend
+        self._early = early
         self._control = Control(meter, commits, lanes[0].reporter.listener)
         self._book = Book(lanes[0].plan.evidence, meter, self._control.stop_for_budget)
         self._rows = Rows()
@@ -104,7 +111,8 @@ class Executor:
             steps = (step for lane in lanes for step in lane.plan.columns)
             pools = [*dict.fromkeys(s.spec.pool for s in steps if s.spec.pool)]
             scheduler = Scheduler(self._rows, services, self._control, self._commits)
-            await scheduler.run(self._rows.of(lanes), pools, self._backend.callers)
+            feed = self._early.of(self._rows, lanes) if self._early else self._rows.of(lanes)
+            await scheduler.run(feed, pools, self._backend.callers, self._early is not None)
         return None
 
     async def _connect(

@@ -71,6 +71,13 @@ class Rows:
         if not block.unfinished:
             self._close(block)
 
+    def open(
+        self, lane: Lane, block: Block, rows: list[Row], wanted: int | None = None
+    ) -> OpenBlock:
+        """It is closed once the `wanted` number of its rows, by default all, have finished."""
+        self._open.append(OpenBlock(lane, block, rows, len(rows) if wanted is None else wanted))
+        return self._open[-1]
+
     def close_all(self) -> None:
         for block in [*self._open]:
             self._close(block)
@@ -85,5 +92,5 @@ class Rows:
                 return
             rows = lane.plan.expand(block)
             if wanted := rows if lane.plan.selection.whole else [*filter(is_wanted, rows)]:
-                self._open.append(opened := OpenBlock(lane, block, rows, len(wanted)))
+                opened = self.open(lane, block, rows, len(wanted))
                 yield from (OpenRow(row, opened) for row in wanted)

@@ -60,9 +60,18 @@ class Scheduler:
         self._feed: Iterator[OpenRow] | None = None
 
     async def run(
-        self, feed: Iterator[OpenRow], pools: list[Pool], callers: Callable[[int], int]
+        self,
+        feed: Iterator[OpenRow],
+        pools: list[Pool],
+        callers: Callable[[int], int],
+        keeps_close: bool = False,
     ) -> None:
-        """The workers of the first pool open rows, whenever they have nothing else to do."""
+        """The workers of the first pool open rows, whenever they have nothing else to do.
+
+        If it `keeps_close`, the answers never run far ahead of their verdicts.
+        """
+        in_flight = sum(callers(pool.size) for pool in pools)
+        self._most_unfinished = 2 * in_flight + 1 if keeps_close else _MOST_UNFINISHED
         self._feed = feed
         self._queues = {pool: _Queue() for pool in pools} or {None: _Queue()}
         self._feeder = next(iter(self._queues.values()))
@@ -78,9 +87,9 @@ class Scheduler:
                 if not await self._build(*queue.jobs.popleft()) and feeds:
                     self._feed = None
                 self._unfinished -= 1
-                if self._unfinished == _MOST_UNFINISHED - 1:
+                if self._unfinished == self._most_unfinished - 1:
                     self._feeder.idle.unpark_all()
-            elif feeds and self._feed is not None and self._unfinished < _MOST_UNFINISHED:
+            elif feeds and self._feed is not None and self._unfinished < self._most_unfinished:
                 self._open_row(self._feed)
                 if not (queue.jobs or self._opened % _ROWS_BETWEEN_CHECKPOINTS):
                     await trio.lowlevel.checkpoint()

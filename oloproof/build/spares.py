@@ -105,7 +105,10 @@ class _Slot:
             for kind in ("module", "file")
         )
         # The next edit is likely to be to the same file. The first is likely to be to a prompt.
-        self._unread = self._edited & (modules | files) or files
+        # Where a link leads may be looked at before the pause, so a link is never left unread.
+        self._unread = {
+            p for p in self._edited & (modules | files) or files if not os.path.islink(p)
+        }
         code = sorted({read for read in reads if read.kind in ("module", "import", "python")})
         key = ["libraries imported", launch.settings["entry"], code]
         if self._imported is not None:

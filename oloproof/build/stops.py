@@ -57,4 +57,6 @@ class Stop(NamedTuple):
 
     def mark(self, run: Run) -> Run:
         status = RunStatus.CANCELLED if self.cancelled else RunStatus.RUN_ERROR
-        return replace(run, status=status, complete=False, stopped_by=self.reason)
+        return replace(
+            run, status=status, complete=False, stopped_early=False, stopped_by=self.reason
+        )

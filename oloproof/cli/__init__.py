@@ -5,6 +5,7 @@ import click
 from oloproof import __version__
 from oloproof.cli import (
     building,
+    caching,
     deciding,
     evaluators,
     experimenting,
@@ -43,6 +44,7 @@ for module in (
     deciding,
     explaining,
     building,
+    caching,
     inspecting,
     reading,
     experimenting,

@@ -31,6 +31,11 @@ if TYPE_CHECKING:
 @click.option(
     "--fresh", is_flag=True, help="Sample everything anew, and replace nothing that is stored."
 )
+@click.option(
+    "--stop-early",
+    is_flag=True,
+    help="Stop once the rest of the suite could hardly change the gate.",
+)
 @options.replay_only
 @options.retry_errors
 @options.jobs
@@ -46,6 +51,7 @@ def run(
     force: bool,
     recheck: bool,
     fresh: bool,
+    stop_early: bool,
     as_json: bool,
     junit: Path | None,
     markdown: Path | None,
@@ -61,7 +67,7 @@ def run(
     if force and fresh:
         raise click.UsageError("--force replaces what is stored, and --fresh does not. Keep one.")
     request = Request(force=force, recheck=recheck, fresh=fresh)
-    chosen = RunOptions(policy, baseline, request, Overrides(**overrides))
+    chosen = RunOptions(policy, baseline, request, Overrides(**overrides), stop_early)
     suites, outputs = Suites(configs, everything, as_json), Outputs(as_json, junit, markdown)
     if suites.are_several:
         return run_several(suites, chosen, outputs)

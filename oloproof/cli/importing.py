@@ -35,6 +35,12 @@ def promptfoo(file: Path, folder: Path | None) -> None:
         screen.line(one_line(f"Wrote {path}"))
     variants = f" and {count(len(imported.variants), 'variant')}" if imported.variants else ""
     screen.line(f"Imported {count(imported.cases, 'case')}{variants}.")
+    if imported.unfinished:
+        screen.line(
+            f"{count(imported.unfinished, 'case')} cannot pass until you replace each `todo` in "
+            "cases.yaml with a check.",
+            "yellow",
+        )
     go_there = "" if folder == Path() else f"cd {shlex.quote(str(folder))}, then "
     command = "oloproof run"
     if imported.variants:

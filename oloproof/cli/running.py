@@ -13,7 +13,7 @@ from oloproof.core.runs import RunStatus, timestamp
 from oloproof.errors import Exit, highest
 from oloproof.jobs.deciding import RunOptions, run_suite
 from oloproof.jobs.project import Project
-from oloproof.jobs.suites import baseline_for, require_common_baseline
+from oloproof.jobs.suites import baseline_for, require_common_baseline, suites_gone
 from oloproof.policy.assessment import Assessment
 from oloproof.report.events import EventStream
 from oloproof.report.screen import Screen
@@ -65,6 +65,11 @@ def run_several(suites: Suites, chosen: RunOptions, outputs: Outputs) -> int:
             outcomes.append(SuiteOutcome(label, error.exit_code, error=str(error)))
         elif value is not None:
             outcomes.append(SuiteOutcome(label, *value))
+    gone = suites_gone(chosen.baseline) if suites.are_all else []
+    outcomes += [
+        SuiteOutcome(label, Exit.OK, error=f"{chosen.baseline} has it, and it is gone here.")
+        for label in gone
+    ]
     code = highest(each.exit_code for each in outcomes)
     show_suites(outputs.screen(), outcomes)
     if outputs.junit is not None:

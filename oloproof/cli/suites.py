@@ -26,6 +26,7 @@ class Suites:
 
     def __init__(self, configs: Sequence[Path], everything: bool, as_json: bool = False) -> None:
         self.are_several = everything or len(configs) > 1
+        self.are_all = everything
         self.only = configs[0] if configs else None  # The config, unless they are several.
         self.configs = chosen_suites(configs, everything) if self.are_several else []
         self.is_stopped = False  # A command sets this if its build was interrupted.

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from oloproof.core.canonical import digest
+
 Parts = dict[str, str]
 """Named key parts. A target's key is their hash, and its explanation is their difference."""
 
@@ -36,7 +38,9 @@ class Case(NamedTuple):
     @property
     def question(self) -> tuple[str, str]:
         """Two runs' cases of one id are paired only where this agrees."""
-        return self.input_digest, self.expected_digest + self.assertions_digest
+        if not self.assertions_digest:
+            return self.input_digest, self.expected_digest
+        return self.input_digest, self.expected_digest + digest(_as_checked(self.assertions))
 
     @property
     def stored(self) -> tuple[Any, ...]:
@@ -49,6 +53,17 @@ class Case(NamedTuple):
         if self.expected_digest:
             names["expected"] = self.expected
         return names
+
+
+def _as_checked(items: Any) -> Any:
+    """An `assert` list without its order and its descriptions, which change no verdict."""
+    if not (isinstance(items, list) and all(isinstance(each, dict) for each in items)):
+        return items
+    kept = (
+        {k: _as_checked(v) if k == "assert" else v for k, v in each.items() if k != "description"}
+        for each in items
+    )
+    return sorted(map(digest, kept))
 
 
 class Usage(NamedTuple):

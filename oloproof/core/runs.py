@@ -167,6 +167,7 @@ class Run:
     subjects: dict[str, str] = field(default_factory=dict)  # See `subject`.
     prices: dict[str, list[float | None]] = field(default_factory=dict)  # By model.
     selected: bool = False  # Only some of its targets were asked for.
+    stopped_early: bool = False  # Under --stop-early, the rest was not needed to decide its gate.
 
     def metric(self, name: str) -> Metric:
         return (
@@ -199,10 +200,15 @@ class Run:
         return sum((each[step] for step in steps for each in spends if step in each), Spend())
 
     @property
+    def is_decidable(self) -> bool:
+        """Whether it built all that its gate needs."""
+        return self.complete or self.stopped_early
+
+    @property
     def is_partial_build(self) -> bool:
         """Whether only a part of the suite was asked for. Older runs did not store that."""
         has_ended = self.status != RunStatus.RUNNING
-        return self.selected or (has_ended and not (self.complete or self.stopped_by))
+        return self.selected or (has_ended and not (self.is_decidable or self.stopped_by))
 
     @property
     def completeness(self) -> str:

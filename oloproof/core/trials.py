@@ -28,3 +28,14 @@ def has_passed(detail: CaseDetail) -> bool:
     return detail.execution.cell.status == Status.OK and not any(
         went_wrong(cell) or cell.status == Status.NOT_BUILT for cell in verdicts
     )
+
+
+def has_verdict(detail: CaseDetail) -> bool:
+    """Whether any evaluator passed or failed it. A score does neither."""
+    return any(isinstance(stored.cell.value, bool) for stored in detail.judgments.values())
+
+
+def is_unfinished(detail: CaseDetail) -> bool:
+    """Whether the build was stopped before it had this case's answer and verdicts."""
+    cells = (stored.cell for stored in (detail.execution, *detail.judgments.values()))
+    return any(cell.status == Status.NOT_BUILT for cell in cells)

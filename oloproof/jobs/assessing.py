@@ -8,6 +8,7 @@ from oloproof.core.rules import Policy, Rule, RuleKind
 from oloproof.core.runs import Run, new_id
 from oloproof.errors import ConfigError, Problem, UsageError
 from oloproof.jobs.changes import NOT_JUDGED_IN_PAIRS, incomparable, system_changes
+from oloproof.jobs.inspection import count_built
 from oloproof.jobs.measuring import corrected_rate, measured, paired, query_of
 from oloproof.jobs.project import Project
 from oloproof.labels.file import read_labels
@@ -22,9 +23,12 @@ from oloproof.policy.decision import (
     not_isolated,
     rule_on,
 )
+from oloproof.policy.forecast import PREDICTED, forecast
 from oloproof.policy.leniency import guarding_judge, validated_judges
 from oloproof.policy.losses import with_losses
+from oloproof.policy.measurement import Measurement
 from oloproof.policy.metrics import Measured
+from oloproof.policy.observations import Records
 from oloproof.policy.pairing import Paired
 from oloproof.stats.methods import Methods
 
@@ -77,9 +81,11 @@ def assess(
     confidence = methods.confidence
     own = [(p, [r for r in p.rules if on_runs and not r.kind.compares]) for p in policies]
     shown = measured(project, run, own[0][1] if own else (), methods)
-    if not run.complete or (baseline is not None and not (baseline.complete or baseline.borrowed)):
+    if baseline is not None and baseline.stopped_early and run.baseline != baseline.id:
+        raise UsageError(no_baseline(baseline))
+    if not run.is_decidable or (baseline and not (baseline.is_decidable or baseline.borrowed)):
         notes: tuple[str, ...] = ()
-        if baseline and run.complete:
+        if baseline and run.is_decidable:
             why = f": {baseline.stopped_by}" if baseline.stopped_by else ""
             notes = (f"The baseline {baseline.id} did not finish{why}.",)
         return Assessment(run, shown, confidence, UNFINISHED, notes=notes)
@@ -104,6 +110,7 @@ def assess(
         comparison, compared = _compare(project, run, baseline, policies, labels)
         rulings += compared
     notes = (
+        *_on_early_stop(project, run, rulings),
         *_notes(run, baseline, policies, rulings, on_runs),
         *_untested_judges(run, policies, labels),
     )
@@ -112,20 +119,36 @@ def assess(
     )
 
 
+def ruling_on(
+    rule: Rule,
+    policy: Policy,
+    found: Measurement,
+    runs: Sequence[Run],
+    records: Records,
+    labels: Labels,
+    unchanged: str = "",
+) -> Ruling:
+    """Decide one rule, heeding people's labels of its judges. `runs` ends with any baseline."""
+    run = runs[0]
+    judges = validated_judges(run, policy, labels)
+    if rule.corrected:
+        judges.pop(rule.metric, None)
+    judge, predicted = guarding_judge(run, rule.metric, judges), None
+    if any(each.stopped_early for each in runs):
+        predicted = forecast(rule, found, runs, records, methods_of(policy), judge)
+    holds = _hold_reasons(labels, policy, rule, *runs)
+    return rule_on(rule, policy, found, holds, unchanged, judge, predicted)
+
+
 def _rule_on_run(
     project: Project, run: Run, policy: Policy, found: Measured, labels: Labels
 ) -> Iterator[Ruling]:
-    judges = validated_judges(run, policy, labels)
     for rule in policy.rules:
-        measurement, judge = found.queries[query_of(rule)], guarding_judge(run, rule.metric, judges)
-        if rule.corrected:
+        measurement = found.queries[query_of(rule)]
+        if rule.corrected and run.complete:
             level = policy.confidence_level
             measurement = corrected_rate(project, run, rule, measurement, labels, level)
-            others = {name: each for name, each in judges.items() if name != rule.metric}
-            judge = guarding_judge(run, rule.metric, others)
-        yield rule_on(
-            rule, policy, measurement, _hold_reasons(labels, policy, rule, run), "", judge
-        )
+        yield ruling_on(rule, policy, measurement, [run], project.evidence, labels)
 
 
 def _notes(
@@ -152,6 +175,27 @@ def _notes(
                 f"{rule.metric} is an error, and {rule.id} takes a higher one as better. "
                 "Give that rule `direction: max`."
             )
+
+
+def _on_early_stop(project: Project, run: Run, rulings: Sequence[Ruling]) -> Iterator[str]:
+    if not run.stopped_early:
+        return
+    built, _ = count_built(project.evidence, run)
+    if any(PREDICTED in ruling.reasons for ruling in rulings):
+        what = "The decision predicts the whole suite's, with a chance of error of at most 0.2%"
+    else:
+        what = (
+            "The decision is the one that the whole suite would get, whatever the rest would show"
+        )
+    yield (
+        f"It stopped early, with {built:,} of {run.cases * run.replicates:,} cases built. {what}. "
+        "The figures count the unbuilt cases as missing."
+    )
+
+
+def no_baseline(run: Run) -> str:
+    why = "stopped early" if run.stopped_early else "did not finish"
+    return f"{run.id} {why}, so it is no baseline. `oloproof runs` lists others."
 
 
 def _untested_judges(run: Run, policies: Sequence[Policy], labels: Labels) -> Iterator[str]:
@@ -189,14 +233,12 @@ def _compare(
         if rules := [rule for rule in policy.rules if rule.kind.compares]:
             methods = methods_of(policy)
             shown = paired(project, run, baseline, names, rules, methods)
-            judges = validated_judges(run, policy, labels)
             for rule in rules:
                 difference = shown.differences[query_of(rule)]
                 found = with_losses(difference.measurement, shown.losses.get(rule.id))
-                hold_reasons = _hold_reasons(labels, policy, rule, run, baseline)
-                judge = guarding_judge(run, rule.metric, judges)
+                runs, unchanged = [run, baseline], difference.unchanged
                 rulings.append(
-                    rule_on(rule, policy, found, hold_reasons, difference.unchanged, judge)
+                    ruling_on(rule, policy, found, runs, project.evidence, labels, unchanged)
                 )
     comparison = Comparison(
         new_id("cmp"),

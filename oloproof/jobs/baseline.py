@@ -19,10 +19,12 @@ from oloproof.core.records import Case
 from oloproof.core.runs import Run, RunStatus
 from oloproof.errors import ConfigError, Problems, UsageError
 from oloproof.jobs import copying, git
+from oloproof.jobs.assessing import no_baseline
 from oloproof.jobs.isolation import Isolation
 from oloproof.jobs.lanes import LaneSpec, Planned
 from oloproof.jobs.loading import Loaded
 from oloproof.jobs.project import Project
+from oloproof.jobs.sharing import pull_once
 from oloproof.plan.read_logs import UNCONFIRMED
 from oloproof.systems.answers import AnswersSystem
 from oloproof.systems.base import System
@@ -53,7 +55,7 @@ def open_baseline(
     repository = today.workspace.repository
     commit = git.resolve(repository, name.removeprefix(GIT))
     if today.remote:
-        yield _stored_at(project, loaded, name, commit)
+        yield _stored_at(project, loaded, name, commit, listener)
         return
     with tempfile.TemporaryDirectory(prefix="oloproof-") as folder:
         scratch = Path(folder).resolve()
@@ -64,7 +66,7 @@ def open_baseline(
         try:
             system = _system_at(project, today, copy, (name, commit), loaded.suite.variant)
             if system is None:
-                yield _stored_at(project, loaded, name, commit)
+                yield _stored_at(project, loaded, name, commit, listener)
                 return
             if isinstance(system, AnswersSystem):
                 system.answered(_cases_at(system, loaded.suite.dataset))
@@ -86,13 +88,13 @@ def confirm(
     Until now, results that might rest on something borrowed were stored as unconfirmed, and no
     other run could reuse them.
     """
-    if run.complete and not isolation.conclude(planned.plan, run, candidate):
+    if run.is_decidable and not isolation.conclude(planned.plan, run, candidate):
         return run
     if isolation.has_borrowed and run.status != RunStatus.CANCELLED:
         # Its answers are not the commit's, so the run lists none.
         run = replace(Stop.borrowed().mark(run), borrowed=isolation.borrowed, chunks=())
         project.evidence.runs.save(run)
-    elif run.complete:
+    elif run.is_decidable:
         traces = [trace for step in run.tested for trace in run.traces[step]]
         project.evidence.logs.withdraw(traces, UNCONFIRMED)
     return run
@@ -100,9 +102,7 @@ def confirm(
 
 def finished_baseline(run: Run) -> Run:
     if not run.complete:
-        raise UsageError(
-            f"{run.id} did not finish, so it is no baseline. `oloproof runs` lists others."
-        )
+        raise UsageError(no_baseline(run))
     return run
 
 
@@ -167,11 +167,15 @@ def _cases_at(system: System, dataset: str | None) -> Iterator[Case]:
     return (case for case, _ in CaseReader(source._replace(paths=tuple(paths))))
 
 
-def _stored_at(project: Project, loaded: Loaded, name: str, commit: str) -> Run:
+def _stored_at(project: Project, loaded: Loaded, name: str, commit: str, listener: Listener) -> Run:
     wanted = (commit, project.config.name, loaded.suite.variant, loaded.suite.dataset)
-    for run in project.runs():
-        if run.complete and (run.commit, run.config, run.variant, run.dataset) == wanted:
-            return run
+
+    def find() -> Run | None:
+        runs = (run for run in project.runs() if run.complete)
+        return next((r for r in runs if (r.commit, r.config, r.variant, r.dataset) == wanted), None)
+
+    if run := find() or (pull_once(project, loaded.suite, listener.notice) and find()):
+        return run
     raise UsageError(
         f"an http system cannot be built from {name}, and no run is stored at that commit "
         f"({commit[:12]}). Run the suite against that deployment, then use --baseline RUN. Or have "

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from oloproof.build.backend import Backend
 from oloproof.build.builder import Builder, Work
+from oloproof.build.early import Settler
 from oloproof.build.events import Listener
 from oloproof.compiler.suite import Suite
 from oloproof.config.dataset.index import Dataset
@@ -19,7 +20,9 @@ from oloproof.plan.coverage import paths_read
 from oloproof.plan.plan import Plan
 
 
-def build(project: Project, lanes: Lanes, planned: Sequence[Planned]) -> list[Run]:
+def build(
+    project: Project, lanes: Lanes, planned: Sequence[Planned], settler: Settler | None = None
+) -> list[Run]:
     """`planned` is what `lanes.prepare` gave. The caller holds the build lock."""
     work: dict[int, Work] = {}
     # A baseline is announced first, and its id must sort before that of its candidate.
@@ -34,7 +37,9 @@ def build(project: Project, lanes: Lanes, planned: Sequence[Planned]) -> list[Ru
             spec.listener.planned(plan, survey)
         if ref is not None:
             spec.listener.notice("Candidate")
-    runs = run_builder(project, lanes, planned[0].suite, [work[n] for n in sorted(work)])
+    runs = run_builder(
+        project, lanes, planned[0].suite, [work[n] for n in sorted(work)], settler=settler
+    )
     return [_with_subjects(project, *each) for each in zip(runs, planned, strict=True)]
 
 
@@ -45,11 +50,12 @@ def run_builder(
     work: Sequence[Work],
     saves_runs: bool = True,
     backend: Backend | None = None,
+    settler: Settler | None = None,
 ) -> list[Run]:
     def connect() -> Backend:
         return backend or _backend(suite, [each.plan for each in work])
 
-    return Builder(work, lanes.meter, project.interrupts, connect, saves_runs).build()
+    return Builder(work, lanes.meter, project.interrupts, connect, saves_runs, settler).build()
 
 
 def _with_subjects(project: Project, run: Run, planned: Planned) -> Run:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from oloproof.build.early import Settler
 from oloproof.build.events import Listener
 from oloproof.build.stops import Stop
 from oloproof.core.records import Prefix
@@ -38,6 +39,7 @@ class RunOptions(NamedTuple):
     baseline: str | None = None
     request: Request = Request()
     overrides: Overrides = Overrides()
+    stop_early: bool = False
 
 
 def run_suite(
@@ -60,14 +62,20 @@ def run_suite(
         candidate = LaneSpec(loaded, options.request, listener)
         # A git baseline is a second lane of the candidate's build.
         lanes = Lanes(project, [candidate, opened] if isinstance(opened, LaneSpec) else [candidate])
-        run, baseline = _build(project, lanes, opened)
+        watch = None
+        if options.stop_early:
+            from oloproof.jobs.early import GateWatch
+
+            stored = opened if isinstance(opened, Run) else None
+            watch = GateWatch(project, loaded, opened is not None, stored)
+        run, baseline = _build(project, lanes, opened, watch)
         try:
             run = _with_gate(project, run, loaded, baseline)
             if run.complete and baseline is not None and baseline.complete:
                 run = _follow_up(project, lanes, run, baseline)
-            if run.complete:
+            if run.is_decidable:
                 listener.analysing()
-            if listener.gone and run.complete:
+            if listener.gone and run.is_decidable:
                 run = Stop.closed_pipe().mark(run)
             return _decide(project, run, loaded.policies, baseline)
         except KeyboardInterrupt:
@@ -76,14 +84,14 @@ def run_suite(
 
 
 def _build(
-    project: Project, lanes: Lanes, baseline: Run | LaneSpec | None
+    project: Project, lanes: Lanes, baseline: Run | LaneSpec | None, settler: Settler | None
 ) -> tuple[Run, Run | None]:
     planned = lanes.prepare(lanes.plan())
     if isinstance(baseline, Run):
         _check_comparable(project, planned[0], baseline, lanes.specs[0].loaded.policies)
     if not planned[0].survey.idle:
         preload()
-    run, *others = build(project, lanes, planned)
+    run, *others = build(project, lanes, planned, settler)
     if not isinstance(baseline, LaneSpec):
         return run, baseline
     from oloproof.jobs.baseline import confirm

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from oloproof.compiler.suite import Suite
 from oloproof.config.dataset.index import Dataset
 from oloproof.config.dataset.near_misses import NearMiss, Need, find_near_misses
+from oloproof.core.metrics import Family
 from oloproof.core.rules import Rule
 from oloproof.core.values import count
 from oloproof.errors import ConfigError
@@ -60,7 +61,7 @@ def _needs_expected(evaluator: Evaluator) -> bool:
 def _refuse_unmapped(project: Project, suite: Suite, dataset: Dataset) -> None:
     case = next(project.evidence.cases(dataset.digests))
     for evaluator in suite.evaluators:
-        if not evaluator.applies(case):
+        if not (evaluator.applies(case) or evaluator.family == Family.ASSERTIONS):
             raise suite.source.error(
                 1,
                 f"no case has 'expected', which `{evaluator.criterion}` needs",

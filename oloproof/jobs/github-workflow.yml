@@ -42,6 +42,8 @@ jobs:
         env:
           BASE: ${{ github.event.pull_request.base.sha }}
           HEAD_SHA: ${{ github.event.pull_request.head.sha }}
+#team     # Pull requests get credentials that can only read the team's cache.
+#team     __READ_CREDENTIALS__
           NO_SECRETS: ${{ github.actor == 'dependabot[bot]' || github.event.pull_request.head.repo.fork }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
@@ -65,11 +67,21 @@ jobs:
           fi
           oloproof run --all "${options[@]}"
 
-      # These two run even when the gate blocks: its calls have been paid for.
+      # These run even when the gate blocks: its calls have been paid for.
       - name: Drop old results
         if: always()
         run: oloproof clean --all --keep 20
 
+#team - name: Share the results with the team
+#team   if: always() && github.event_name == 'push'
+#team   env:
+#team     # Whoever can write to the cache can forge a result. Keep these in an environment that
+#team     # only the default branch may use.
+#team     __WRITE_CREDENTIALS__
+#team   run: |
+#team     oloproof cache prune --all --days 30
+#team     oloproof cache push --all
+#team
       - name: Save the results
         if: always()
         uses: actions/cache/save@v5

@@ -159,7 +159,7 @@ class Isolation:
         if any(read.kind in OPAQUE for own in in_cases for read in own):
             return True
         theirs = [r for s in _tested(plan.lead) for r in s.logs.reads(candidate.traces[s.name])]
-        return self._check_inputs(every, theirs if candidate.complete else None)
+        return self._check_inputs(every, theirs if candidate.is_decidable else None)
 
     def _check_settings(self) -> None:
         """Find what is borrowed whatever the system turns out to read."""

@@ -16,6 +16,7 @@ from oloproof.errors import UsageError
 from oloproof.graph.actions import Action
 from oloproof.jobs.loading import Loaded
 from oloproof.jobs.project import Project
+from oloproof.jobs.sharing import pull_once
 from oloproof.plan.causes import Causes
 from oloproof.plan.plan import Plan
 from oloproof.plan.preparation import Preparation, Shared
@@ -83,7 +84,8 @@ class Lanes:
             suite = spec.loaded.suite
             plan = Plan(preparation, spec.loaded.dataset, planned[0].plan if planned else None)
             history = self._project.history(suite.variant)
-            causes = Causes(plan, history[0] if history else None)
+            # A try records no run, so its causes are counted from each target's newest build.
+            causes = Causes(plan, history[0] if history and not spec.request.cases else None)
             history = history or self._project.history(any_variant=True)
             planned.append(each := Planned(plan, survey(plan, causes), causes, history, suite))
             if spec.isolation is not None:
@@ -94,7 +96,19 @@ class Lanes:
         return planned
 
     def prepare(self, planned: list[Planned]) -> list[Planned]:
-        """Run the prepare steps that stale targets need, and give the plans as they then are."""
+        """Do what comes before the stale targets are built, and give the plans as they then are.
+
+        That is to pull from the team's cache, and then to run the prepare steps that they need.
+        """
+        lead = self.specs[0]
+        is_stale = not all(each.survey.idle for each in planned)
+        may_reuse = not (lead.request.fresh or (lead.request.force and not self.specs[1:]))
+        if (
+            is_stale
+            and may_reuse
+            and pull_once(self._project, lead.loaded.suite, lead.listener.notice)
+        ):
+            planned = self.plan()
         while any([self._prepare_lane(number, planned) for number in range(len(planned))]):  # noqa: C419
             planned = self.plan()
         self._refuse_shared_stores()

@@ -31,7 +31,8 @@ def resolve_baseline(
     runs = [
         run
         for run in project.runs()
-        if run.baseline_ref is None and run.dataset == dataset and not run.is_partial_build
+        if run.baseline_ref is None and run.dataset == dataset
+        if not (run.is_partial_build or (run.stopped_early and run.id not in blocked))
     ]
     rejected = [run for run in runs if run.id in blocked]
     usable = [

@@ -88,6 +88,16 @@ def load(
     return loaded
 
 
+def compiled(project: Project) -> Suite:
+    """The config without its cases, which may be many."""
+    problems = Problems()
+    document = project.document(problems)
+    suite = compile_suite(document, project.cache, problems, needs_system=False).suite
+    problems.raise_any()
+    assert suite is not None
+    return suite
+
+
 def policies_for(project: Project, run: Run, paths: Sequence[Path | None]) -> list[Policy]:
     """For a stored run: the rules are checked against its metrics, not today's."""
     problems, metrics = Problems(), {metric.name: metric for metric in run.metrics}

@@ -103,6 +103,16 @@ def _definition(file: Path, name: str) -> Definition | None:
     functions = {node.name: node for node in tree.body if isinstance(node, Definition)}
     if name in functions:
         return functions[name]
+    owner, _, method = name.partition(".")
+    for kind in (
+        node for node in tree.body if isinstance(node, ast.ClassDef) and node.name == owner
+    ):
+        methods = {node.name: node for node in kind.body if isinstance(node, Definition)}
+        if not method or (method in methods and not methods[method].decorator_list):
+            raise UsageError(
+                f"{name} needs an instance of {owner}. Make one in the module, as in "
+                f"`bot = {owner}()`, and name its method, as in bot.{method or 'answer'}."
+            )
     nodes = [*ast.walk(tree)]
     known = {node.id for node in nodes if isinstance(node, ast.Name)}
     known.update(node.asname or node.name for node in nodes if isinstance(node, ast.alias))

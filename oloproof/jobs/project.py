@@ -51,6 +51,7 @@ class Project(ExitStack):
         self._suite = found.name if inline or found.is_file() else None
         self.folder = Folder(self.root)
         self.interrupts = Interrupts()  # Whoever handles signals fires these.
+        self.has_pulled = False  # The team's cache is asked once for each command.
 
     @cached_property
     def cache(self) -> ActionCache:

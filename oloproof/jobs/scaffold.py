@@ -2,23 +2,34 @@
 
 import json
 import os
+import re
 import shlex
 from importlib import metadata
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from oloproof.config.json_schema import parse_data
 from oloproof.config.schemas import refresh_copies
+from oloproof.config.text import read_text
 from oloproof.config.workspace import repository_of
 from oloproof.core.git import git
 from oloproof.core.package import DATA
-from oloproof.errors import UsageError, suggest
+from oloproof.errors import ConfigError, UsageError, suggest
 from oloproof.jobs.project import CONFIG
+from oloproof.jobs.suites import suites_below
 from oloproof.store.folder import Folder
 
 STARTER = "starter"
 NO_SOURCE = "REPLACE_WITH_THE_GIT_URL_OF_OLOPROOF"
 _EXAMPLES = DATA / "examples"
 _WITH_THE_STAND_IN = ("agent", "classifier", "rag")
+# For each kind of team cache, its package and the variables that hold its credentials.
+_REMOTES: dict[str, tuple[str, tuple[str, ...]]] = {
+    "s3": ("s3fs", ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")),
+    **dict.fromkeys(("gs", "gcs"), ("gcsfs", ("FSSPEC_GCS",))),
+    **dict.fromkeys(("az", "abfs"), ("adlfs", ("AZURE_STORAGE_CONNECTION_STRING",))),
+}
+_ANY_REMOTE = ("fsspec", ("TOKEN",))
 
 
 def examples() -> dict[str, str]:
@@ -53,14 +64,43 @@ def workflow_file(folder: Path) -> dict[Path, bytes]:
     if path.is_file() and b"oloproof run --all" in path.read_bytes():
         return {}
     branch = git(top, "symbolic-ref", "--short", "refs/remotes/origin/HEAD") or ""
-    branches = [branch.removeprefix("origin/")] if branch else ["main", "master"]
+    branches = [branch.removeprefix("origin/")] if branch else _likely_branches(top)
     text = (Path(__file__).parent / "github-workflow.yml").read_text(encoding="utf-8")
+    remotes = [*filter(None, map(_remote_of, suites_below(top)))]
+    text = _with_team_cache(text, remotes[0]) if remotes else re.sub(r"(?m)^#team.*\n", "", text)
+    packages = [install_source()]
+    if remotes:
+        packages += dict.fromkeys(_REMOTES.get(each, _ANY_REMOTE)[0] for each in remotes)
     for name, value in {
         "__BRANCHES__": branches,
-        "__INSTALL__": f"pip install {shlex.quote(install_source())}",
+        "__INSTALL__": f"pip install {shlex.join(packages)}",
     }.items():
         text = text.replace(name, json.dumps(value))
     return {path: text.encode()}
+
+
+def _likely_branches(top: Path) -> list[str]:
+    """With no remote to name the default branch, it is a usual one or else the only one."""
+    own = (git(top, "branch", "--format=%(refname:short)") or "").split()
+    return list(dict.fromkeys(["main", "master", *(own if len(own) == 1 else ())]))
+
+
+def _remote_of(config: Path) -> str | None:
+    """The scheme of a suite's team cache, if it has one. One in a variable is taken to be S3."""
+    try:
+        remote = parse_data(config.name, read_text(config))["cache"]["remote"]
+    except (ConfigError, KeyError, TypeError):
+        return None
+    return "s3" if str(remote).startswith("$") else urlsplit(str(remote)).scheme or "file"
+
+
+def _with_team_cache(text: str, scheme: str) -> str:
+    """Switch on the lines that start with #team."""
+    for access in ("READ", "WRITE"):
+        names = _REMOTES.get(scheme, _ANY_REMOTE)[1]
+        lines = (f"#team     {name}: ${{{{ secrets.CACHE_{access}_{name} }}}}\n" for name in names)
+        text = text.replace(f"#team     __{access}_CREDENTIALS__\n", "".join(lines))
+    return text.replace("#team\n", "\n").replace("#team", " " * 5)
 
 
 def install_source() -> str:

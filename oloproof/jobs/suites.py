@@ -77,6 +77,17 @@ def baseline_for(config: Path, baseline: str | None) -> tuple[str | None, str]:
     return None, f"{baseline} does not have this suite yet, so only release.yaml is decided."
 
 
+def suites_gone(baseline: str | None) -> list[str]:
+    """The suites at or below this folder that a git baseline has, and the working tree does not."""
+    if baseline is None or not baseline.startswith("git:"):
+        return []
+    listed = (
+        git(Path(), "ls-tree", "-r", "-z", "--name-only", "--end-of-options", baseline[4:]) or ""
+    )
+    paths = (Path(name) for name in listed.split("\0") if _WORKFLOWS not in name)
+    return [label_of(path) for path in paths if path.name in CONFIG_NAMES and not path.is_file()]
+
+
 def _refuse(error: OSError) -> None:
     if not git(Path(error.filename).parent, "check-ignore", Path(error.filename).name):
         raise UsageError(

@@ -85,7 +85,7 @@ def _beside_earlier(
         [
             (key(each), [each.chunk.executions, each.chunk.judgments])
             for each in found
-            if all(cell.status != Status.NOT_BUILT for cell in each.chunk.executions)
+            if all(c.status != Status.NOT_BUILT for cells in each.chunk.columns for c in cells)
         ]
     )
     earlier = _details(evidence, (before | in_run).values())

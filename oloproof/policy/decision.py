@@ -7,6 +7,7 @@ from typing import NamedTuple
 from oloproof.core.rules import Policy, Rule, RuleKind, State
 from oloproof.errors import Exit
 from oloproof.policy.alignment import too_few_pairs
+from oloproof.policy.forecast import UNSETTLED, Forecast
 from oloproof.policy.leniency import Confusion, clears_guard
 from oloproof.policy.measurement import NOTHING, Measurement
 from oloproof.policy.rules import could_have_failed, find
@@ -58,16 +59,21 @@ def rule_on(
     hold_reasons: Sequence[str] = (),
     unchanged: str = "",
     judge: Confusion | None = None,
+    forecast: Forecast | None = None,
 ) -> Ruling:
     """Decide one rule.
 
     `hold_reasons` has one for each model that the metric rests on and people have not validated.
     `unchanged` is the reason, if there is one, for which a comparison's sides cannot differ.
     `judge` has the label counts of the metric's judge, if it is validated.
+    `forecast` stands in for the measurement's finding, if the run stopped early.
     """
     statistical_state, reason = find(rule, measurement)
     # An outage must not pass `block_on: [FAIL]`, so what could not be measured blocks as FAIL does.
     unmeasured = statistical_state != State.PASS and could_have_failed(rule, measurement)
+    if forecast is not None:
+        (statistical_state, reason), unchanged = forecast, ""
+        unmeasured = statistical_state != State.PASS
     if unchanged and rule.kind in (RuleKind.NON_INFERIORITY, RuleKind.EQUIVALENCE):
         statistical_state, reason, unmeasured = State.PASS, unchanged, False
     allowed = rule.max_missing_fraction
@@ -75,6 +81,8 @@ def rule_on(
         measurement.pairs, measurement.possible_pairs
     ):
         statistical_state, reason, unmeasured = _UNSURE, "too_few_pairs", True
+    elif reason == UNSETTLED:
+        pass  # It says why so much is missing.
     elif measurement.interval.estimate is None:
         statistical_state, reason, unmeasured = _UNSURE, "no_observations", True
     elif (
@@ -84,7 +92,7 @@ def rule_on(
     ):
         statistical_state, reason, unmeasured = _UNSURE, "missingness_exceeds_policy", True
 
-    guarded = statistical_state == State.PASS and not unchanged
+    guarded = statistical_state == State.PASS and not (unchanged or forecast)
     if guarded and judge is not None and not clears_guard(rule, measurement, judge):
         hold_reasons = [*hold_reasons, "judge_too_lenient"]
     state = statistical_state

@@ -85,7 +85,7 @@ def count_pairs(
                 now = tally.values(new, False) if selects(wheres.get(query), new.case) else None
                 before = tally.values(old, True)
                 if before and tally.metric.errors_fail:
-                    before = _without_outages(before, old, records)
+                    before = without_outages(before, old, records)
                 tally.add(new.case, now, before, same)
             continue
         left_out[_why_unpaired(new, old)] += 1
@@ -99,7 +99,7 @@ def count_pairs(
     return tallies, dict(left_out)
 
 
-def _without_outages(values: Values, found: Observation, records: Records) -> Values:
+def without_outages(values: Values, found: Observation, records: Records) -> Values:
     """Under `on_execution_error: fail`, an outage of the baseline would hide what was lost."""
 
     def is_outage(cell: Cell) -> bool:
@@ -113,6 +113,8 @@ def _without_outages(values: Values, found: Observation, records: Records) -> Va
 def _why_unpaired(new: Observation | None, old: Observation | None) -> str:
     if new is None or old is None:
         return f"only in the {'baseline' if new is None else 'candidate'}"
+    if (new.case.input_digest, new.case.expected) == (old.case.input_digest, old.case.expected):
+        return "with other assertions"
     part = "input" if new.case.input_digest != old.case.input_digest else "expected"
     return f"with another {part}"
 

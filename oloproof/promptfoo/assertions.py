@@ -7,17 +7,23 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from oloproof.config.json_schema import mistake_in, parse_data
 from oloproof.config.schemas import schema
 from oloproof.config.validation import mistakes
 from oloproof.core.values import is_number
 from oloproof.promptfoo.graders import Graders
-from oloproof.promptfoo.nodes import FILE, Node, Omissions, Unsupported, is_script, js_text
-from oloproof.promptfoo.providers import PYTHON_HELPER
+from oloproof.promptfoo.nodes import (
+    FILE,
+    Node,
+    Omissions,
+    Unsupported,
+    files_beyond,
+    is_script,
+    js_text,
+)
+from oloproof.promptfoo.providers import NODE_HELPER, PYTHON_HELPER
+from oloproof.promptfoo.schemas import schema_item
 from oloproof.promptfoo.templates import rendered
 from oloproof.promptfoo.transforms import as_expression, as_python_pattern
-
-NODE_HELPER = "promptfoo_compat.mjs"
 
 _ON_TEXT = re.compile(r"i?contains(-any|-all)?|equals|starts-with|regex|is-json|contains-json")
 _LIMITS = {"latency": "latency_ms", "cost": "usage.cost_usd"}
@@ -58,6 +64,7 @@ class Outputs(NamedTuple):
 class Test(NamedTuple):
     variables: Mapping[str, Any]
     options: Mapping[str, Node]
+    is_weighed: bool = False  # A threshold on the test, or on a set, counts each item's score.
 
 
 def todo(reason: str) -> Item:
@@ -73,12 +80,13 @@ class Converter:
 
     def items(self, nodes: Sequence[Node], test: Test, threshold: Node | None = None) -> list[Item]:
         """With a `threshold`, they are weighed together in one group."""
+        test = test._replace(is_weighed=test.is_weighed or threshold is not None)
         found = [item for node in nodes for item in self._items(node, test)]
         if threshold is None or not found:
             return found
         if is_number(threshold.value):
             return [{"type": "group", "threshold": threshold.value, "assert": found}]
-        self._omissions.add(threshold, "this threshold is no number, so its case is missing")
+        self._omissions.add(threshold, "this threshold is no number, so its case cannot pass")
         return [*found, todo("its threshold")]
 
     def _items(self, node: Node, test: Test) -> list[Item]:
@@ -86,7 +94,7 @@ class Converter:
         kind = str(node["type"].value or "assertion")
         if kind == "todo":
             return [todo("tests that could not be read")]
-        with self._omissions.trying(node, f"this {kind} is left out, so its case is missing"):
+        with self._omissions.trying(node, f"this {kind} is left out, so its case cannot pass"):
             if node.names_file or isinstance(node.value, list):
                 return self.items(node.loaded().each(), test)
             item = self._item(node, kind, test)
@@ -99,7 +107,7 @@ class Converter:
             for mistake in mistakes(item, root | {"$ref": "#/definitions/item"}):
                 raise Unsupported(mistake.message)
             return [item]
-        return [todo(f"promptfoo's {kind}")]
+        return [todo(f"the {kind} on line {node.line} of {node.file.name}")]
 
     def _item(self, node: Node, written: str, test: Test) -> Item:
         kind, negation = (
@@ -107,6 +115,7 @@ class Converter:
             {"not": True} if written.startswith("not-") else {},
         )
         if kind == "assert-set":
+            test = test._replace(is_weighed=test.is_weighed or bool(node["threshold"]))
             inner = self.items(node["assert"].each(), test)
             limit = {"threshold": node["threshold"].value} if node["threshold"] else {}
             return {"type": "group", **limit, "assert": inner}
@@ -160,19 +169,23 @@ class Converter:
         if not value or (isinstance(value, dict) and kind == "similar"):
             raise Unsupported("it has no value")
         if kind == "similar":
-            self.graders.choose("embeddings", node["provider"] or test.options.get("provider"))
+            self.graders.choose(
+                "embeddings", node, node["provider"] or test.options.get("provider")
+            )
             return {"type": "similar", "value": value} | (
                 {} if threshold is None else {"threshold": threshold}
             )
         if test.options.get("rubricPrompt") or (test.options.get("factuality") and "fact" in kind):
             raise Unsupported("its judge has a prompt or scores of its own")
-        self.graders.choose("judge", node["provider"] or test.options.get("provider"))
+        self.graders.choose("judge", node, node["provider"] or test.options.get("provider"))
         show = ["output"] if kind == "llm-rubric" else ["input", "output"]
         item: Item = {
             "type": "rubric_judge",
             "rubric_text": _RUBRICS[kind].format(js_text(value).strip()),
         }
         item["show"] = [*show, "tool_calls"] if self._outputs.has_tools else show
+        if test.is_weighed and kind == "llm-rubric":
+            threshold = threshold or 0.5
         return item | ({"range": [0, 1], "threshold": threshold} if threshold else {})
 
     def _script(
@@ -208,6 +221,7 @@ class Converter:
         steps = [
             self._script_file(node.holding(c)) if c.startswith(FILE) else c for c in transforms
         ]
+        given = {key: value for key, value in given.items() if value is not None}
         given |= ({"transforms": steps} if steps else {}) | self._shape(parses=True)
         item: Item = {
             "type": "command",
@@ -215,8 +229,12 @@ class Converter:
             "command": ["node", NODE_HELPER],
         }
         # Code that can load other files is left to depend on the whole repository.
-        if not re.search(r"'file':|\b(require|import)\b", repr(given)):
+        if not re.search(r"'file':|\b(require|import|process)\b", repr(given)):
             item["inputs"] = [NODE_HELPER]
+        elif beyond := files_beyond(node.home, self._folder):
+            item["inputs"] = [NODE_HELPER, *beyond]
+        if variables := re.findall(r"""\benv(?:\.|\[\\?['"])(\w+)""", repr(given)):
+            item["env"] = sorted(set(variables))
         return item | {"config": given}
 
     def _shape(self, parses: bool) -> Item:
@@ -247,11 +265,7 @@ def _value(node: Node, variables: Mapping[str, Any]) -> Any:
 
 def _on_text(kind: str, value: Any) -> Item:
     if "json" in kind:
-        wanted = (parse_data("the schema", value) if isinstance(value, str) else value) or {}
-        if mistake := mistake_in(wanted):
-            raise Unsupported(f"its schema is wrong: {mistake}")
-        embedded = {"embedded": True} if kind == "contains-json" else {}
-        return {"type": "json_schema", "schema": wanted} | embedded
+        return schema_item(value) | ({"embedded": True} if kind == "contains-json" else {})
     if kind == "equals":
         wanted = value if isinstance(value, dict | list) else js_text(value)
         return {"type": "exact_match", "value": wanted, "strip": False}
@@ -274,7 +288,7 @@ def _on_text(kind: str, value: Any) -> Item:
             raise Unsupported("one of its values is blank")
         return {"type": "regex", "pattern": re.escape(texts[0])}
     item: Item = {"type": "contains", "value": texts if is_list else texts[0]}
-    item |= {"match": "any"} if kind.endswith("-any") else {}
+    item |= {"match": kind[-3:]} if is_list else {}
     return item | ({"casefold": True} if kind.startswith("i") else {})
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import product
 from math import prod
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from oloproof.config.text import read_text
@@ -55,7 +56,9 @@ def rows_of(
 
 
 def slug(text: str, separator: str) -> str:
-    return separator.join(re.findall(r"[^\W_]+(?:\.\d+)*", text.lower()))[:60].strip(separator)
+    """Whole words, to about sixty characters."""
+    words = re.findall(r"[^\W_]+(?:\.\d[^\W_]*)*", text.lower())
+    return shorten(" ".join(words), 60, placeholder="").replace(" ", separator)
 
 
 def _tests(node: Node, omissions: Omissions) -> Iterator[Node]:
@@ -102,11 +105,11 @@ def _rows(
     others += [(k, node) for k, node in options.items() if k not in (*_OPTIONS, *_HARMLESS)]
     lacking = []
     for key, node in others:
-        omissions.add(node, f"a test's `{key}` is not imported, so its case is missing")
-        lacking.append(todo(f"promptfoo's `{key}`"))
+        omissions.add(node, f"a test's `{key}` is not imported, so its case cannot pass")
+        lacking.append(todo(f"the `{key}` on line {node.line} of {node.file.name}"))
     expands = not (options.get("disableVarExpansion") and options["disableVarExpansion"].value)
     combinations: list[dict[str, Any]] | None = None
-    with omissions.trying(layers[-1], "this test's vars are left out, so its case is missing"):
+    with omissions.trying(layers[-1], "this test's vars are left out, so its case cannot pass"):
         combinations = _combinations(layers, expands)
     if combinations is None:
         combinations, lacking = [{}], [*lacking, todo("its vars")]
@@ -115,6 +118,8 @@ def _rows(
         each for layer in layers[1 if skips_default else 0 :] for each in layer["assert"].each()
     ]
     metadata = {k: v for layer in layers for k, v in (layer["metadata"].value or {}).items()}
+    if len(description := str(layers[-1]["description"].value or "")) > 60:
+        metadata = {"description": description} | metadata  # The id holds only its start.
     threshold = next((layer["threshold"] for layer in reversed(layers) if layer["threshold"]), None)
     for variables in combinations:
         items = converter.items(asserts, Test(variables, options), threshold)

@@ -4,12 +4,9 @@ from typing import Any
 
 from oloproof.promptfoo.models import model_block
 from oloproof.promptfoo.nodes import Node, Omissions, Unsupported
-from oloproof.promptfoo.providers import providers_in
+from oloproof.promptfoo.providers import Provider, providers_in
 
-_DEFAULTS = {
-    "judge": {"provider": "openai", "model": "gpt-4.1"},
-    "embeddings": {"provider": "openai", "model": "text-embedding-3-large"},
-}
+_DEFAULTS = {"judge": "openai:gpt-4.1", "embeddings": "openai:embedding:text-embedding-3-large"}
 _BY_PURPOSE = {"judge": "text", "embeddings": "embedding"}
 
 
@@ -19,16 +16,16 @@ class Graders:
         self.models: dict[str, dict[str, Any]] = {}
         self.priced_by: list[Node] = []  # The assertions that need a price.
 
-    def choose(self, key: str, provider: Node | None) -> None:
+    def choose(self, key: str, assertion: Node, provider: Node | None) -> None:
         """`key` is judge or embeddings. The first model that an assertion asks for is kept."""
         if provider and set(_BY_PURPOSE.values()) & set(provider.keys()):
             provider = provider[_BY_PURPOSE[key]]
         named = next(providers_in(provider), None) if provider else None
-        block = _DEFAULTS[key]
-        if named is not None and ("embedding" in named.name) == (key == "embeddings"):
-            block = model_block(
-                named.name, named.node["config"], self._omissions, has_defaults=False
-            )
+        if named is None or ("embedding" in named.name) != (key == "embeddings"):
+            named = Provider(assertion.holding({}), _DEFAULTS[key])
+            model = named.name.rpartition(":")[2]
+            self._omissions.add(assertion, f"it names no model, so `{key}` is OpenAI's {model}")
+        block = model_block(named.name, named.node["config"], self._omissions, has_defaults=False)
         if self.models.setdefault(key, block) != block:
             raise Unsupported(
                 f"it names a second model, and a suite's assertions share one `{key}`"

@@ -24,6 +24,12 @@ _COMPATIBLE = {
     "litellm": ("http://localhost:4000", None),
     "localai": ("http://localhost:8080/v1", None),
 }
+# promptfoo sends its calls wherever these variables say, such as to a company's proxy.
+_ADDRESS_VARIABLES = {
+    "openai": "${OPENAI_BASE_URL:-https://api.openai.com/v1}",
+    "anthropic": "${ANTHROPIC_BASE_URL:-https://api.anthropic.com}",
+    "ollama": "${OLLAMA_BASE_URL:-http://localhost:11434}/v1",
+}
 _CHAT_APIS = ("chat", "messages", "responses", "embedding", "embeddings")
 _OTHER_APIS = (
     *("completion", "assistant", "image", "realtime", "moderation", "transcription", "agents"),
@@ -42,6 +48,7 @@ _CAPS = (
     "num_predict",
 )
 _READ_ELSEWHERE = ("tools", "inputCost", "outputCost", "cost", "showThinking", "apiVersion")
+_SENT_NO_DEFAULTS = ("ollama", "google", "palm")
 _REASONS = re.compile(r"(.*/)?(o\d|gpt-5)")
 
 
@@ -65,7 +72,12 @@ def model_block(
         )
     block: dict[str, Any] = {"provider": _OWN.get(vendor, "openai_compatible"), "model": model}
     block |= _address(vendor, config, omissions)
-    if has_defaults and vendor != "ollama" and not _REASONS.match(model) and not config["thinking"]:
+    if (
+        has_defaults
+        and vendor not in _SENT_NO_DEFAULTS
+        and not _REASONS.match(model)
+        and not config["thinking"]
+    ):
         block |= {"temperature": 0, "max_tokens": 1024}
     settings = config.value or {}
     for key in settings.keys() & _CAPS:
@@ -100,10 +112,12 @@ def _address(vendor: str, config: Node, omissions: Omissions) -> dict[str, Any]:
         url = host if "://" in host else f"https://{host}" + ("/v1" if vendor == "openai" else "")
     if config["apiBaseUrl"]:
         url = without_secrets(config["apiBaseUrl"], omissions)
-    if vendor in ("azure", "azureopenai"):
+    if vendor in _ADDRESS_VARIABLES:
+        url = url or _ADDRESS_VARIABLES[vendor]
+    elif vendor in ("azure", "azureopenai"):
         url, variable = url or "https://${AZURE_API_HOST}", "AZURE_API_KEY"
     elif vendor in ("google", "palm"):
-        url, variable = url and f"{url.rstrip('/')}/v1beta/openai", "GOOGLE_API_KEY"
+        url = url and f"{url.rstrip('/')}/v1beta/openai"
     if key := config["apiKey"].value:
         if named := re.fullmatch(r"\$\{(\w+)\}", with_variables(str(key))):
             variable = named[1]

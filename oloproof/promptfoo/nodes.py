@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from typing import Any
 
 from oloproof.config.dataset.source import files_matching
 from oloproof.config.text import read_text, shown
+from oloproof.config.workspace import repository_of
 from oloproof.config.yaml_reader import YamlReader
 from oloproof.core.values import Location
 from oloproof.errors import ConfigError, Problem
@@ -121,6 +123,13 @@ def is_script(name: str) -> bool:
     return suffix in (".js", ".mjs", ".cjs", ".ts", ".mts", ".py", ".rb", ".go", ".sh")
 
 
+def files_beyond(home: Path, folder: Path) -> list[str]:
+    """`inputs` for a script whose reads cannot be seen, if it is outside the new repository."""
+    if home.resolve().is_relative_to(repository_of(folder.resolve())):
+        return []
+    return [f"{Path(os.path.relpath(home, folder)).as_posix()}/**"]
+
+
 def js_text(value: Any) -> str:
     """A scalar as JavaScript writes it, so that 1.0 is "1"."""
     if isinstance(value, float) and value.is_integer():
@@ -135,7 +144,13 @@ class Omissions:
         self._found: dict[Problem, None] = {}
 
     def __iter__(self) -> Iterator[Problem]:
-        return iter(sorted(self._found))
+        """One that recurs in a file is given once, with its other lines."""
+        lines: dict[tuple[str, str], list[int]] = {}
+        for file, line, message, *_ in sorted(self._found):
+            lines.setdefault((file, message), []).append(line)
+        for (file, message), (first, *rest) in lines.items():
+            also = f" (also on line {', '.join(map(str, rest))})" if rest else ""
+            yield Problem(file, first, message + also)
 
     def add(self, node: Node, message: str) -> None:
         self._found[Problem(shown(node.file), node.line, message)] = None

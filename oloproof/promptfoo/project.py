@@ -8,11 +8,17 @@ from oloproof.config.text import shown
 from oloproof.core.values import is_number, leaves
 from oloproof.errors import ConfigError, Problem, UsageError
 from oloproof.promptfoo import writing
-from oloproof.promptfoo.assertions import NODE_HELPER, Converter, Outputs
+from oloproof.promptfoo.assertions import Converter, Outputs
 from oloproof.promptfoo.cases import Row, rows_of, slug
 from oloproof.promptfoo.nodes import DATA_SUFFIXES, Node, Omissions, Unsupported, read_data
 from oloproof.promptfoo.prompts import Prompt, prompts_of
-from oloproof.promptfoo.providers import PYTHON_HELPER, Provider, providers_of, system_of
+from oloproof.promptfoo.providers import (
+    NODE_HELPER,
+    PYTHON_HELPER,
+    Provider,
+    providers_of,
+    system_of,
+)
 from oloproof.promptfoo.templates import vars_needed
 
 _TAKEN = ("description", "prompts", "providers", "targets", "tests", "defaultTest", "scenarios")
@@ -24,19 +30,21 @@ _OF_NO_EFFECT = (
     "writeLatestResults",
     "assertionTemplates",
 )
+_YOURS = "my_app:answer"
 _HELPERS = Path(__file__).with_name("helpers")
 
 
 class Imported(NamedTuple):
     files: dict[Path, bytes]
     cases: int
+    unfinished: int  # The cases that have a `todo`.
     variants: list[str]  # Empty if there is just one system.
     omissions: list[Problem]
 
 
 class _Variant(NamedTuple):
     provider: Provider
-    prompt: Prompt
+    prompt: Prompt | None
     system: dict[str, Any]
 
 
@@ -59,15 +67,18 @@ def _import(config: Node, folder: Path, omissions: Omissions) -> Imported:
     files: dict[str, str] = {}
     variants = _variants(config, folder, files, omissions)
     if not variants:
-        message = "no prompt and provider could be imported, so nothing was written"
-        raise ConfigError(*omissions, Problem(shown(config.file), 1, message))
+        omissions.add(config, f"no provider is left, so write your own function as {_YOURS}")
+        variants = {"": _Variant(Provider(config.holding({}), ""), None, {"callable": _YOURS})}
     converter = Converter(_outputs([*variants.values()]), folder, omissions)
-    needed = {name for each in variants.values() for name in vars_needed(each.prompt.jinja)}
+    needed = {
+        name for each in variants.values() if each.prompt for name in vars_needed(each.prompt.jinja)
+    }
     if not (rows := rows_of(config, needed, converter, omissions)):
         raise Unsupported("it has no tests", config["tests"])
+    unfinished = sum("todo" in leaves(row["assert"]) for row in rows)
     words = {*leaves(rows), *leaves([each.system for each in variants.values()])}
     evaluator: dict[str, Any] = {"type": "assertions", **converter.graders.models}
-    if words & {NODE_HELPER, f"{PYTHON_HELPER}:check"}:
+    if {NODE_HELPER, f"{PYTHON_HELPER}:check"}.intersection(leaves(rows)):
         evaluator["allow_code"] = True
     if common := _take_common(rows, len(config["defaultTest"].loaded()["assert"].each())):
         evaluator["assert"] = common
@@ -92,7 +103,7 @@ def _import(config: Node, folder: Path, omissions: Omissions) -> Imported:
         "cases.yaml": writing.cases_text(rows),
     } | files
     paths = {folder / each: text.encode(errors="backslashreplace") for each, text in files.items()}
-    return Imported(paths, len(rows), [*systems], [*omissions])
+    return Imported(paths, len(rows), unfinished, [*systems], [*omissions])
 
 
 def _variants(

@@ -9,12 +9,21 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from oloproof.promptfoo.models import is_model, model_block, with_files
-from oloproof.promptfoo.nodes import DATA_SUFFIXES, FILE, Node, Omissions, Unsupported, read_data
+from oloproof.promptfoo.nodes import (
+    DATA_SUFFIXES,
+    FILE,
+    Node,
+    Omissions,
+    Unsupported,
+    files_beyond,
+    is_script,
+    read_data,
+)
 from oloproof.promptfoo.prompts import Prompt
 from oloproof.promptfoo.secrets import without_secrets
 from oloproof.promptfoo.templates import as_builtin
 
-PYTHON_HELPER = "promptfoo_compat"
+PYTHON_HELPER, NODE_HELPER = "promptfoo_compat", "promptfoo_compat.mjs"
 
 _HTTP_KEYS = (
     "url",
@@ -38,9 +47,7 @@ class Provider(NamedTuple):
             return str(label)
         if is_model(self.name):
             return re.sub(r"^\w+:((chat|messages|responses):)?", "", self.name)
-        return (
-            self.name.partition(":")[0] if not self.name.endswith(".py") else Path(self.name).stem
-        )
+        return self.name.partition(":")[0] if not is_script(self.name) else Path(self.name).stem
 
     def takes(self, prompt: Prompt) -> bool:
         wanted = [str(each.value) for each in self.node["prompts"].each()]
@@ -99,16 +106,25 @@ def system_of(
     if name == "echo":
         return {"callable": f"{PYTHON_HELPER}:echo", "config": given}
     options = {"options": without_secrets(config, omissions)} if config.value else {}
+    beyond = files_beyond(config.home, folder)
+    inputs = {"inputs": beyond} if beyond else {}
     if name.startswith("exec:"):
         place = os.path.relpath(config.home, folder)
         given |= {"command": shlex.split(name.removeprefix("exec:")), "folder": place}
-        return {"callable": f"{PYTHON_HELPER}:run_program", "config": given | options}
+        return {"callable": f"{PYTHON_HELPER}:run_program", "config": given | options} | inputs
+    if re.fullmatch(r".+\.[cm]?[jt]s", name):
+        path = provider.node.holding(name).paths()[0]
+        given |= {"file": os.path.relpath(path, folder), "runner": NODE_HELPER}
+        return {
+            "callable": f"{PYTHON_HELPER}:call_node_provider",
+            "config": given | options,
+        } | inputs
     if script := re.fullmatch(rf"(?:{FILE}|python:)(.+\.py)(?::([\w.]+))?", name):
         path = provider.node.holding(script[1]).paths()[0]
         given |= {"file": os.path.relpath(path, folder), "function": script[2] or "call_api"}
         return {"callable": f"{PYTHON_HELPER}:call_provider", "config": given | options}
-    kind = "a JavaScript provider" if re.search(r"\.[cm]?[jt]s\b", name) else name.partition(":")[0]
-    raise Unsupported(f"oloproof has no equivalent of {kind}. Wrap it as a `command` system")
+    kind = name.partition(":")[0]
+    raise Unsupported(f"oloproof has no provider for {kind}. Call it from a `callable` system")
 
 
 def _http(name: str, config: Node, prompt: Prompt, omissions: Omissions) -> dict[str, Any]:
@@ -128,7 +144,10 @@ def _http(name: str, config: Node, prompt: Prompt, omissions: Omissions) -> dict
         return as_builtin(value, None if prompt.is_chat else as_builtin(prompt.source))
 
     def setting(key: str) -> Any:
-        return converted(without_secrets(config[key].loaded(), omissions))
+        try:
+            return converted(without_secrets(config[key].loaded(), omissions))
+        except Unsupported as error:
+            raise Unsupported(f"{error}. Send it from a `callable` system", config[key]) from None
 
     for key in config.keys():  # noqa: SIM118
         if key not in (*_HTTP_KEYS, "maxRetries"):

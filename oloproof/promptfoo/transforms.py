@@ -6,7 +6,7 @@ from collections.abc import Sequence
 _START = re.compile(r"(?:return\s+)?(JSON\.parse\(output(\.trim\(\))?\)|output)")
 _STEP = re.compile(r"""\.(\w+)\(\)|\.(\w+)|(\[\d+\]|\['[\w -]+'\]|\["[\w -]+"\])""")
 _METHODS = {"trim": "strip", "toLowerCase": "lower", "toUpperCase": "upper"}
-_IN_PATTERN = re.compile(r"\\k<(\w+)>|\\.|\[(?:\\.|[^\]\\])*\]|\$|\(\?<(?=\w)", re.DOTALL)
+_IN_PATTERN = re.compile(r"\\k<(\w+)>|\\.|\[(?:\\.|[^\]\\])*\]|[$.]|\(\?<(?=\w)", re.DOTALL)
 
 
 def as_expression(transforms: Sequence[str], is_parsed: bool) -> str | None:
@@ -34,12 +34,14 @@ def as_expression(transforms: Sequence[str], is_parsed: bool) -> str | None:
 
 
 def as_python_pattern(pattern: str) -> str:
-    """In JavaScript, `$` does not match before a final newline, and \\d, \\w and \\b are ASCII."""
+    """The two differ in `$` before a final newline, in `.` at a \\r, and in \\d and \\w."""
 
     def respelt(match: re.Match[str]) -> str:
         if match[1]:
             return f"(?P={match[1]})"
-        return {"$": r"\Z", "(?<": "(?P<", "[^]": r"[\s\S]"}.get(match[0], match[0])
+        return {"$": r"\Z", ".": r"[^\n\r]", "(?<": "(?P<", "[^]": r"[\s\S]"}.get(
+            match[0], match[0]
+        )
 
     flags = "(?a)" if re.search(r"\\[dwbDWB]", pattern) else ""
     return flags + _IN_PATTERN.sub(respelt, pattern)

@@ -46,6 +46,9 @@ def _build(config: Path, baseline: str | None) -> Outcome:
         return Outcome({}, str(error))
     if result.exit_code and not any(each.action == "BLOCK" for each in result.decisions):
         return Outcome({}, result.explain())
+    if baseline is not None and not any(each.compares for each in result.decisions):
+        why = "--oloproof-baseline was given, but no rule compares. Add one to compare.yaml."
+        return Outcome({}, why)
     verdicts: dict[str, tuple[str, str]] = {}
     # release.yaml and compare.yaml may each have a rule of one id, and the worse one stands.
     for each in sorted(result.decisions, key=lambda d: (d.action == "BLOCK", d.state != "PASS")):

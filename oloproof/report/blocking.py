@@ -23,7 +23,7 @@ def _lines(assessment: Assessment, rules: Sequence[tuple[Ruling, Behind]]) -> It
     yield f"{rows.gate_line(assessment).rstrip('.')}, in {run.id}"
     if assessment.decision is None and not assessment.undecidable:
         yield "Write a release.yaml, or pass a `policy` with at least one rule."
-    if not run.complete:
+    if not run.is_decidable:
         yield sentences.unfinished(run)
     for ruling, (details, total) in rules:
         yield f"{ruling.rule.id}: {ruling.state} ({', '.join(ruling.reasons)})"

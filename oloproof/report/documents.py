@@ -34,6 +34,7 @@ def run_document(run: Run) -> Document:
         "policies": run.policies,
         "borrowed": [each._asdict() for each in run.borrowed],
         "stopped_by": run.stopped_by or None,
+        "stopped_early": run.stopped_early,
         "spent": {step: _spend(spend) for step, spend in run.spent.items()},
         "saved": {step: _spend(spend) for step, spend in run.saved.items()},
         "model_calls": run.calls._asdict(),

@@ -28,7 +28,7 @@ def suites_junit(outcomes: Sequence[SuiteOutcome]) -> str:
             continue
         suite = Element("testsuite", name=name)
         case = SubElement(suite, "testcase", classname=name, name="build")
-        SubElement(case, "error", message=printable(each.error))
+        SubElement(case, "error" if each.exit_code else "skipped", message=printable(each.error))
         elements.append(_counted(suite, []))
     return _document(elements)
 

@@ -31,7 +31,7 @@ def suites_markdown(outcomes: Sequence[SuiteOutcome]) -> str:
         if each.assessment is None:
             lines = printable(each.error).split("\n")
             blocks += [
-                f"{title}ERROR (exit {each.exit_code})",
+                f"{title}{each.word} (exit {each.exit_code})",
                 "\n".join(f"    {x}" for x in lines),
             ]
             continue
@@ -77,7 +77,7 @@ def _blocks(assessment: Assessment) -> Iterator[str]:
     yield (
         f"Project {escaped(run.project)} · `{run.id}` · {figures.status(run)} · {run.cases:,} cases"
     )
-    if not run.complete:
+    if not run.is_decidable:
         yield escaped(sentences.unfinished(run))
     if decision and decision.rulings:
         yield _table(rows.rules_grid([*decision.rulings]))

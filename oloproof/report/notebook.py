@@ -30,7 +30,7 @@ def _parts(assessment: Assessment, failures: list[CaseDetail]) -> Iterator[str]:
         yield _table(rows.metrics_grid(assessment))
     if rulings:
         yield _table(rows.rules_grid(rulings))
-    lines = [] if run.complete else [sentences.unfinished(run)]
+    lines = [] if run.is_decidable else [sentences.unfinished(run)]
     lines += [
         f"{r.rule.id}: {sentences.why(assessment, r)}" for r in rulings if r.state != State.PASS
     ]

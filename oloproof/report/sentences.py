@@ -10,6 +10,7 @@ from oloproof.core.runs import SYSTEM, CallCounts, ErrorGroup, Run, RunStatus, S
 from oloproof.core.values import count
 from oloproof.policy.assessment import Assessment
 from oloproof.policy.decision import Action, Ruling
+from oloproof.policy.forecast import PREDICTED, UNSETTLED
 from oloproof.policy.leniency import Confusion, tightened
 from oloproof.policy.measurement import Measurement
 from oloproof.policy.rules import counted
@@ -52,6 +53,13 @@ def why(assessment: Assessment, ruling: Ruling) -> str:
         words.append(_on_leniency(assessment, ruling, ruling.judge))
     if words:
         words.append(f"On the evidence alone it would be {ruling.statistical_state}.")
+    elif PREDICTED in ruling.reasons:
+        verb = "fail" if ruling.statistical_state == State.FAIL else "pass"
+        words.append(f"The cases built so far show that the whole suite would {verb} it.")
+    elif UNSETTLED in ruling.reasons:
+        words.append(
+            "The run stopped before this rule was decided. Run without --stop-early for it."
+        )
     elif "baseline_not_isolated" in ruling.reasons:
         words.append("It was not compared, since the baseline is not isolated from the branch.")
     elif "too_few_pairs" in ruling.reasons:
@@ -225,7 +233,7 @@ def _on_interval(assessment: Assessment, ruling: Ruling) -> str:
 
 def next_step(assessment: Assessment) -> str:
     run, decision, comparison = assessment.run, assessment.decision, assessment.comparison
-    if not run.complete:
+    if not run.is_decidable:
         return "Run again to go on from here: all that finished is kept."
     open_rulings = [r for r in decision.rulings if r.action != Action.ALLOW] if decision else []
     steps = []
@@ -249,6 +257,8 @@ def next_step(assessment: Assessment) -> str:
 def unfinished(run: Run) -> str:
     if run.status == RunStatus.RUNNING:
         return "This run is still building, so nothing can be decided."
+    if run.stopped_early:
+        return "This run stopped early, so it has only some of its cases."
     if not run.stopped_by:
         return "This run built only some of its targets, so nothing can be decided."
     return f"The run did not finish: {run.stopped_by}."

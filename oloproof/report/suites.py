@@ -22,7 +22,7 @@ class SuiteOutcome(NamedTuple):
     @property
     def word(self) -> str:
         if self.assessment is None:
-            return "ERROR"
+            return "ERROR" if self.exit_code else "REMOVED"
         decision = self.assessment.decision
         return decision.action if decision else "ERROR" if self.exit_code else "NO POLICY"
 
@@ -42,7 +42,7 @@ def headline(outcomes: Sequence[SuiteOutcome]) -> str:
     words = [each.word for each in outcomes]
     if (undecided := words.count("NO POLICY")) == len(words):
         return f"No policy in {total}, so nothing was decided (exit {Exit.OK})"
-    action = Action.WARN if Action.WARN in words else Action.ALLOW
+    action = Action.WARN if Action.WARN in words or "REMOVED" in words else Action.ALLOW
     without = f", of which {undecided} had no policy" if undecided else ""
     return f"Gate: {action} (exit {Exit.OK}), in {total}{without}"
 
@@ -62,7 +62,7 @@ def show_suites(screen: Screen, outcomes: Sequence[SuiteOutcome]) -> None:
 def _why(outcome: SuiteOutcome) -> str:
     if (assessment := outcome.assessment) is None:
         return clipped(outcome.error.partition("\n")[0], 300)
-    if not assessment.run.complete:
+    if not assessment.run.is_decidable:
         return sentences.unfinished(assessment.run)
     rulings = assessment.decision.rulings if assessment.decision else ()
     open_rulings = [each for each in rulings if each.action != Action.ALLOW]
@@ -70,4 +70,6 @@ def _why(outcome: SuiteOutcome) -> str:
     words = [f"{each.rule.id}: {each.state}" for each in open_rulings]
     if outcome.exit_code and not words:
         words = [*map(sentences.error_line, assessment.run.errors[:1]), *assessment.notes]
+    if assessment.comparison and not any(each.rule.kind.compares for each in rulings):
+        words.append("no rule compares it with the baseline")
     return "; ".join(words)

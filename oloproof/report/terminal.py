@@ -143,7 +143,7 @@ def _show_decision(screen: Screen, assessment: Assessment, every_rule: bool) -> 
             screen.line(advice)
             for line in lines:
                 screen.raw(f"  {line}")
-    if not assessment.run.complete:
+    if not assessment.run.is_decidable:
         screen.line(sentences.unfinished(assessment.run))
     if step := sentences.next_step(assessment):
         screen.line(step)

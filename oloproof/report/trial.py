@@ -4,7 +4,7 @@ from rich.text import Text
 
 from oloproof.core.details import CaseDetail, Stored, items_of, went_wrong
 from oloproof.core.records import Status
-from oloproof.core.trials import Trial, has_passed
+from oloproof.core.trials import Trial, has_passed, has_verdict, is_unfinished
 from oloproof.core.values import as_text
 from oloproof.report import sentences
 from oloproof.report.case_words import both_ends, output_text, reason_of, verdict_word
@@ -46,7 +46,7 @@ def trial_document(trial: Trial) -> Document:
 
 def _show_case(screen: Screen, trial: Trial, detail: CaseDetail) -> None:
     case, execution = detail.case, detail.execution
-    before = trial.earlier.get((case.id, detail.replicate))
+    before = None if is_unfinished(detail) else trial.earlier.get((case.id, detail.replicate))
     name = one_line(case.id) + (f" #{detail.replicate}" if trial.run.replicates > 1 else "")
     since = "the latest run" if case.id in trial.from_a_run else "the last try"
     change = f"  {_change(before, detail)} {since}" if before else ""
@@ -71,17 +71,13 @@ def _show_case(screen: Screen, trial: Trial, detail: CaseDetail) -> None:
 
 
 def _state(detail: CaseDetail) -> Text:
-    if detail.execution.cell.status == Status.NOT_BUILT:
-        return Text("not built", "yellow")
+    if is_unfinished(detail):
+        return Text("not finished", "yellow")
     if not has_passed(detail):
         cells = [detail.execution.cell, *(stored.cell for stored in detail.judgments.values())]
         has_failed = any(cell.value is False for cell in cells)
         return Text("FAIL", "bold red") if has_failed else Text("ERROR", "bold red")
-    return Text("PASS", "bold green") if _has_verdict(detail) else Text("no verdict", "yellow")
-
-
-def _has_verdict(detail: CaseDetail) -> bool:
-    return any(isinstance(stored.cell.value, bool) for stored in detail.judgments.values())
+    return Text("PASS", "bold green") if has_verdict(detail) else Text("no verdict", "yellow")
 
 
 def _change(before: CaseDetail, now: CaseDetail) -> str:
@@ -114,7 +110,7 @@ def _summary(trial: Trial) -> str:
     if not trial.details:
         return "None of those cases failed in the latest run, so there is nothing to try."
     passing = [detail for detail in trial.details if has_passed(detail)]
-    judged = sum(map(_has_verdict, passing))
+    judged = sum(map(has_verdict, passing))
     parts = [f"{judged:,} of {len(trial.details):,} passed"]
     if len(passing) > judged:
         parts.append(f"{len(passing) - judged:,} had no pass or fail verdict")

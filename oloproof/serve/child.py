@@ -19,13 +19,13 @@ from oloproof.core.runs import Run
 from oloproof.errors import OloproofError
 from oloproof.experiments.ranking import Ranking
 from oloproof.jobs.experimenting import ExperimentOptions, run_experiment
+from oloproof.jobs.loading import compiled
 from oloproof.jobs.project import Project
 from oloproof.jobs.records import reopen_any
 from oloproof.report.html import page_data
 from oloproof.report.progress import Counts
 from oloproof.report.ranking import alerts_line, webhook_body
 from oloproof.report.screen import Screen
-from oloproof.serve.settings import compiled
 
 _PROGRESS_SECONDS = 0.2
 

@@ -17,6 +17,7 @@ from starlette.types import Receive, Scope, Send
 
 from oloproof.core.posix import STOP_SIGNALS, ProcessGroups
 from oloproof.errors import StoreWriteError, UsageError, first_of
+from oloproof.jobs.loading import compiled
 from oloproof.jobs.project import Project
 from oloproof.serve import openapi
 from oloproof.serve.access import Access
@@ -28,7 +29,7 @@ from oloproof.serve.guard import Guard
 from oloproof.serve.offline import Offline
 from oloproof.serve.pages import Pages
 from oloproof.serve.registry import Registry
-from oloproof.serve.settings import Settings, compiled, load_settings
+from oloproof.serve.settings import Settings, load_settings
 from oloproof.stats import preload
 from oloproof.store.live import LiveStore
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from oloproof.compiler.suite import Suite, compile_suite
+from oloproof.compiler.suite import Suite
 from oloproof.config.scoring import load_weighting
 from oloproof.config.settings import GatewaySettings
 from oloproof.core.canonical import digest
@@ -12,7 +12,6 @@ from oloproof.core.experiments import JUDGED
 from oloproof.core.live import Route
 from oloproof.errors import Problems
 from oloproof.evaluators.dimensions import Dimensions
-from oloproof.jobs.project import Project
 from oloproof.providers.endpoint import Endpoint
 
 
@@ -36,16 +35,6 @@ class Settings(NamedTuple):
         found = [self.providers.get(route.provider) for route in routes]
         services = [each and (each.options.provider, each.base_url) for each in found]
         return digest([services, self.judge and self.judge.identity(), self.weights])
-
-
-def compiled(project: Project) -> Suite:
-    """The config without its cases, which may be many."""
-    problems = Problems()
-    document = project.document(problems)
-    suite = compile_suite(document, project.cache, problems, needs_system=False).suite
-    problems.raise_any()
-    assert suite is not None
-    return suite
 
 
 def load_settings(suite: Suite) -> Settings:

@@ -110,7 +110,7 @@ class Calls:
         ]
         with self._database.transaction() as connection:
             connection.executemany("INSERT OR IGNORE INTO call_parts VALUES (?, ?)", parts)
-            connection.executemany("INSERT INTO calls VALUES (?, ?, ?, ?, ?)", rows)
+            connection.executemany("INSERT INTO calls VALUES (?, ?, ?, ?, ?, NULL)", rows)
         for buffer in (self._rows, self._by_key, self._parts):
             buffer.clear()
         if len(self._stored_parts) > _MOST_REMEMBERED:
@@ -133,6 +133,11 @@ class Calls:
         request, reply = self._opened(self._body_of(call_id))
         request = Request(*request)
         return Call(call_id, request._replace(body=self._joined(request.body)), _reply(reply))
+
+    def parts_in(self, body: bytes) -> list[str]:
+        """The digests of the parts that a stored call names."""
+        pieces = _pieces(Request(*self._opened(body)[0]).body)
+        return [piece[1:] for piece in pieces if piece[0] == _PART]
 
     def retire(self, ids: Iterable[int]) -> None:
         """Never replay these calls."""
@@ -182,10 +187,7 @@ class Calls:
             ).rowcount
             if dropped:
                 bodies = connection.execute("SELECT body FROM calls")
-                outlines = (Request(*self._opened(body)[0]).body for (body,) in bodies)
-                used = {
-                    piece[1:] for each in outlines for piece in _pieces(each) if piece[0] == _PART
-                }
+                used = {digest for (body,) in bodies for digest in self.parts_in(body)}
                 connection.execute(
                     "DELETE FROM call_parts WHERE digest NOT IN (SELECT value FROM json_each(?))",
                     [compact([*used])],

@@ -59,6 +59,8 @@ def clean(
         results = connection.execute(
             "DELETE FROM results WHERE id < ? AND id NOT IN needed", [recent]
         ).rowcount
+        if results:  # What is dropped here can be pulled again, if it is ever needed.
+            connection.execute("UPDATE packs SET is_held = 0")
         for statement in (
             "DROP TABLE needed",
             "DELETE FROM by_key",

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from oloproof.errors import DamagedStoreError, OloproofError, StoreWriteError, UsageError
 
-FORMAT = 3
+FORMAT = 4
 
 _TABLES = """
 CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -87,6 +87,21 @@ CREATE TABLE call_parts (digest TEXT PRIMARY KEY, body BLOB NOT NULL);
 CREATE TABLE calls_at_import (trace TEXT PRIMARY KEY, calls TEXT NOT NULL)
 """
 
+# Format 4 adds the team's cache. `pack` names the one that a row was pushed in or pulled from, and
+# a result that `yields` was pulled, and is used only where no local one is fresh.
+_TO_FORMAT_4 = """
+ALTER TABLE results ADD COLUMN pack INTEGER;
+ALTER TABLE results ADD COLUMN yields INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE calls ADD COLUMN pack INTEGER;
+ALTER TABLE runs ADD COLUMN pack INTEGER;
+CREATE TABLE packs (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    size INTEGER NOT NULL,
+    is_held INTEGER NOT NULL
+)
+"""
+
 
 class Layout(NamedTuple):
     format: int
@@ -95,7 +110,7 @@ class Layout(NamedTuple):
     migrations: tuple[str, ...] = ()  # The first leads to format 2, and so on.
 
 
-EVIDENCE = Layout(FORMAT, _TABLES, "repeats every call", (_TO_FORMAT_2, _TO_FORMAT_3))
+EVIDENCE = Layout(FORMAT, _TABLES, "repeats every call", (_TO_FORMAT_2, _TO_FORMAT_3, _TO_FORMAT_4))
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _BATCH = 900
 

@@ -30,14 +30,14 @@ _COLUMNS = (
 )
 _FIND = (
     f"SELECT key, {_COLUMNS} FROM by_key JOIN results USING (key, id) WHERE reusable AND key "
-    f"IN ({{}})"
+    f"IN ({{}}) ORDER BY yields, iif(yields, id, -id)"
 )
 
 # sqlite3 binds None, bools and enums several times slower than plain text and numbers.
 _INSERT = """
     INSERT INTO results VALUES (
         ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, nullif(?, ''), ?, ?, nullif(?, -1), nullif(?, ''), ?,
-        2, nullif(?, '')
+        2, nullif(?, ''), NULL, 0
     )
 """
 _OK = Status.OK.value
@@ -201,12 +201,10 @@ class Results:
                 connection.execute("UPDATE indexed SET up_to = (SELECT max(id) FROM results)")
 
     def find(self, keys: Sequence[str]) -> dict[str, list[Result]]:
-        """The reusable results for each key, newest first."""
+        """The reusable results for each key: the local ones, newest first, and then pulled ones."""
         found = {key: [self._by_key[key]] for key in keys if key in self._by_key}
         for key, *row in self._database.query_among(_FIND, keys):
             found.setdefault(key, []).append(self._result(*row))
-        for results in found.values():
-            results.sort(reverse=True)
         return found
 
     def get(self, result_id: int) -> Result:

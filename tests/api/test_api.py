@@ -153,3 +153,30 @@ def test_importing_oloproof_loads_no_dependency():
     )
     said = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert sorted(said.stdout.split()) == ["oloproof", "oloproof.sdk"]
+
+
+@pytest.mark.parametrize("patch", ["PROMPT", "bot.tone", "Bot.style"])
+def test_a_setting_that_was_computed_at_import_and_then_patched_is_refused(project, patch):
+    project.write("prompt.txt", "good")
+    project.app(
+        "bot.ask()\nreturn given",
+        top="""
+        PROMPT = open("prompt.txt").read()
+        STARTED = time.time()
+
+        class Bot:
+            style = "plain"
+            def __init__(self):
+                self.tone, self.asked = os.getenv("TONE", "dry"), 0
+            def ask(self):
+                self.asked += 1
+
+        bot = Bot()
+        """,
+    )
+    app = importlib.import_module("app")
+    app.answer(0)
+    assert oloproof.evaluate(app.answer, ROWS, [SAME], NONE_FAILS)
+    exec(f"app.{patch} = 'bad'")
+    with pytest.raises(oloproof.ConfigError, match=f"app.{patch} in this process"):
+        oloproof.evaluate(app.answer, ROWS, [SAME], NONE_FAILS)

@@ -62,6 +62,16 @@ def test_finding_no_suite_or_naming_a_missing_one_is_no_pass(empty):
     assert "belongs to one suite" in empty("run", "--all", "--baseline", "run_01", code=2)
 
 
+def test_a_removed_suite_and_one_that_nothing_compares_are_in_the_summary(empty):
+    suite(empty, "a")
+    suite(empty, "b")
+    empty.git("init", "--quiet", "--initial-branch=main")
+    empty.commit()
+    shutil.rmtree(empty.root / "b")
+    said = empty("run", "--all", "--baseline", "git:main", code=0)
+    assert "REMOVED" in said and "no rule compares it" in said and "Gate: WARN" in said
+
+
 def test_an_interrupt_stops_the_later_suites_too(empty):
     suite(empty, "a", "time.sleep(0.5)").cases(200)
     suite(empty, "b", "called('b')")

@@ -262,3 +262,11 @@ def test_assertions_and_the_evaluators_that_run_code(project, there):
     project.build(*there)
     found = [each["judgments"]["assertions"]["passed"] for each in project.results().values()]
     assert found == [True, False, False]
+
+
+def test_it_stops_early(project, there):
+    project.cases(3000)
+    project.app("time.sleep(0.02)\nreturn given")
+    project.policy({"min": 0.5})
+    assert "It stopped early" in project("run", "--stop-early", *there, code=0)
+    assert project.runs()[0]["spent"]["(system)"]["targets"] < 1500

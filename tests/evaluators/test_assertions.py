@@ -121,6 +121,8 @@ def test_a_case_whose_assertions_changed_is_not_paired(project):
     project.policy({"max_lost": 0}, file="compare.yaml")
     project.build()
     project.app("return 'other'")
+    given(project, [has("say", description="Only its name is new")])
+    project("run", "--baseline", "latest", code=1)
     given(project, [has("other")])
     assert "too_few_pairs" in project("run", "--baseline", "latest", code=3)
 
@@ -140,6 +142,8 @@ def test_a_case_whose_assertions_changed_is_not_paired(project):
         ("{type: json_schema, schema: {$ref: 'http://127.0.0.1:1/a'}}", "none is ever fetched"),
         ("{type: similar, value: a, base_url: 'http://127.0.0.1:1'}", "cannot have 'base_url'"),
         ("{type: group, assert: [{type: command, command: [touch, ran]}]}", "would run code"),
+        ("{type: contains, value: [a, b], not: true}", "needs its `match`"),
+        ("{type: exact_match, value: 1, not: true}", "could not fail"),
         ("a text", "needs its `type`"),
     ],
 )

@@ -31,7 +31,7 @@ def test_it_lists_what_it_left_out_and_those_cases_are_missing(empty):
         empty.write(name, RAN)
     listed = imported(empty).out.partition("Left out, or changed:\n")[2].splitlines()
     assert [line.split(":")[1] for line in listed] == ["3", "6", "7", "12", "14", "15"]
-    assert "this rouge-n is left out, so its case is missing" in listed[3]
+    assert "this rouge-n is left out, so its case cannot pass" in listed[3]
     assert "1 / 1 observed · 3 missing" in empty("run", code=3)
     assert not (empty.root / "ran").exists()
 
@@ -69,7 +69,30 @@ def test_a_typed_credential_is_not_copied(empty):
 
 
 def test_a_config_with_nothing_to_import_says_why(empty):
-    empty.write("promptfooconfig.yaml", "prompts: [a]\nproviders: [file://provider.js]\n")
-    assert "promptfooconfig.yaml:2: this provider is left out" in imported(empty, code=2)
+    empty.write("promptfooconfig.yaml", "prompts: [a]\nproviders: [bedrock:model]\n")
+    assert "promptfooconfig.yaml:2: this provider is left out" in imported(empty)
+    assert "cannot import my_app:answer" in empty("run", code=2)
     empty.write("promptfooconfig.yaml", "- not a config")
     assert "it has no `providers`" in imported(empty, code=2)
+
+
+def test_outside_git_an_edit_to_a_script_beside_the_config_is_seen(empty):
+    empty.write("bot.sh", "echo right")
+    empty.write("check.js", "module.exports = (output) => output === 'right';")
+    tests = "tests: [{assert: [{type: javascript, value: 'file://check.js'}]}]"
+    empty.write("promptfooconfig.yaml", f"prompts: [a]\nproviders: ['exec: sh bot.sh']\n{tests}")
+    empty("import", "promptfoo", "promptfooconfig.yaml", "evals", code=0)
+    empty("run", "--config", "evals", code=0)
+    empty.write("bot.sh", "echo wrong")
+    empty("run", "--config", "evals", code=1)
+    empty.edit("check.js", "right", "wrong")
+    empty("run", "--config", "evals", code=0)
+
+
+def test_a_variable_that_inline_javascript_reads_is_an_input(empty):
+    tests = "tests: [{assert: [{type: javascript, value: output !== process.env.BANNED}]}]"
+    empty.write("promptfooconfig.yaml", f"prompts: [a]\nproviders: [echo]\n{tests}")
+    imported(empty)
+    empty("run", code=0)
+    empty.env["BANNED"] = "a"
+    empty("run", code=1)

@@ -17,9 +17,10 @@ from pathlib import Path
 import pytest
 
 from tests.support.server import Status, completion
+from tests.support.vendors import JSON
 
 CONFIGS = sorted(Path(__file__).with_name("configs").iterdir())
-KEYS = ("OPENAI", "ANTHROPIC", "AZURE", "GOOGLE", "OPENROUTER")
+KEYS = ("OPENAI", "ANTHROPIC", "AZURE", "GEMINI", "OPENROUTER")
 each_config = pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.name)
 
 
@@ -35,6 +36,7 @@ def messages(seen):
 
 def respond(seen):
     """The system repeats the last message. The judge passes an output that says KINDLY."""
+    seen = seen._replace(path=seen.path.partition("?")[0])
     if seen.path.endswith("/embeddings"):
         [text] = given if isinstance(given := seen.body["input"], list) else [given]
         vector = [text.count(letter) for letter in string.ascii_lowercase]
@@ -50,7 +52,7 @@ def respond(seen):
         return completion(seen, json.dumps(verdict | {"reason": "So.", "rationale": "So."}))
     if "generateContent" in seen.path:
         return {"candidates": [{"content": {"parts": [{"text": said}]}, "finishReason": "STOP"}]}
-    time.sleep(0.2 if said == "slow" else 0)
+    time.sleep(0.2 if said == "Give slow" else 0)
     reply = completion(seen, said.removeprefix("Give "))
     if "tools" in seen.body:
         function = {"name": "weather", "arguments": json.dumps({"city": said})}
@@ -61,6 +63,7 @@ def respond(seen):
         del reply["choices"][0]["message"]["reasoning_content"]
     else:
         del reply["content"][0]
+        return Status(200, reply | {"type": "message", "role": "assistant"}, (JSON,))
     return reply
 
 
@@ -89,7 +92,7 @@ def sent(server):
 
 def imported_verdicts(project):
     said = project("import", "promptfoo", "promptfooconfig.yaml", "evals", code=0)
-    assert "is missing" not in said and "is left out" not in said, said
+    assert "cannot pass" not in said and "is left out" not in said, said
     suite = (project.root / "evals/oloproof.yaml").read_text().partition("\nevaluators:")[0]
     found = Counter()
     for name in re.findall(r"(?m)^  (\S+):", suite.partition("\nvariants:")[2]) or [None]:
@@ -116,7 +119,11 @@ def test_promptfoo_itself_agrees(empty, server, serve, tmp_path):
     quiet = dict.fromkeys(
         (f"PROMPTFOO_DISABLE_{n}" for n in ("TELEMETRY", "UPDATE", "SHARING")), "1"
     )
-    quiet |= {"IS_TESTING": "1", "PROMPTFOO_CONFIG_DIR": str(tmp_path / "promptfoo")}
+    quiet |= {
+        "IS_TESTING": "1",
+        "PROMPTFOO_REQUEST_BACKOFF_MS": "1",
+        "PROMPTFOO_CONFIG_DIR": str(tmp_path / "promptfoo"),
+    }
     quiet |= {"HTTPS_PROXY": serve(lambda seen: Status(403)).url, "NO_PROXY": "127.0.0.1"}
     command = ["promptfoo", "eval", "--no-cache", "--no-write", "--no-table", "-o", "out.json"]
     done = subprocess.run(

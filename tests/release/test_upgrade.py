@@ -42,7 +42,7 @@ def test_an_unchanged_project_makes_no_call(old, suite):
     old("clean", "--keep", "1", "--config", f"{suite}.yaml", code=0)
     assert build(old, suite) == 0
     with closing(sqlite3.connect(old.root / ".oloproof/evidence.db")) as database:
-        assert database.execute("PRAGMA user_version").fetchone() == (3,)
+        assert database.execute("PRAGMA user_version").fetchone() == (4,)
 
 
 @pytest.mark.parametrize("suite", ["subprocess", "command"])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
-from oloproof.config.dataset.source import ASSERT, Source, fold
+from oloproof.config.dataset.source import ASSERT, ROLES, Source, fold
 from oloproof.config.dataset.structured import Rows, json_rows, jsonl_rows, yaml_rows
 from oloproof.config.dataset.table import place, table_rows
 from oloproof.core.canonical import compact, digest
@@ -19,6 +19,7 @@ _ANSWER_NAME = re.compile(
     r"expected_.*|(ground_?truth|reference|gold|golden|ideal|correct|target)"
     r"(_?(answer|output|response|label|text))?s?|answers?|labels?"
 )
+_USUAL_CHECKS = ("contains", "exact_match", "regex", "expression", "rubric_judge", "similar")
 _READERS = {
     ".json": json_rows,
     ".yaml": yaml_rows,
@@ -238,8 +239,12 @@ class CaseReader:
 
 def _assertions(row: dict[str, Any]) -> tuple[list[Any] | None, str]:
     """A row's `assert` list, and its digest. In a table the list is written as JSON."""
-    for key in row:
-        if fold(key) in ("assertion", "assertions", "asserts"):
+    for key, value in row.items():
+        first = (
+            value[0] if isinstance(value, list) and value and key not in (*ROLES, ASSERT) else None
+        )
+        holds_checks = isinstance(first, dict) and first.get("type") in _USUAL_CHECKS
+        if holds_checks or fold(key) in ("assertion", "assertions", "asserts"):
             raise _BadRow(f"unknown field '{key}'", f"Did you mean '{ASSERT}'?")
     if ASSERT not in row:
         return None, ""

@@ -156,7 +156,17 @@ def _misfits(
 ) -> Iterator[tuple[str, str]]:
     """An item that could not fail must not pass."""
     if not evaluator.applies(case):
-        yield "it has nothing to compare with", "Give it a `value`, or give the case `expected`."
+        yield (
+            "it has nothing to compare with",
+            "Give the case its `expected`, or the item a `value`.",
+        )
+    negated, value = block["type"] if block.get("not") else None, block.get("value")
+    if negated == "contains" and isinstance(value, list) and value[1:] and "match" not in block:
+        yield "with `not`, a list needs its `match`", "To ban each of them, add `match: any`."
+    is_of_the_output = not {"field", "output"} & block.keys()
+    if negated == "exact_match" and isinstance(value, int | float) and is_of_the_output:
+        hint = "Put it in quotes. If the system gives a number, add `output: output`."
+        yield "a text never equals this value, so the item could not fail", hint
     if evaluator.is_scored and not (is_weighed or block.get("weight") == 0):
         yield "it gives a score, so it needs a `threshold`", "Add one, here or on its group."
 

@@ -1,7 +1,7 @@
-// Runs assertions and transforms that were written for promptfoo, with the arguments they expect.
+// Runs assertions, transforms and providers that were written for promptfoo, with the arguments they expect.
 // `oloproof import promptfoo` wrote this file. It is yours to edit, and to delete once nothing uses it.
 import { Console } from "node:console";
-import { readFileSync, writeSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { pathToFileURL } from "node:url";
@@ -86,6 +86,18 @@ function graded(result) {
   return { pass: result.pass !== Boolean(config.not), score: result.score, reason: result.reason };
 }
 
+async function reply(value) {
+  await new Promise((done) => process.stdout.write(JSON.stringify(value), done));
+  process.exit(0);
+}
+
+if (given.request) {
+  const { prompt, vars, options } = given.request;
+  const Provider = await exported(config);
+  const provider = Provider.prototype?.callApi ? new Provider(options) : { callApi: Provider.callApi ?? Provider };
+  await reply(await provider.callApi(prompt, { vars }));
+}
+
 const context = contextOf(given);
 let output = outputOf(given);
 for (const step of config.transforms ?? []) {
@@ -99,5 +111,4 @@ try {
 } catch (error) {
   verdict = { pass: false, score: 0, reason: String(error) }; // As in promptfoo, also under `not-`.
 }
-writeSync(1, JSON.stringify({ ...verdict, reason: verdict.pass ? "" : verdict.reason.slice(0, 10000) }));
-process.exit(0);
+await reply({ ...verdict, reason: verdict.pass ? "" : verdict.reason });

@@ -54,7 +54,21 @@ def call_provider(variables: dict[str, Any]) -> Any:
     """Call a Python provider's call_api(prompt, options, context)."""
     config = current_case().config
     function = _function(config["file"], config["function"])
-    reply = _awaited(function(echo(variables), _options(config), {"vars": variables}))
+    return _output_in(_awaited(function(echo(variables), _options(config), {"vars": variables})))
+
+
+def call_node_provider(variables: dict[str, Any]) -> Any:
+    """Call a JavaScript provider's callApi(prompt, context)."""
+    config = current_case().config
+    request = {"prompt": echo(variables), "vars": variables, "options": _options(config)}
+    given = json.dumps({"config": {"file": config["file"]}, "request": request}).encode()
+    done = subprocess.run(
+        ["node", config["runner"]], input=given, stdout=subprocess.PIPE, check=True
+    )
+    return _output_in(json.loads(done.stdout))
+
+
+def _output_in(reply: dict[str, Any]) -> Any:
     if reply.get("error"):
         raise RuntimeError(reply["error"])
     used = reply.get("tokenUsage") or {}

@@ -72,7 +72,10 @@ def of_assessment(assessment: Assessment) -> Data:
     return _about(run, comparison.id if comparison else run.id, *against) | {
         "headline": rows.gate_line(assessment),
         "tone": _TONES.get(decision.action, "unsure") if decision else "unsure",
-        "reasons": [*(reasons if run.complete else [sentences.unfinished(run)]), *assessment.notes],
+        "reasons": [
+            *(reasons if run.is_decidable else [sentences.unfinished(run)]),
+            *assessment.notes,
+        ],
         "barsTitle": f"{figures.percent((comparison or assessment).confidence)} intervals",
         "bars": bars,
         "tables": tables,

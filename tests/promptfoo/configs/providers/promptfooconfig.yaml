@@ -13,6 +13,7 @@ providers:
       body: {messages: [{role: user, content: "{{ prompt }}"}]}
       transformResponse: json.choices[0].message.content
   - {id: "file://provider.py", config: {suffix: "!"}}
+  - {id: "file://provider.mjs", config: {suffix: "?"}}
   - "exec: python program.py"
   - echo
 tests:

@@ -1,5 +1,5 @@
 # Each test's description ends in its verdict. The stand-in model repeats the last message.
-prompts: ["{{ say }}"]
+prompts: ["Give {{ say }}"]
 providers:
   - id: openai:chat:gpt-4o-mini
     config: {apiBaseUrl: "SERVER/v1", inputCost: 0.001, outputCost: 0.002}
@@ -39,6 +39,10 @@ tests:
   - {description: json scalar pass, vars: {say: "12"}, assert: [{type: is-json}]}
   - {description: json fence fail, vars: {say: "```json\n{}\n```"}, assert: [{type: is-json}]}
   - {description: json schema fail, vars: {say: '{"a": "x"}'}, assert: [{type: is-json, value: "file://schema.json"}]}
+  - {description: json format fail, vars: {say: '{"e": "no"}'}, assert: [{type: is-json, value: {properties: {e: {type: string, format: email}}}}]}
+  - {description: json draft fail, vars: {say: '{"a": 1}'}, assert: [{type: is-json, value: {type: object, dependencies: {a: [b]}}}]}
+  - {description: regex return fail, vars: {say: "a\rb"}, assert: [{type: regex, value: a.b}]}
+  - {description: weighed rubric fail, vars: {say: KINDLY}, threshold: 0.99, assert: [{type: llm-rubric, value: Is polite}]}
   - {description: json inside pass, vars: {say: 'See {"b": 1} and {"a": 2}.'}, assert: [{type: contains-json, value: "file://schema.json"}]}
   - {description: json absent fail, vars: {say: nothing here}, assert: [{type: contains-json}]}
   - {description: similar pass, vars: {say: aab}, assert: [{type: similar, value: [zzz, aba], threshold: 0.9}]}

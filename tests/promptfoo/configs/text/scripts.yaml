@@ -1,7 +1,7 @@
 - {description: js pass, vars: {say: abc, n: 3}, assert: [{type: javascript, value: "output.length === context.vars.n"}]}
 - {description: js templated fail, vars: {say: abc, n: 2}, assert: [{type: javascript, value: "output.length <= {{ n }}"}]}
 - {description: js const pass, vars: {say: abc}, assert: [{type: javascript, value: "const n = output.length; n > 2"}]}
-- {description: js prompt pass, vars: {say: abc}, assert: [{type: javascript, value: "context.prompt === 'abc'"}]}
+- {description: js prompt pass, vars: {say: abc}, assert: [{type: javascript, value: "context.prompt === 'Give abc'"}]}
 - {description: js score fail, vars: {say: abc}, assert: [{type: javascript, value: "0.4", threshold: 0.5}]}
 - {description: js throws fail, vars: {say: abc}, assert: [{type: not-javascript, value: "output.a.b"}]}
 - {description: js file pass, vars: {say: abc}, assert: [{type: javascript, value: "file://check.js", config: {most: 3}}]}

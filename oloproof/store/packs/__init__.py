@@ -1,0 +1,1 @@
+"""Packs: the files in which a team shares results, model calls and runs."""
