@@ -152,6 +152,24 @@ paths:
           description: The results.
           content: {application/json: {schema: {$ref: "#/components/schemas/Results"}}}
         default: *error
+  /v1/experiments/{id}/state:
+    parameters: *id
+    get:
+      operationId: getState
+      summary: The experiment and its results at one moment, as its page shows them. Never cached.
+      responses:
+        "200":
+          description: The state.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                properties:
+                  experiment: {$ref: "#/components/schemas/Experiment"}
+                  results: {$ref: "#/components/schemas/Results"}
+                  margin: {description: The drop that is tolerated in points., type: number}
+        default: *error
   /v1/constraints:
     get:
       operationId: getConstraints
@@ -167,10 +185,16 @@ paths:
       parameters: [*origin, *actor]
       requestBody: {required: true, content: *constraints}
       responses: *gives-constraints
+    patch:
+      operationId: patchConstraints
+      summary: Change those that are given, and keep the rest. One that is null goes back to its default.
+      parameters: [*origin, *actor]
+      requestBody: {required: true, content: *constraints}
+      responses: *gives-constraints
   /v1/alerts:
     get:
       operationId: listAlerts
-      summary: Regression alerts, live and offline, newest first.
+      summary: Alerts of regressions and of a judge that is down, newest first.
       parameters: [*limit, *cursor]
       responses:
         "200":
@@ -329,6 +353,7 @@ components:
             regressed: {description: The candidate has been shown to be worse than max_regression., type: boolean}
             would_validate: {description: A shadow's evidence meets the constraints., type: boolean}
             validated: {description: It does and the shadow is completed., type: boolean}
+            guarded: {description: It is an active canary that could now be rolled back automatically., type: boolean}
             text: {type: string}
     Arm:
       type: object
@@ -338,6 +363,8 @@ components:
         judged: {type: integer}
         avg_cost_micro_usd: *number
         composite_quality: {description: From 0 to 100. A failed request scores 0., type: [number, "null"]}
+        users: {description: The users of a canary who have a score., type: integer}
+        quality_by_user: {description: The quality of each user's first judged request. A canary's difference is of these., type: [number, "null"]}
         p50_latency_ms: *number
         avg_latency_ms: *number
         error_rate: {description: From 0 to 1., type: [number, "null"]}
@@ -375,6 +402,8 @@ components:
         units: {description: The independent scores that the interval rests on., type: integer}
         missing: {description: Units that the judge failed on. Each widens the interval., type: integer}
         awaited: {description: Units that are still out or were lost in a restart. These widen it too., type: integer}
+        lost: {description: Those of the awaited units that were lost in a restart., type: integer}
+        judging: {description: Requests that the judge has taken and not yet scored., type: integer}
         dropped: {description: Requests that a shadow had no room for., type: integer}
         unjudged: {description: Requests that the judge had no room for., type: integer}
         winner: {enum: [A, B, tie, null]}

@@ -188,10 +188,10 @@ def _inspect_comparison(project: Project, stored: StoredComparison, asked: _Aske
     from oloproof.jobs.inspection import (
         baseline_cases,
         cases_named,
-        changed_cases,
         require_criterion,
     )
     from oloproof.jobs.redeciding import reopen
+    from oloproof.policy.blame import changed_cases
     from oloproof.report.cases import show_change
     from oloproof.report.documents import case_document, decision_document
     from oloproof.report.screen import Screen

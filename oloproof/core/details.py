@@ -1,11 +1,10 @@
 """One case of a run, with everything that was stored for it."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from oloproof.core.calls import Call
 from oloproof.core.records import Case, Cell, Payload, Status
-from oloproof.core.runs import Run
 from oloproof.core.verdicts import ITEMS
 
 
@@ -41,16 +40,4 @@ class SideBySide(NamedTuple):
 
     case: Case
     answers: dict[str, CaseDetail]
-    regressed: frozenset[str]
-
-
-class SideBySideRuns(Protocol):
-    """Several runs by name, with their cases side by side."""
-
-    runs: Mapping[str, Run]
-    baseline: str | None
-
-    @property
-    def total(self) -> int: ...
-
-    def worst_first(self) -> Iterator[SideBySide]: ...
+    regressed: Mapping[str, Sequence[str]]  # By side, the criteria on which it did.

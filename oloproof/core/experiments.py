@@ -40,3 +40,6 @@ class Experiment(NamedTuple):
     min_drop: float | None  # None where no alerts were asked for.
     alerts: tuple[Alert, ...] = ()
     webhook: str = ""  # What became of posting the alerts.
+    is_decided: bool = True  # It is stored before it builds, when it has not looked for alerts yet.
+    dataset: str = ""  # This and the next are for lists. Older records have neither.
+    leader: str = ""

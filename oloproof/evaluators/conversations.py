@@ -37,7 +37,7 @@ class ConversationCheck(Check, ABC):
 
     @abstractmethod
     def fault(self, conversation: Conversation) -> str | None:
-        """Why it fails. A fault of one turn starts "turn N:", which `inspect` marks."""
+        """Why it fails. Each fault of a turn starts "turn N:", so that reports can mark it."""
 
     def check(self, answer: Answer) -> Outcome:
         fault = self.fault(conversation_of(answer))
@@ -49,9 +49,8 @@ class Completed(ConversationCheck):
         turns = conversation.turns
         if not turns:
             return "the conversation never began"
-        for number, turn in enumerate(turns, 1):
-            if turn.answer is None:
-                return f"turn {number}: it was not answered"
+        if silent := [number for number, turn in enumerate(turns, 1) if turn.answer is None]:
+            return "; ".join(f"turn {number}: it was not answered" for number in silent)
         # A recorded conversation declares how many messages its user had to send.
         if not self.simulated and (
             conversation.truncated or len(turns) < (conversation.declared_turns or 0)
@@ -99,10 +98,12 @@ class EveryTurn(ConversationCheck):
     def fault(self, conversation: Conversation) -> str | None:
         if all(turn.answer is None for turn in conversation.turns):
             raise Unjudgeable("the conversation has no answer to check", "Have the system reply.")
-        for number, turn in enumerate(conversation.turns, 1):
-            for fault in self._faults(turn.answer or ""):
-                return f"turn {number}: the answer {fault}"
-        return None
+        faults = (
+            f"turn {number}: the answer {' and '.join(found)}"
+            for number, turn in enumerate(conversation.turns, 1)
+            if (found := [*self._faults(turn.answer or "")])
+        )
+        return "; ".join(faults) or None
 
     def _faults(self, answer: str) -> Iterator[str]:
         fold, flags = (str.casefold, re.IGNORECASE) if self.options.casefold else (str, 0)

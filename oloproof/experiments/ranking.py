@@ -17,7 +17,7 @@ from oloproof.core.records import Status
 from oloproof.core.runs import Run, Spend
 from oloproof.errors import Exit
 from oloproof.experiments.alerts import CONFIDENCE, face_to_face, paired_scores
-from oloproof.experiments.scores import Sheet, average, weighed
+from oloproof.experiments.scores import Sheet, average, unscored_points, weighed
 from oloproof.policy.observations import Records
 from oloproof.stats.interval import Interval
 from oloproof.stats.methods import Methods
@@ -35,6 +35,7 @@ class Entry(NamedTuple):
     latency_ms: float | None
     errors: int
     below_floor: bool
+    unscored: float  # The points of its overall score that a judge failed to give or withhold.
     against_baseline: Interval | None = None  # In points.
     like_the_leader: bool = False
 
@@ -59,7 +60,23 @@ class Ranking(NamedTuple):
 
     @property
     def finished(self) -> bool:
-        return all(entry.run.complete for entry in self.entries)
+        return self.experiment.is_decided and all(entry.run.complete for entry in self.entries)
+
+    @property
+    def could_lead(self) -> list[str]:
+        """The variants that would be first, had their missing scores been good ones."""
+        best = self.entries[0].scores[OVERALL] or 0
+        return [
+            entry.variant
+            for entry in self.entries[1:]
+            if entry.unscored and (entry.scores[OVERALL] or 0) + entry.unscored > best
+        ]
+
+    @property
+    def leader(self) -> str | None:
+        first = self.entries[0]
+        is_ahead = first.scores[OVERALL] and not (first.below_floor or self.could_lead)
+        return first.variant if self.finished and is_ahead else None
 
     @property
     def exit_code(self) -> Exit:
@@ -112,6 +129,8 @@ def rank(
         elif experiment.baseline in scored and entry.variant != experiment.baseline:
             against = difference(own, scored[experiment.baseline])
         alike = index > 0 and not entry.below_floor and (difference(own, leader).upper or 0) >= 0
+        if entry.scores[OVERALL] is None:
+            against = None
         entries[index] = entry._replace(against_baseline=against, like_the_leader=alike)
     return entries
 
@@ -121,6 +140,8 @@ def _entry(
 ) -> Entry:
     preset, weights = weighting
     scores = {column: average(sheet, column) for column in columns}
+    if all(scores.get(column) is None for column in weights):
+        scores[OVERALL] = None
     quality = {c: w for c, w in weights.items() if c != COST} or dict.fromkeys(JUDGED, 1)
     cells = [cell for chunk in map(records.chunk, run.chunks) for cell in chunk.executions]
     times = sorted(
@@ -135,4 +156,5 @@ def _entry(
         times[(len(times) - 1) // 2] if times else None,
         sum(group.cases for group in run.errors),
         preset == "cost_optimized" and any((scores[each] or 0) < FLOOR for each in JUDGED),
+        unscored_points(sheet, weights),
     )

@@ -1,6 +1,7 @@
 """Each case's scores, from 0 to 100, in every dimension and criterion."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 from oloproof.core.experiments import COST, JUDGED, OVERALL, SCORING_JUDGE
@@ -130,10 +131,21 @@ def _weighted(
 
 
 def average(sheet: Sheet, column: str) -> float | None:
-    """For ranking, where a missing score is 0: nothing can rise by going unmeasured."""
+    """For ranking, where a missing score is 0: nothing can rise by going unmeasured.
+
+    It is None if no case has a score.
+    """
     cases = [scored.columns[column] for scored in sheet.values() if column in scored.columns]
-    return (
-        sum(sum(filter(None, values)) / len(values) for values in cases) / len(cases)
-        if cases
-        else None
+    if all(value is None for values in cases for value in values):
+        return None
+    return fmean(sum(filter(None, values)) / len(values) for values in cases)
+
+
+def unscored_points(sheet: Sheet, weights: Mapping[str, float]) -> float:
+    """How much higher the overall score would be, if every missing score were 100."""
+    gaps: Iterator[dict[str, Values]] = (
+        {name: [100.0 if v is None else 0.0 for v in values] for name, values in s.columns.items()}
+        for s in sheet.values()
     )
+    cases = [values for each in gaps if (values := _weighted(each, weights, keep_missing=False))]
+    return fmean(fmean(value or 0 for value in values) for values in cases) if cases else 0

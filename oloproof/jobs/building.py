@@ -1,6 +1,6 @@
 """Builds planned lanes, and makes the record of each run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from oloproof.build.backend import Backend
@@ -21,7 +21,11 @@ from oloproof.plan.plan import Plan
 
 
 def build(
-    project: Project, lanes: Lanes, planned: Sequence[Planned], settler: Settler | None = None
+    project: Project,
+    lanes: Lanes,
+    planned: Sequence[Planned],
+    settler: Settler | None = None,
+    on_start: Callable[[list[Run]], None] = lambda runs: None,
 ) -> list[Run]:
     """`planned` is what `lanes.prepare` gave. The caller holds the build lock."""
     work: dict[int, Work] = {}
@@ -37,9 +41,9 @@ def build(
             spec.listener.planned(plan, survey)
         if ref is not None:
             spec.listener.notice("Candidate")
-    runs = run_builder(
-        project, lanes, planned[0].suite, [work[n] for n in sorted(work)], settler=settler
-    )
+    in_order = [work[number] for number in sorted(work)]
+    on_start([each.run for each in in_order])
+    runs = run_builder(project, lanes, planned[0].suite, in_order, settler=settler)
     return [_with_subjects(project, *each) for each in zip(runs, planned, strict=True)]
 
 

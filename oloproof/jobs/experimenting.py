@@ -19,7 +19,7 @@ from oloproof.experiments.scores import Sheet, read_sheet
 from oloproof.jobs.baseline import finished_baseline
 from oloproof.jobs.building import build, new_run
 from oloproof.jobs.changes import incomparable
-from oloproof.jobs.lanes import LaneSpec, Request, variant_lanes
+from oloproof.jobs.lanes import Lanes, LaneSpec, Planned, Request, variant_lanes
 from oloproof.jobs.latest import resolve_baseline
 from oloproof.jobs.loading import Loaded, Overrides, load
 from oloproof.jobs.project import Project
@@ -97,25 +97,43 @@ def run_experiment(
         planned = lanes.plan()
         draft = new_run(project, planned[0].suite, planned[0].plan)
         _check_before_calls(project, draft, baseline, weighting, options.sort)
-        runs = build(project, lanes, lanes.prepare(planned))
         usual = options.baseline is not None or "alerts" in suite.top
         wanted = usual if options.alerts is None else options.alerts
         min_drop = AlertSettings(alerts).min_drop if options.min_drop is None else options.min_drop
         experiment = Experiment(
             new_id("exp"),
             timestamp(),
-            {name: run.id for name, run in zip(loaded.suite.variants, runs, strict=True)},
+            {},
             weighting,
             baseline.id if isinstance(baseline, Run) else baseline,
             min_drop if wanted else None,
+            dataset=suite.dataset or suite.source.name,
         )
-        ranking = ranking_of(project, experiment, with_alerts=True)
-        project.evidence.experiments.save(experiment := ranking.experiment)
+        ranking = _build_and_rank(project, experiment, loaded, lanes, lanes.prepare(planned))
+        experiment = ranking.experiment
     if experiment.alerts and (variable := AlertSettings(alerts).webhook_env):
         import trio
 
         outcome = trio.run(post, variable, suite.workspace, message(ranking))
         project.evidence.experiments.save(experiment := experiment._replace(webhook=outcome))
+    return ranking._replace(experiment=experiment)
+
+
+def _build_and_rank(
+    project: Project, draft: Experiment, loaded: Loaded, lanes: Lanes, planned: Sequence[Planned]
+) -> Ranking:
+    """It is stored before the first call too, so that one which is cut off is still listed."""
+    save = project.evidence.experiments.save
+
+    def of(runs: list[Run]) -> Experiment:
+        ids = {name: run.id for name, run in zip(loaded.suite.variants, runs, strict=True)}
+        return draft._replace(runs=ids)
+
+    runs = build(
+        project, lanes, planned, on_start=lambda runs: save(of(runs)._replace(is_decided=False))
+    )
+    ranking = ranking_of(project, of(runs), with_alerts=True)
+    save(experiment := ranking.experiment._replace(leader=ranking.leader or ""))
     return ranking._replace(experiment=experiment)
 
 
@@ -156,7 +174,11 @@ def ranking_of(project: Project, experiment: Experiment, with_alerts: bool = Fal
         earlier if set(weights) <= set(compared) else None,
         project.evidence,
     )
-    if COST in columns and entries[0].scores[COST] is None:
+    if (
+        COST in columns
+        and entries[0].scores[COST] is None
+        and entries[0].scores[OVERALL] is not None
+    ):
         silent = [e.variant for e in entries if not e.spend.priced and not e.spend.tokens]
         why = f"no cost or tokens from {', '.join(silent)}" if silent else "no unit that all report"
         notes.append(f"{COST} is unavailable, with {why}, so the other weights are rescaled.")

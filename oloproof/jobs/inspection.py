@@ -5,18 +5,17 @@ from collections.abc import Collection, Iterator, Sequence
 from heapq import nsmallest
 
 from oloproof.core.details import CaseCalls, CaseDetail, Stored, went_wrong
-from oloproof.core.metrics import Metric, MetricKind
+from oloproof.core.metrics import Metric
 from oloproof.core.records import Cell, Chunk, Payload, Status
-from oloproof.core.rules import State
 from oloproof.core.runs import Run
 from oloproof.core.trials import has_passed
 from oloproof.core.values import is_number
 from oloproof.errors import UsageError, closest, suggest
-from oloproof.expr import Expression
 from oloproof.policy.alignment import aligned
 from oloproof.policy.assessment import Assessment
+from oloproof.policy.blame import Concern, blamed
 from oloproof.policy.decision import Ruling
-from oloproof.policy.observations import Observation, observations, selects
+from oloproof.policy.observations import Observation, observations
 from oloproof.store.evidence import Evidence
 
 
@@ -128,54 +127,13 @@ def calls_of(evidence: Evidence, details: Sequence[CaseDetail]) -> list[CaseCall
     return found
 
 
-def changed_cases(assessment: Assessment, worse_only: bool, criterion: str | None) -> list[str]:
-    """The cases of a comparison that moved, those that got worse first."""
-    assert assessment.comparison is not None
-    rulings = assessment.decision.rulings if assessment.decision else ()
-    lower_is_better = {r.rule.metric for r in rulings if r.rule.direction == "max"}
-    lower_is_better |= {metric.name for metric in assessment.run.metrics if metric.lower_is_better}
-    worse, better, wavered = [], [], []
-    exceeded = {r.rule.metric for r in rulings if r.state != State.PASS}
-    for query, difference in assessment.comparison.paired.differences.items():
-        # Usage moves in nearly every case, so those are listed only if a rule objects to it.
-        is_noise = assessment.metric(query.metric).source and query.metric not in exceeded
-        if is_noise or criterion not in (None, query.metric):
-            continue
-        flipped = query.metric in lower_is_better
-        worse += difference.up if flipped else difference.down
-        better += difference.down if flipped else difference.up
-        wavered += difference.wavered
-    losses = assessment.comparison.paired.losses.values()
-    confirmed = {case for each in losses for case in each.lost}
-    worse.sort(key=lambda case: case not in confirmed)
-    return [*dict.fromkeys(worse if worse_only else worse + better + wavered)]
-
-
 def cases_behind(
     evidence: Evidence, assessment: Assessment, ruling: Ruling, most: int = 10
 ) -> tuple[list[CaseDetail], int]:
     """The first few cases that count against a rule, and how many there are."""
-    rule, run = ruling.rule, assessment.run
-    metric = assessment.metric(rule.metric)
+    metric = assessment.metric(ruling.rule.metric)
     criterion = None if metric.source else metric.criterion
-    where = Expression(rule.where) if rule.where else None
-    lost = set(changed_cases(assessment, True, rule.metric)) if rule.kind.compares else set()
-    ranked = []
-    for found in observations(run, evidence):
-        if not selects(where, found.case) or (values := found.values(metric)) is None:
-            continue
-        known = [value for value in values if value is not None]
-        if len(known) < len(values):
-            ranked.append((math.inf if lost else -math.inf, found))
-        elif rule.kind.compares:
-            ranked += [(0.0, found)] if found.case.id in lost else []
-        else:
-            sign = (
-                -1 if metric.lower_is_better or (rule.min is None and rule.max is not None) else 1
-            )
-            worst = min(sign * value for value in known)
-            if metric.kind != MetricKind.RATE or worst < max(sign, 0):
-                ranked.append((worst, found))
+    ranked = [*blamed(evidence, assessment, Concern.of(ruling.rule))]
     shown = (
         max(details_of(evidence, found, criterion), key=lambda each: not has_passed(each))
         for _, found in nsmallest(most, ranked, key=lambda each: each[0])

@@ -116,7 +116,7 @@ class Project(ExitStack):
         """This suite's experiments, newest first."""
         own = set(self.run_ids())
         stored = self.evidence.experiments.newest_first()
-        return [each for each in stored if own.intersection(each.runs.values())]
+        return [each for each in stored if own.issuperset(each.runs.values())]
 
     def is_other_suite(self, config: str) -> bool:
         """Whether this is the name of another config that is still in the folder."""

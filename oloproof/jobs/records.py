@@ -17,6 +17,7 @@ from oloproof.jobs.redeciding import (
 )
 from oloproof.jobs.side_by_side import SideBySideRuns
 from oloproof.policy.assessment import Assessment
+from oloproof.policy.blame import lower_is_better
 from oloproof.store.comparisons import StoredComparison
 
 
@@ -30,6 +31,7 @@ def experiment_sides(
         runs if baseline in runs else runs | {baseline: project.run(baseline)},
         baseline,
         criterion,
+        tests_baseline=baseline in runs,
     )
 
 
@@ -55,7 +57,8 @@ def _decided_today(
         assessment = gate_run(project, run.id, policy)
     else:
         assessment = decide_to_show(project, gate_of_run(project, run))
+    held_down = lower_is_better(assessment)
     if assessment.comparison is None:
-        return assessment, SideBySideRuns(project.evidence, {run.system: run})
+        return assessment, SideBySideRuns(project.evidence, {run.system: run}, held_down=held_down)
     runs = {"baseline": assessment.comparison.baseline, "candidate": run}
-    return assessment, SideBySideRuns(project.evidence, runs, "baseline")
+    return assessment, SideBySideRuns(project.evidence, runs, "baseline", held_down=held_down)

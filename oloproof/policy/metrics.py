@@ -114,18 +114,21 @@ def _slice_rows(
     rows: dict[str, dict[str, AnyTally]], path: str, case: Case, metrics: Sequence[Metric]
 ) -> Iterator[dict[str, AnyTally]]:
     """The rows that count this case. With a list of tags, that is one row for each tag."""
+    given = set()
+    for value in slice_values(path, case):
+        name = value if value in rows or len(rows) < MOST_SLICE_VALUES else OTHER_VALUES
+        if name not in rows:
+            rows[name] = {metric.name: _tally(metric) for metric in metrics}
+        if name not in given:
+            given.add(name)
+            yield rows[name]
+
+
+def slice_values(path: str, case: Case) -> list[str]:
+    """The case's value at this path of its metadata, or each of its tags there."""
     key = path.removeprefix("metadata.")
     found = case.metadata.get(key, lookup(case.metadata, split_path(key)))
     tags = (
         (items or [None]) if found != "" and isinstance(items := items_in(found), list) else [found]
     )
-    given = set()
-    for tag in tags:
-        value = NO_VALUE if tag is ABSENT or tag is None else as_text(tag)
-        if value not in rows and len(rows) >= MOST_SLICE_VALUES:
-            value = OTHER_VALUES
-        if value not in rows:
-            rows[value] = {metric.name: _tally(metric) for metric in metrics}
-        if value not in given:
-            given.add(value)
-            yield rows[value]
+    return [NO_VALUE if tag is ABSENT or tag is None else as_text(tag) for tag in tags]

@@ -1,7 +1,7 @@
 """`inspect --calls`: a case's model calls as a conversation, and where two cases' calls part."""
 
-from collections.abc import Sequence
-from itertools import zip_longest
+from collections.abc import Iterator, Sequence
+from itertools import islice, zip_longest
 from typing import Any
 
 from oloproof.apis.shapes import Said
@@ -12,6 +12,9 @@ from oloproof.core.differences import first_difference
 from oloproof.core.values import as_text, count
 from oloproof.providers.addresses import host_of
 from oloproof.report.screen import Screen, clipped, one_line
+
+Line = tuple[str, str]
+"""Who speaks, and what they say. A remark of ours has no speaker."""
 
 _LONGEST_OTHER = 600  # Of a body that is no conversation.
 _MOST_INPUTS = 5  # Of an embedding.
@@ -95,6 +98,19 @@ def _why_none(each: CaseCalls) -> str:
 
 
 def _show_conversation(screen: Screen, calls: Sequence[Call], start: int) -> None:
+    for heading, lines in islice(as_conversation(calls), start, None):
+        screen.line(heading, "bold", 2)
+        for speaker, text in lines:
+            if not speaker:
+                screen.line(text, "dim", 4)
+            elif speaker.endswith(" calls"):
+                screen.line(f"{speaker} {text}", "cyan", 4)
+            else:
+                screen.line(f"{speaker}: {text}", indent=4)
+
+
+def as_conversation(calls: Sequence[Call]) -> Iterator[tuple[str, list[Line]]]:
+    """Each call's heading and lines. A message that an earlier call showed is left out."""
     shown: list[list[Any]] = []  # Each earlier call's messages, with its reply.
     for number, call in enumerate(calls, 1):
         found = exchange_of(call)
@@ -103,23 +119,19 @@ def _show_conversation(screen: Screen, calls: Sequence[Call], start: int) -> Non
         repeated = max((_shared(forms[:-1], earlier) for earlier in shown), default=0)
         if call.request.is_chat:
             shown.append(forms)
-        if number <= start:
-            continue
-        screen.line(_heading(number, call), "bold", 2)
         if found is None:
-            for name, body in (("request", call.request.body), ("reply", call.reply.body)):
-                screen.line(f"{name}: {clipped(as_text(body), _LONGEST_OTHER)}", indent=4)
+            bodies = (("request", call.request.body), ("reply", call.reply.body))
+            lines = [(name, clipped(as_text(body), _LONGEST_OTHER)) for name, body in bodies]
         elif call.request.kind == Kind.EMBEDDING:
-            for each in found.messages[:_MOST_INPUTS]:
-                screen.line(f"embed: {clipped(as_text(each.content), _LONGEST_OTHER)}", indent=4)
-            if rest := found.messages[_MOST_INPUTS:]:
-                screen.line(f"and {count(len(rest), 'more input')}", "dim", 4)
+            inputs, rest = found.messages[:_MOST_INPUTS], found.messages[_MOST_INPUTS:]
+            lines = [("embed", clipped(as_text(each.content), _LONGEST_OTHER)) for each in inputs]
+            if rest:
+                lines.append(("", f"and {count(len(rest), 'more input')}"))
         else:
             repeated = min(repeated, max(0, len(said) - 2))  # The last message is always shown.
-            if repeated:
-                screen.line(f"({count(repeated, 'earlier message')})", "dim", 4)
-            for each in said[repeated:]:
-                _show_message(screen, each)
+            lines = [("", f"({count(repeated, 'earlier message')})")] if repeated else []
+            lines += [line for each in said[repeated:] for line in _lines_of(each)]
+        yield _heading(number, call), lines
 
 
 def _shared(messages: list[Any], earlier: list[Any]) -> int:
@@ -141,9 +153,9 @@ def _heading(number: int, call: Call) -> str:
     return one_line(" · ".join([*facts, f"{reply.milliseconds:,.0f} ms"]))
 
 
-def _show_message(screen: Screen, said: Said) -> None:
+def _lines_of(said: Said) -> Iterator[Line]:
     role = "tool result" if said.role == "tool" else one_line(said.role)
     if said.content or not said.tool_calls:
-        screen.line(f"{role}: {as_text(said.content)}", indent=4)
+        yield role, as_text(said.content)
     for call in (each.shown() for each in said.tool_calls):
-        screen.line(f"{role} calls {call['name']}({as_text(call['arguments'])})", "cyan", 4)
+        yield f"{role} calls", f"{call['name']}({as_text(call['arguments'])})"

@@ -16,10 +16,10 @@ def offences(detail: CaseDetail) -> dict[int, list[str]]:
     """By turn, the criteria that failed on it."""
     found: dict[int, list[str]] = {}
     for name, stored in {"system": detail.execution, **detail.judgments}.items():
-        if went_wrong(stored.cell) and (
-            match := re.match(r"(?:on )?turn (\d{1,9})[:,] (.*)", stored.payload.note)
-        ):
-            found.setdefault(int(match[1]), []).append(f"{name}: {match[2]}")
+        for fault in re.split(r"; (?=turn \d+: )", stored.payload.note):
+            match = re.match(r"(?:on )?turn (\d{1,9})[:,] (.*)", fault)
+            if match and went_wrong(stored.cell):
+                found.setdefault(int(match[1]), []).append(f"{name}: {match[2]}")
     return found
 
 
@@ -41,6 +41,8 @@ def output_text(detail: CaseDetail) -> str:
 
 def verdict_word(stored: Stored) -> str:
     status, value = stored.cell.status, stored.cell.value
+    if status == Status.NOT_BUILT:
+        return "not built"
     if value is None:
         return "excluded" if status == Status.NOT_APPLICABLE else "missing"
     if scores := dimensions_in(stored):

@@ -1,6 +1,7 @@
 """A classifier's confusion matrix, as a table that any view can lay out."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from oloproof.core.metrics import Family
 from oloproof.policy.assessment import Assessment
@@ -12,8 +13,15 @@ _MOST_MISTAKES = 10
 _LONGEST_LABEL = 50
 
 
-def confusion_grids(assessment: Assessment, most_classes: int) -> Iterator[tuple[str, Grid]]:
-    """Each has a title. With more classes than fit, the commonest mistakes stand for the matrix."""
+class Confusion(NamedTuple):
+    title: str
+    grid: Grid
+    metric: str
+    pairs: list[list[tuple[str, str] | None]]  # The expected and predicted labels of each count.
+
+
+def confusions(assessment: Assessment, most_classes: int) -> Iterator[Confusion]:
+    """With more classes than fit, the commonest mistakes stand for the matrix."""
     drawn: list[Breakdown] = []
     for name, counts in assessment.measured.breakdowns.items():
         if assessment.metric(name).family != Family.CLASSIFIER or not counts or counts in drawn:
@@ -22,17 +30,26 @@ def confusion_grids(assessment: Assessment, most_classes: int) -> Iterator[tuple
         truths = sorted({truth for truth, _, _ in counts})
         labels = truths + sorted({said for _, said, _ in counts} - {*truths})
         if len(labels) <= most_classes:
-            yield f"Confusion matrix of {name}", _matrix(counts, truths, labels)
-        elif wrong := [(truth, said, n) for truth, said, n in counts if truth != said]:
+            yield _matrix(name, counts, truths, labels)
+        elif wrong := [each for each in counts if each[0] != each[1]][:_MOST_MISTAKES]:
             rows = [[_text(truth), _text(said), f"{n:,}"] for truth, said, n in wrong]
-            grid = Grid(["Expected", "Predicted", "Cases"], rows[:_MOST_MISTAKES])
-            yield f"The commonest mistakes of {name}, among {len(labels)} classes", grid
+            yield Confusion(
+                f"The commonest mistakes of {name}, among {len(labels)} classes",
+                Grid(["Expected", "Predicted", "Cases"], rows),
+                name,
+                [[None, None, (truth, said)] for truth, said, _ in wrong],
+            )
 
 
-def _matrix(counts: Breakdown, truths: list[str], labels: list[str]) -> Grid:
+def _matrix(name: str, counts: Breakdown, truths: list[str], labels: list[str]) -> Confusion:
     cells = {(truth, said): f"{number:,}" for truth, said, number in counts}
     rows = [[_text(truth), *(cells.get((truth, said), "0") for said in labels)] for truth in truths]
-    return Grid(["expected ↓ predicted →", *map(_text, labels)], rows)
+    return Confusion(
+        f"Confusion matrix of {name}",
+        Grid(["expected ↓ predicted →", *map(_text, labels)], rows),
+        name,
+        [[None, *((t, said) if (t, said) in cells else None for said in labels)] for t in truths],
+    )
 
 
 def _text(label: str) -> str:

@@ -34,9 +34,10 @@ def show_listing(
         sides = f"{each.candidate[-8:]} against {each.baseline[-8:]}"
         screen.line(f"{each.id}  {_when(each.created_at)}  {sides}  {each.release_action or '-'}")
     for experiment in experiments:
-        facts = (
-            f"{count(len(experiment.runs), 'variant')}, {count(len(experiment.alerts), 'alert')}"
+        outcome = (
+            count(len(experiment.alerts), "alert") if experiment.is_decided else "not finished"
         )
+        facts = f"{count(len(experiment.runs), 'variant')}, {outcome}"
         screen.line(f"{experiment.id}  {_when(experiment.created_at)}  {facts}")
 
 

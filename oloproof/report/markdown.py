@@ -9,7 +9,7 @@ from oloproof.policy.assessment import Assessment
 from oloproof.policy.decision import Action
 from oloproof.report import borrowing, figures, rows, sentences, suites
 from oloproof.report import ranking as ranked
-from oloproof.report.confusion import confusion_grids
+from oloproof.report.confusion import confusions
 from oloproof.report.method_notes import method_notes
 from oloproof.report.screen import one_line, printable
 from oloproof.report.suites import SuiteOutcome
@@ -99,7 +99,7 @@ def _blocks(assessment: Assessment) -> Iterator[str]:
     if assessment.measured.queries:
         yield "### Metrics"
         yield _table(rows.metrics_grid(assessment))
-    for title, grid in confusion_grids(assessment, _MOST_CLASSES):
+    for title, grid, _, _ in confusions(assessment, _MOST_CLASSES):
         yield f"{escaped(title)}:"
         yield _table(grid)
     for grid in rows.slice_grids(assessment):

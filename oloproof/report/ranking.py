@@ -22,11 +22,21 @@ def headline(ranking: Ranking) -> str:
         return "Not finished, so nothing is ranked"
     if not ranking.scored:
         return "No leader: nothing that has a weight was scored"
+    if ranking.could_lead:
+        return (
+            f"No leader: {sentences.listed(ranking.could_lead)} could lead, but for missing scores"
+        )
     if leader.below_floor:
         return f"No winner: every variant is under {FLOOR} in a judged dimension"
+    if ranking.leader is None:
+        return "No leader: every variant scored 0"
     if alike:
         return f"{leader.variant} leads, but {sentences.listed(alike)} cannot be told from it"
-    return f"{leader.variant} leads" + ", clear of the rest" * (len(ranking.entries) > 1)
+    return (
+        f"{leader.variant} leads, clear of the rest"
+        if ranking.entries[1:]
+        else f"{leader.variant} leads"
+    )
 
 
 def in_order(ranking: Ranking, column: str | None) -> list[tuple[int, Entry]]:
@@ -117,8 +127,9 @@ def alert_line(alert: Alert, baseline: str) -> str:
 def alerts_line(ranking: Ranking) -> str:
     experiment, code = ranking.experiment, ranking.exit_code
     if not ranking.finished:
-        stopped = next(entry.run for entry in ranking.entries if not entry.run.complete)
-        return f"{sentences.unfinished(stopped)} (exit {code})"
+        stopped = [sentences.unfinished(e.run) for e in ranking.entries if not e.run.complete]
+        why = stopped[0] if stopped else "It was cut off before it looked for regressions."
+        return f"{why} (exit {code})"
     if code == Exit.UNFINISHED:
         gap = count(ranking.errors, "error") if ranking.errors else "nothing scored"
         return f"No alert, but with {gap} a regression cannot be ruled out (exit {code})"

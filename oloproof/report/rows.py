@@ -1,11 +1,14 @@
 """The tables and lines of an assessment, as plain text that any view can lay out."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from oloproof.core.metrics import Metric, MetricKind
+from oloproof.core.rules import State
 from oloproof.core.values import count
 from oloproof.policy.assessment import Assessment, Comparison
+from oloproof.policy.blame import lower_is_better
 from oloproof.policy.decision import Ruling
 from oloproof.policy.measurement import Measurement, Query
 from oloproof.policy.metrics import own_metrics
@@ -58,25 +61,45 @@ def rules_grid(rulings: list[Ruling]) -> Grid:
 
 
 def slice_grids(assessment: Assessment) -> Iterator[Grid]:
-    """The lowest value of the first metric comes first, since that is where to look."""
-    metrics, support = own_metrics(assessment.run), assessment.run.min_slice_support
-
-    def cell(metric: Metric, found: Measurement) -> str:
-        bounds = figures.bounds(metric, found.interval) if found.observed >= support else ""
-        words = (figures.value(metric, found.interval.estimate), bounds, f"n={found.observed}")
-        return " ".join(filter(None, words)) + f", {found.missing} missing" * bool(found.missing)
-
-    def rank(row: dict[str, Measurement]) -> float:
-        estimate = row[metrics[0].name].interval.estimate
-        return float("inf") if estimate is None else estimate
-
-    for path, values in assessment.measured.slices.items() if metrics else ():
-        ordered = sorted(values.items(), key=lambda item: (rank(item[1]), item[0]))
+    metrics = own_metrics(assessment.run)
+    for path in assessment.measured.slices if metrics else ():
         rows = [
-            [clipped(one_line(v), 60), *(cell(m, row[m.name]) for m in metrics)]
-            for v, row in ordered
+            [slice_name(value), *(slice_cell(assessment, m, row[m.name]) for m in metrics)]
+            for value, row in worst_slices_first(assessment, path)
         ]
         yield Grid([path, *(metric.name for metric in metrics)], rows)
+
+
+def worst_slices_first(
+    assessment: Assessment, path: str
+) -> list[tuple[str, dict[str, Measurement]]]:
+    """They are ordered by the metric of a rule that did not pass, or else by the first metric."""
+    rulings = assessment.decision.rulings if assessment.decision else ()
+    blocked = {ruling.rule.metric for ruling in rulings if ruling.state != State.PASS}
+    name = max((metric.name for metric in own_metrics(assessment.run)), key=blocked.__contains__)
+    is_flipped = name in lower_is_better(assessment) or assessment.metric(name).source is not None
+
+    def rank(found: Measurement) -> float:
+        """Missing cases count at their worst. A slice whose cases are all excluded comes last."""
+        at_worst = (found.if_high if is_flipped else found.if_low).estimate
+        if at_worst is None or not found.observed:
+            return -math.inf if found.missing else math.inf
+        return -at_worst if is_flipped else at_worst
+
+    rows = assessment.measured.slices[path].items()
+    return sorted(rows, key=lambda item: (rank(item[1][name]), item[0]))
+
+
+def slice_name(value: str) -> str:
+    return clipped(one_line(value), 60)
+
+
+def slice_cell(assessment: Assessment, metric: Metric, found: Measurement) -> str:
+    has_support = found.observed >= assessment.run.min_slice_support
+    bounds = figures.bounds(metric, found.interval) if has_support else ""
+    words = (figures.value(metric, found.interval.estimate), bounds, f"n={found.observed}")
+    text = " ".join(filter(None, words))
+    return f"{text}, {found.missing} missing" if found.missing else text
 
 
 def slice_note(assessment: Assessment) -> str:

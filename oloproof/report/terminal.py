@@ -7,7 +7,7 @@ from oloproof.core.runs import Run
 from oloproof.core.values import count
 from oloproof.policy.assessment import Assessment, Comparison
 from oloproof.report import borrowing, figures, rows, sentences
-from oloproof.report.confusion import confusion_grids
+from oloproof.report.confusion import confusions
 from oloproof.report.method_notes import method_notes
 from oloproof.report.screen import STYLES, Screen, one_line
 
@@ -30,7 +30,7 @@ def show_evidence(screen: Screen, assessment: Assessment) -> None:
         screen.table(*grid)
     if run.slices and run.metrics:
         screen.line(rows.slice_note(assessment), "dim")
-    for title, grid in confusion_grids(assessment, _MOST_CLASSES):
+    for title, grid, _, _ in confusions(assessment, _MOST_CLASSES):
         screen.line(f"{title}:")
         screen.table(*grid)
     if assessment.measured.queries:

@@ -1,4 +1,4 @@
-"""Who is asking: keys, the cookie that stands for one, and the checks on Host and Origin."""
+"""Who is asking: keys, sessions, and the checks on Host and Origin."""
 
 import hmac
 import secrets
@@ -13,6 +13,7 @@ from oloproof.core.values import brief
 from oloproof.providers.endpoint import read_key
 from oloproof.serve import floopy
 from oloproof.serve.messages import Refusal, invalid
+from oloproof.serve.sessions import Sessions
 from oloproof.serve.settings import Settings
 
 ORIGINS = ("api", "zeus_onboarding", "sdk")
@@ -25,7 +26,7 @@ class User(NamedTuple):
 
 
 class Access:
-    """Keys and cookies are looked up by a keyed digest, so timing says nothing about either."""
+    """Keys are looked up by a keyed digest, so that timing says nothing about them."""
 
     def __init__(self, settings: Settings, host: str, port: int) -> None:
         self.cookie_name = f"oloproof_{port}"  # Browsers share a host's cookies between its ports.
@@ -43,12 +44,15 @@ class Access:
         if not self._users:
             self.made_key = f"olo_{secrets.token_urlsafe(24)}"
             self._users[self._digest(self.made_key)] = User("owner", True)
-        self._sessions = {self._digest(cookie): user for cookie, user in self._users.items()}
+        self._sessions = Sessions[User]()
 
-    def cookie_for(self, key: str) -> str | None:
-        """It is not the key, and is good only until the server stops."""
-        cookie = self._digest(key.strip())
-        return cookie if cookie in self._users else None
+    def sign_in(self, key: str) -> str | None:
+        """Gives a new session's cookie, or None if the key is unknown."""
+        user = self._users.get(self._digest(key.strip()))
+        return self._sessions.start(user) if user else None
+
+    def sign_out(self, request: Request) -> None:
+        self._sessions.end(request.cookies.get(self.cookie_name, ""))
 
     def identify(self, request: Request) -> User:
         if (header := request.headers.get("authorization")) is not None:
@@ -56,7 +60,7 @@ class Access:
             user = (
                 self._users.get(self._digest(key.strip())) if scheme.lower() == "bearer" else None
             )
-        elif user := self._sessions.get(self._digest(request.cookies.get(self.cookie_name, ""))):
+        elif user := self._sessions.user_of(request.cookies.get(self.cookie_name, "")):
             self.check_site(request)
             if request.method not in ("GET", "HEAD") and "origin" not in request.headers:
                 raise Refusal(403, "foreign_origin", "A write by cookie needs an Origin header.")

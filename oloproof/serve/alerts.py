@@ -44,9 +44,10 @@ class Alerts:
         return self._store.unread(user)
 
     def mark_read(self, user: str, up_to: int) -> None:
-        """Never past the newest, or an alert yet to come would arrive as read."""
+        """Never past the newest, or an alert yet to come would arrive as read. Never back."""
         newest = [entry["id"] for entry in self._store.entries("alerts", None, 1)]
-        self._store.mark_read(user, int(min(up_to, *newest or [0])))
+        read = max(self._store.read_up_to(user), min(up_to, *newest or [0]))
+        self._store.mark_read(user, int(read))
         self._store.commit()
 
     async def _post(self, variable: str, alert: dict[str, Any]) -> None:

@@ -1,7 +1,7 @@
 """The routes under /v1, but for chat completions."""
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,7 @@ from oloproof.core.live import Actor, Constraints
 from oloproof.serve import floopy, openapi
 from oloproof.serve.access import actor_of, require_confirmation
 from oloproof.serve.alerts import Alerts
-from oloproof.serve.documents import Document, experiment_document, results_document
+from oloproof.serve.documents import Document, experiment_document, results_document, state_document
 from oloproof.serve.messages import Refusal, as_json, read_object
 from oloproof.serve.offline import Offline
 from oloproof.serve.paging import Paging, list_experiments
@@ -47,7 +47,12 @@ class Api:
             f"{one}/complete": {"POST": partial(self._change, registry.complete)},
             f"{one}/rollback": {"POST": partial(self._change, registry.rollback)},
             f"{one}/results": {"GET": self._show_results},
-            "/v1/constraints": {"GET": self._show_constraints, "PUT": self._constrain},
+            f"{one}/state": {"GET": self._show_state},
+            "/v1/constraints": {
+                "GET": self._show_constraints,
+                "PUT": self._constrain,
+                "PATCH": self._constrain,
+            },
             "/v1/alerts": {"GET": self._list_alerts},
             "/v1/alerts/read": {"POST": self._read_alerts},
             "/v1/audit": {"GET": self._list_audit},
@@ -61,8 +66,8 @@ class Api:
             raise Refusal(404, "not_found", "No experiment has this id.")
         return live
 
-    def log(self, name: Log, request: Request) -> Document:
-        paging = Paging(request.query_params)
+    def log(self, name: Log, query: Mapping[str, str]) -> Document:
+        paging = Paging(query)
         entries = self.store.entries(name, paging.before, paging.limit + 1)
         return paging.page([(entry["id"], entry) for entry in entries])
 
@@ -95,6 +100,9 @@ class Api:
             self._results[live.record.id] = (live.record.status, now + _RESULTS_SECONDS, results)
         return as_json(results)
 
+    async def _show_state(self, request: Request) -> Response:
+        return as_json(state_document(self.named(request), self.registry))
+
     async def _show_constraints(self, request: Request) -> Response:
         found = self.registry.constraints
         return as_json(found._asdict() | {"max_regression": {"value": found.max_regression}})
@@ -102,14 +110,17 @@ class Api:
     async def _constrain(self, request: Request) -> Response:
         actor, body = actor_of(request), await read_object(request)
         openapi.check(body, "Constraints")
-        body["max_regression"] = (body.get("max_regression") or {}).get("value")
+        if body.get("max_regression"):
+            body["max_regression"] = body["max_regression"]["value"]
+        if request.method == "PATCH":
+            body = self.registry.constraints._asdict() | body
         given: dict[str, Any] = {name: value for name, value in body.items() if value is not None}
         self.registry.constrain(Constraints(**given), actor)
         return await self._show_constraints(request)
 
     async def _list_alerts(self, request: Request) -> Response:
         unread = await self.alerts.unread(request.user.name)
-        return as_json(self.log("alerts", request) | {"unread": unread})
+        return as_json(self.log("alerts", request.query_params) | {"unread": unread})
 
     async def _read_alerts(self, request: Request) -> Response:
         openapi.check(body := await read_object(request), "AlertsRead")
@@ -117,7 +128,7 @@ class Api:
         return as_json({"unread": await self.alerts.unread(request.user.name)})
 
     async def _list_audit(self, request: Request) -> Response:
-        return as_json(self.log("audit", request))
+        return as_json(self.log("audit", request.query_params))
 
     async def _start_build(self, request: Request) -> Response:
         actor, body = _confirmed(request), await read_object(request)

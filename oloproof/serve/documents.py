@@ -4,6 +4,7 @@ from typing import Any
 
 from oloproof.core.live import Kind, Phase
 from oloproof.core.runs import timestamp
+from oloproof.core.values import count
 from oloproof.live.tally import Arm
 from oloproof.live.verdicts import quality_interval
 from oloproof.serve import floopy
@@ -22,7 +23,7 @@ def experiment_document(live: Live, registry: Registry) -> Document:
         "baseline": record.baseline._asdict(),
         "candidate": record.candidate._asdict(),
         "summary": _summary(live, registry),
-        **floopy.experiment_keys(record),
+        **floopy.experiment_keys(record, live.rolled_back_at),
     }
 
 
@@ -30,19 +31,37 @@ def _summary(live: Live, registry: Registry) -> Document:
     record, sentences, ready = live.record, [], False
     if record.regression:
         sentences.append(f"A regression: {record.regression}.")
-    if record.traffic_pct == 100 and not record.ended_at:
-        sentences.append("At 100% there is no baseline to compare with, so no automatic rollback.")
-    if record.type == Kind.SHADOW and record.status != Phase.DRAFT:
+    is_watched = (record.type, record.status) == (Kind.CANARY, Phase.ACTIVE)
+    if unguarded := registry.unguarded(live) if is_watched else "":
+        sentences.append(unguarded)
+    if record.type == Kind.SHADOW and record.started_at:
         ready = not (lack := registry.lacking(live))
         good = "It validates its pair." if record.ended_at else "Complete it to validate its pair."
-        sentences.append(good if ready else f"It does not validate its pair: {lack}.")
+        waiting = 0 if record.status == Phase.ROLLED_BACK else live.judging
+        yet = " yet" if waiting or not record.ended_at else ""
+        sentences.append(good if ready else f"It does not validate its pair{yet}: {lack}.")
+        if waiting and record.ended_at:
+            sentences.append(f"The judge has {count(waiting, 'request')} left to score.")
+        if registry.judge_failure and not record.ended_at:
+            sentences.append(f"The judge is down: {registry.judge_failure}.")
     return {
         "baseline_samples": live.tally.baseline.samples,
         "candidate_samples": live.tally.candidate.samples,
         "regressed": bool(record.regression),
         "would_validate": ready,
         "validated": ready and record.status == Phase.COMPLETED,
+        "guarded": is_watched and not unguarded,
         "text": " ".join(sentences),
+    }
+
+
+def state_document(live: Live, registry: Registry) -> Document:
+    """All that the experiment's page shows, taken at one moment so that the figures agree."""
+    margin = registry.constraints.max_regression
+    return {
+        "experiment": experiment_document(live, registry),
+        "results": results_document(live, margin),
+        "margin": 100 * margin,
     }
 
 
@@ -76,6 +95,8 @@ def results_document(live: Live, margin: float) -> Document:
         "units": sum(each.seen.total() for each in units),
         "missing": sum(each.missing for each in units),
         "awaited": tally.baseline.awaited + tally.candidate.awaited,
+        "lost": live.lost,
+        "judging": live.judging,
         "dropped": tally.dropped,
         "unjudged": tally.unjudged,
     }
@@ -83,12 +104,14 @@ def results_document(live: Live, margin: float) -> Document:
 
 
 def _arm(arm: Arm) -> Document:
-    quality = mean_of(arm.qualities.seen)
+    quality, of_units = mean_of(arm.qualities.seen), mean_of(arm.unit_qualities.seen)
     return {
         "samples": arm.samples,
         "judged": arm.qualities.seen.total(),
         "avg_cost_micro_usd": round(1e6 * arm.cost_usd / arm.priced, 6) if arm.priced else None,
         "composite_quality": None if quality is None else round(100 * quality, 6),
+        "users": arm.unit_qualities.seen.total(),
+        "quality_by_user": None if of_units is None else round(100 * of_units, 6),
         "p50_latency_ms": arm.latencies.median(),
         "avg_latency_ms": mean_of(arm.latencies.seen),
         "error_rate": arm.errors / arm.samples if arm.samples else None,

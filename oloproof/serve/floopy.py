@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from oloproof.core.live import Kind, LiveExperiment, Phase, Route
+from oloproof.core.live import Kind, LiveExperiment, Route
 
 HEADER_PREFIX = "X-Floopy-"
 _RULES = {"baseline": "variant_a_routing_rule_id", "candidate": "variant_b_routing_rule_id"}
@@ -23,11 +23,11 @@ def as_our_body(body: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def experiment_keys(experiment: LiveExperiment) -> dict[str, Any]:
+def experiment_keys(experiment: LiveExperiment, rolled_back_at: str | None) -> dict[str, Any]:
     return {
         **{name: str(getattr(experiment, side)) for side, name in _RULES.items()},
         "split_percentage": experiment.traffic_pct,
-        "rolled_back_at": experiment.ended_at if experiment.status == Phase.ROLLED_BACK else None,
+        "rolled_back_at": rolled_back_at,
     }
 
 

@@ -1,6 +1,6 @@
 """The dashboard. Pages only read: their script makes every change through the API."""
 
-from itertools import islice
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, quote
@@ -12,19 +12,17 @@ from starlette.responses import RedirectResponse, Response
 
 from oloproof.core.experiments import PRESETS
 from oloproof.core.live import Kind, Phase
-from oloproof.jobs.changes import what_was_new
-from oloproof.jobs.project import Project
 from oloproof.report import html
 from oloproof.serve.access import Access
 from oloproof.serve.api import Api, Handler
-from oloproof.serve.documents import experiment_document, results_document
+from oloproof.serve.documents import state_document
+from oloproof.serve.listings import list_offline, list_runs
 from oloproof.serve.messages import SMALL_BODY, Refusal, read_body
 from oloproof.serve.overview import standings, suite_holding
-from oloproof.serve.paging import list_experiments
+from oloproof.serve.paging import FILTERS, list_experiments
 from oloproof.serve.settings import Settings
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_LISTED = 100
 _NO_ELSEWHERE = "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 
@@ -36,8 +34,11 @@ class Pages:
         self._suites = settings.suites
         style = html.part("page.css") + html.part("dashboard.css", _TEMPLATES)
         script = html.part("widgets.js") + html.part("dashboard.js", _TEMPLATES)
-        own = {name: html.part(f"{name}.js", _TEMPLATES) for name in ("live", "offline")}
-        scripts = own | {"record": html.part("page.js")}
+        own = {
+            name: html.part(f"{name}.js", _TEMPLATES)
+            for name in ("live", "forms", "offline", "sign_in")
+        }
+        scripts = own | {"record": html.record_script()}
         policy = html.content_policy(style, script, *scripts.values())
         self._headers = {
             "content-security-policy": f"{policy}; {_NO_ELSEWHERE}",
@@ -58,7 +59,6 @@ class Pages:
             "providers": [*settings.providers],
             "models": [*settings.suite.pricing.per_million],
             "judged": settings.judge is not None,
-            "auto_rollback": settings.gateway.auto_rollback,
         }
 
     def routes(self) -> dict[str, dict[str, Handler]]:
@@ -78,8 +78,11 @@ class Pages:
         }
 
     def refused(self, request: Request, refusal: Refusal) -> Response:
+        if refusal.code == "invalid_id":
+            refusal = Refusal(404, "not_found", "Nothing has this address. It may be cut short.")
         if refusal.status == 401:
-            back = "/" if request.method != "GET" else request.scope["path"]
+            asked = f"{quote(request.scope['path'])}?{request.query_params}".removesuffix("?")
+            back = asked if request.method == "GET" else "/"
             return self._page("sign_in", request, 401, wrong=False, back=back)
         return self._page("refusal", request, refusal.status, refusal=refusal)
 
@@ -94,16 +97,19 @@ class Pages:
         if request.method == "POST":
             form = parse_qs((await read_body(request, SMALL_BODY)).decode(errors="replace"))
         [key, *_], [back, *_] = form.get("key", [""]), form.get("back", ["/"])
-        if (cookie := self._access.cookie_for(key)) is None:
+        if (cookie := self._access.sign_in(key)) is None:
             return self._page("sign_in", request, 401, wrong=bool(key), back=back)
-        response = RedirectResponse("/" + quote(back.lstrip("/")), 303)
+        self._access.sign_out(request)
+        response = RedirectResponse("/" + quote(back.lstrip("/"), safe="/?&=%+"), 303)
         secure = request.headers.get("origin", "").startswith("https:")
+        # "lax" lets a link on another site open a page. Pages only read, and writes check Origin.
         response.set_cookie(
-            self._access.cookie_name, cookie, httponly=True, samesite="strict", secure=secure
+            self._access.cookie_name, cookie, httponly=True, samesite="lax", secure=secure
         )
         return response
 
     async def _sign_out(self, request: Request) -> Response:
+        self._access.sign_out(request)
         response = RedirectResponse("/", 303)
         response.delete_cookie(self._access.cookie_name)
         return response
@@ -115,8 +121,9 @@ class Pages:
             return self._page("suites", request, standings=found)
         if label is not None and label not in self._suites:
             raise Refusal(404, "not_found", "This server shows no suite of that name.")
-        stored = await trio.to_thread.run_sync(self._stored, self._suites.get(label or ""))
-        return self._page("runs", request, suite=label, **stored)
+        config = self._suites.get(label or "", self._config)
+        listed = await trio.to_thread.run_sync(list_runs, config, request.query_params.get("q", ""))
+        return self._page("runs", request, suite=label, listed=listed)
 
     async def _record(self, request: Request) -> Response:
         name = request.path_params["name"][:100]
@@ -131,19 +138,22 @@ class Pages:
         )
 
     async def _offline(self, request: Request) -> Response:
-        stored, offline = await trio.to_thread.run_sync(self._stored), self._api.offline
+        runs, experiments = await trio.to_thread.run_sync(list_offline, self._config)
+        offline = self._api.offline
         building = [build for build in offline.builds.values() if build.running]
-        choices = await offline.read("choices")
-        return self._page(
-            "offline", request, choices=choices, presets=PRESETS, building=building, **stored
-        )
+        try:
+            choices = await offline.read("choices")
+        except Refusal as refusal:  # Past results do not need today's config.
+            choices = {"mistake": str(refusal)}
+        facts: dict[str, Any] = {"runs": runs, "experiments": experiments, "building": building}
+        return self._page("offline", request, choices=choices, presets=PRESETS, **facts)
 
     async def _build(self, request: Request) -> Response:
         build = self._api.offline.named(request.path_params["id"])
         return self._page("build", request, build=build.document())
 
     async def _live_list(self, request: Request) -> Response:
-        page = list_experiments(self._api.registry, request.query_params)
+        page = list_experiments(self._api.registry, _known(request))
         return self._page("live_list", request, page=page, kinds=Kind, phases=Phase)
 
     async def _live_form(self, request: Request) -> Response:
@@ -151,13 +161,8 @@ class Pages:
 
     async def _live(self, request: Request) -> Response:
         live, registry = self._api.named(request), self._api.registry
-        margin = registry.constraints.max_regression
-        state = {
-            "experiment": experiment_document(live, registry),
-            "results": results_document(live, margin),
-            "margin": 100 * margin,
-        }
-        return self._page("live", request, experiment=live.record, state=state)
+        state, canaries = state_document(live, registry), registry.canaries_after(live)
+        return self._page("live", request, experiment=live.record, state=state, canaries=canaries)
 
     async def _constraints(self, request: Request) -> Response:
         return self._page("constraints", request, constraints=self._api.registry.constraints)
@@ -165,19 +170,16 @@ class Pages:
     async def _alerts(self, request: Request) -> Response:
         await self._api.alerts.unread(request.user.name)
         read = self._api.store.read_up_to(request.user.name)
-        return self._page("alerts", request, page=self._api.log("alerts", request), read=read)
+        return self._page(
+            "alerts", request, page=self._api.log("alerts", _known(request, ())), read=read
+        )
 
     async def _audit(self, request: Request) -> Response:
-        page = self._api.log("audit", request)
+        page = self._api.log("audit", _known(request, ()))
         return self._page("audit", request, page=page, known=self._api.registry.all)
 
-    def _stored(self, config: Path | None = None) -> dict[str, Any]:
-        with Project(config or self._config) as project:
-            runs = [*islice(project.runs(), _LISTED)]
-            return {
-                "runs": runs,
-                "changes": what_was_new(project.evidence, runs),
-                "total": len(project.run_ids()),
-                "comparisons": project.comparisons()[:_LISTED],
-                "experiments": project.experiments()[:_LISTED],
-            }
+
+def _known(request: Request, filters: Sequence[str] = FILTERS) -> dict[str, str]:
+    """The API refuses a parameter that it does not know. A page ignores it: links collect them."""
+    query = request.query_params
+    return {name: query[name] for name in ("limit", "cursor", *filters) if name in query}

@@ -9,6 +9,7 @@ from oloproof.errors import suggest
 from oloproof.serve.messages import invalid
 from oloproof.serve.registry import Live, Registry
 
+FILTERS = ("type", "status", "from", "to")
 _USUAL, _MOST = 50, 200
 
 
@@ -36,7 +37,7 @@ class Paging:
 
 
 def list_experiments(registry: Registry, query: Mapping[str, str]) -> dict[str, Any]:
-    paging = Paging(query, ("type", "status", "from", "to"))
+    paging = Paging(query, FILTERS)
     for name, choices in (("type", Kind), ("status", Phase)):
         if query.get(name) and query[name] not in [*choices]:
             raise invalid(f"{name} must be one of {', '.join(choices)}.")

@@ -1,6 +1,7 @@
 """The live experiments: their states, the rules for changing one, and the audit of each change."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
@@ -23,6 +24,13 @@ class Live:
     record: LiveExperiment
     tally: Tally
     copies: set[trio.CancelScope] = field(default_factory=set)  # A shadow's calls that are out.
+    judging: int = 0  # Requests that the judge has taken and not yet scored.
+    lost: int = 0  # Of the units that the tally awaits, those that a restart cut off.
+    rolled_back_at: str | None = None
+
+    @property
+    def unanswered(self) -> int:
+        return self.tally.baseline.awaited + self.tally.candidate.awaited - self.lost
 
 
 class Registry:
@@ -38,7 +46,10 @@ class Registry:
         self.all = {e.id: Live(e, Tally.from_json(tally)) for e, tally in store.experiments()}
         self._active: dict[tuple[str, Route], Live] = {}
         self._changed: set[Live] = set()
+        self.judge_failure = ""  # Why the judge is down, while it is.
+        rollbacks = store.rollback_times()
         for live in self.all.values():
+            live.lost, live.rolled_back_at = live.unanswered, rollbacks.get(live.record.id)
             if live.record.status == Phase.ACTIVE:
                 self._resume(live)
         self.commit()
@@ -50,7 +61,7 @@ class Registry:
         baseline, candidate = Route(**body["baseline"]), Route(**body["candidate"])
         canary, share = body["type"] == Kind.CANARY, body.get("traffic_pct")
         if baseline == candidate:
-            raise invalid("candidate is the same as baseline. Name another model.")
+            raise invalid("The candidate is the same as the baseline. Name another model.")
         if canary and share is None:
             raise invalid("A canary needs traffic_pct, from 0 to 100.")
         if not canary and share not in (None, 0, 100):
@@ -88,22 +99,35 @@ class Registry:
     def rollback(self, live: Live, actor: Actor, reason: str = "") -> None:
         if live.record.status == Phase.ROLLED_BACK:
             return self.commit(durably=True)  # An earlier try may have met a full disk.
-        for each in self.all.values():
+        # A draft has seen no traffic, so discarding it says nothing about its pair.
+        for each in self.all.values() if live.record.started_at else ():
             record = each.record
             if (record.type, record.pair) == (Kind.SHADOW, live.record.pair) and record.started_at:
                 each.record = record._replace(cleared=True)
                 self._changed.add(each)
         for copy in live.copies:
             copy.cancel()
-        ended = live.record._replace(status=Phase.ROLLED_BACK, ended_at=timestamp())
+        if going_on := ", ".join(canary.name for canary in self.canaries_after(live)):
+            reason = reason or f"the canary {going_on} goes on"
+        live.rolled_back_at = timestamp()
+        ended_at = live.record.ended_at or live.rolled_back_at
+        ended = live.record._replace(status=Phase.ROLLED_BACK, ended_at=ended_at)
         return self._change(live, ended, "rollback", actor, reason)
+
+    def canaries_after(self, shadow: Live) -> list[LiveExperiment]:
+        """The active canary of a shadow's pair, if there is one. It outlasts the shadow."""
+        record, canary = shadow.record, self.active(Kind.CANARY, shadow.record.baseline)
+        is_related = record.type == Kind.SHADOW and canary and canary.record.pair == record.pair
+        return [canary.record] if canary and is_related and record.started_at else []
 
     def constrain(self, constraints: Constraints, actor: Actor) -> None:
         changes = zip(Constraints._fields, self.constraints, constraints, strict=True)
         detail = ", ".join(f"{name}: {old} → {new}" for name, old, new in changes if old != new)
+        if not detail:
+            return self.commit(durably=True)  # An earlier try may have met a full disk.
         self.constraints = constraints
         self._store.put_constraints(constraints)
-        self.audit("constraints.update", actor, None, detail.lower())
+        return self.audit("constraints.update", actor, None, detail.lower())
 
     def audit(self, action: str, actor: Actor, experiment: str | None, detail: str = "") -> None:
         entry = {"at": timestamp(), "action": action, "experiment_id": experiment}
@@ -120,12 +144,22 @@ class Registry:
         setup = self._settings.setup(*record.pair)
         return verdicts.lacking(record, shadow.tally, self.constraints, setup)
 
+    def unguarded(self, canary: Live) -> str:
+        """Why a bad candidate would not be rolled back by itself now. Empty if it would."""
+        if not self._settings.gateway.auto_rollback:
+            return "There is no automatic rollback, only an alert: gateway.auto_rollback is off."
+        if self._settings.judge is None:
+            blind = "nothing scores it; see scoring.judge"
+        else:
+            blind = self.judge_failure and f"the judge is down: {self.judge_failure}"
+        return verdicts.unguarded(canary.record, canary.tally, self.constraints, blind)
+
     def counted(self, live: Live) -> None:
         """Its tally has grown, so look again."""
         self._changed.add(live)
         record, automatic = live.record, self._settings.gateway.auto_rollback
-        rolls_back = automatic and record.type == Kind.CANARY
-        if record.status != Phase.ACTIVE or (record.regression and not rolls_back):
+        rolls_back = automatic and (record.type, record.status) == (Kind.CANARY, Phase.ACTIVE)
+        if record.status == Phase.ROLLED_BACK or (record.regression and not rolls_back):
             return
         found = verdicts.regression(record.type, live.tally, self.constraints.max_regression)
         if found is None:
@@ -137,22 +171,23 @@ class Registry:
         sentences = [f"{record.name}: {reason}."]
         if rolls_back:
             sentences.append("It has been rolled back.")
+        elif record.status == Phase.COMPLETED:
+            sentences.append("This was found after it had been completed.")
         for cause, times in live.tally.candidate.causes.most_common(1):
             sentences.append(f'Its commonest error, {count(times, "time")}: "{cause}"')
-        alert = {
-            "at": timestamp(),
-            "experiment_id": record.id,
-            "type": record.type,
-            "text": " ".join(sentences),
-            "rolled_back": rolls_back,
-        }
         live.record = record._replace(regression=reason)
-        self._store.append("alerts", alert)
+        self.alert(live, " ".join(sentences), rolls_back)
+        if rolls_back:
+            with suppress(StoreWriteError):  # The next commit both retries and reports.
+                self.rollback(live, SERVER, reason)
+
+    def alert(self, live: Live, text: str, rolled_back: bool = False) -> None:
+        about = {"at": timestamp(), "experiment_id": live.record.id, "type": live.record.type}
+        self._store.append("alerts", alert := about | {"text": text, "rolled_back": rolled_back})
         self._announce(alert)
-        try:
-            self.rollback(live, SERVER, reason) if rolls_back else self.commit()
-        except StoreWriteError:
-            return  # It holds in memory, and the next commit both retries and reports.
+        if not rolled_back:  # Otherwise it is committed with the rollback.
+            with suppress(StoreWriteError):
+                self.commit()
 
     def commit(self, *, durably: bool = False) -> None:
         for live in self._changed:
@@ -187,8 +222,8 @@ class Registry:
     def _started(self, record: LiveExperiment) -> LiveExperiment:
         if rival := self._active.get((record.type, record.baseline)):
             message = (
-                f"baseline {record.baseline} already has an active {record.type}, "
-                f"{rival.record.id}. Complete it or roll it back first."
+                f"The baseline {record.baseline} already has an active {record.type}, "
+                f'"{rival.record.name}" ({rival.record.id}). Complete it or roll it back first.'
             )
             raise Refusal(400, "already_active", message)
         prices = [self._settings.price(route) for route in record.pair]

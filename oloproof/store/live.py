@@ -78,6 +78,12 @@ class LiveStore:
         rows = self._database.query(sql, 2**62 if before is None else before, limit)
         return [{"id": position} | self._database.decode(body) for position, body in rows]
 
+    def rollback_times(self) -> dict[str, str]:
+        """By experiment. One that had been completed keeps that as the time at which it ended."""
+        sql = "SELECT body FROM audit WHERE json_extract(body, '$.action') = 'experiment.rollback'"
+        entries = (self._database.decode(body) for (body,) in self._database.query(sql))
+        return {entry["experiment_id"]: entry["at"] for entry in entries}
+
     def read_up_to(self, user: str) -> int:
         """The newest alert that this user has read."""
         return int(self._setting(f"read by {user}") or 0)

@@ -1,23 +1,12 @@
 """The HTML report, in a real browser."""
 
-import pytest
+import re
+import signal
+from itertools import permutations
 
-from oloproof.core.details import SideBySide
-from oloproof.core.records import Case
-from oloproof.report.html import answers
+from tests.support.server import Status, model
 
 HOSTILE = '</script><img src="http://127.0.0.1:9/x" onerror="document.title=1"><!-- {{7*7}} {0}'
-
-
-@pytest.fixture
-def browse(project, tab):
-    def open_report(name):
-        project("report", name, "--html", "r.html", code=0)
-        tab.goto((project.root / "r.html").as_uri())
-        return tab
-
-    yield open_report
-    assert all(request.url.endswith("/r.html") for request in tab.asked)
 
 
 def test_sorting_opening_a_variant_and_filtering(project, browse):
@@ -32,7 +21,7 @@ def test_sorting_opening_a_variant_and_filtering(project, browse):
     )
     project("experiment", code=0)
     page = browse("exp")
-    names, cases = page.locator("td button"), page.locator(".case > div > h3")
+    names, cases = page.locator("td a"), page.locator(".case > div > h3")
     assert page.locator("h1").inner_text().startswith("best leads")
     assert names.all_inner_texts() == ["best", "first", HOSTILE]
     overall = page.get_by_role("button", name="overall")
@@ -75,7 +64,7 @@ def test_a_run_and_a_comparison_lead_with_the_decision_and_show_transcripts(proj
     page = browse("cmp")
     assert page.locator("h1").inner_text() == "Gate: BLOCK (exit 1)"
     assert "regressed" in page.locator(".case").first.inner_text()
-    assert page.locator(".turn.bad").inner_text().startswith("System: rude")
+    assert page.locator(".turn.bad").inner_text().startswith("System\nrude")
     page = browse("latest~1")
     assert page.locator("h1").inner_text() == "Gate: BLOCK (exit 3)"
     span, mark = (page.locator(name).bounding_box() for name in (".span", ".mark"))
@@ -100,12 +89,62 @@ def test_a_page_has_the_baseline_what_changed_and_a_filter_for_each_criterion(pr
         assert page.locator(".case > div > h3").all_inner_texts() == failing
 
 
-def test_a_page_that_leaves_cases_out_says_which(monkeypatch):
-    monkeypatch.setattr(answers, "MOST_CHARACTERS", 2500)
-    cases = (
-        SideBySide(Case(f"c{n}", "x" * 1000, None, {}, None, "", "", ""), {}, frozenset())
-        for n in range(9)
+def test_an_experiment_whose_judge_fails_has_no_leader(project, browse, serve):
+    judge = serve(lambda seen: Status(400, {"error": {"message": "no such model"}}))
+    project.config(
+        variants={"large": {}, "small": {"config": {"n": 1}}}, scoring={"judge": model(judge)}
     )
-    said = answers.cases_data([], cases, 9, None)["leftOut"]
-    assert "3 of 9 cases" in said
-    assert "stops after c2" in said
+    project("experiment", code=5)
+    page = browse("exp")
+    assert re.match("No leader|Not finished", page.locator("h1").inner_text())
+    assert "0.0" not in page.locator("#tables").inner_text()
+    assert "regressed" not in page.locator("#list").inner_text()
+
+
+def test_a_variant_does_not_lead_because_its_rival_went_unscored(project):
+    project.app("return [given, current_case().config['name']]")
+    project.write(
+        "judge.py",
+        "def check(case):\n    assert case.output[1] == 'a' or 1 / 0\n    return case.input > 0",
+    )
+    project.config(
+        evaluators=[{"type": "python", "criterion": "ok", "callable": "judge:check"}],
+        variants={name: {"config": {"name": name}} for name in "ab"},
+    )
+    assert "No leader: b could lead, but for missing scores" in project("experiment", code=5)
+
+
+def test_answers_that_were_never_built_have_not_regressed(project, browse):
+    project.app("time.sleep(60 * (given > 1 and current_case().config['slow']))\nreturn given")
+    project.config(variants={"first": {"config": {"slow": 0}}, "then": {"config": {"slow": 1}}})
+    project("run", "--variant", "first")
+    project.calls()
+    building = project.start("experiment")
+    project.wait_for_calls(4)
+    building.send_signal(signal.SIGINT)
+    building.wait()
+    page = browse("exp")
+    assert page.locator("h1").inner_text() == "Not finished, so nothing is ranked"
+    assert "regressed" not in page.locator("#list").inner_text()
+    page.select_option("#show", label="Not built")
+    assert {"c2", "c3"} <= {*page.locator(".case > div > h3").all_inner_texts()}
+
+
+def test_tokens_do_not_sort_as_dollars_and_no_names_overlap_in_the_plot(project, browse):
+    project.app("current_case().usage(**current_case().config)\nreturn given")
+    usage = {"dear": {"cost_usd": 9}, "unpriced": {"input_tokens": 1213}, "cheap": {"cost_usd": 1}}
+    project.config(variants={name: {"config": each} for name, each in usage.items()})
+    project("experiment")
+    page = browse("exp")
+    for order in (["dear", "cheap", "unpriced"], ["cheap", "dear", "unpriced"]):
+        page.get_by_role("button", name=re.compile(r"^cost\W*$")).click()
+        assert page.locator("td a").all_inner_texts() == order
+    crowd = {f"a-rather-long-model-name-{n}": {"config": {"cost_usd": 1 + n / 9}} for n in range(8)}
+    project.config(variants=crowd)
+    project("experiment")
+    boxes = [each.bounding_box() for each in browse("exp").locator("svg .name, circle").all()]
+    assert len(boxes) == 16
+    for a, b in permutations(boxes, 2):
+        apart = a["x"] + a["width"] <= b["x"] or a["y"] + a["height"] <= b["y"] + 1
+        back = b["x"] + b["width"] <= a["x"] or b["y"] + b["height"] <= a["y"] + 1
+        assert apart or back or (a in boxes[8:] and b in boxes[8:])

@@ -4,22 +4,11 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.gateway import READ, WRITE
+from tests.support.gateway import READ
+from tests.support.pages import press, sign_in
 from tests.support.project import Project, wait_until
 
 HOSTILE = '</script><img src=x onerror="document.title=1">{{7*7}}'
-expect.set_options(timeout=60_000)
-
-
-def sign_in(tab, gateway, path="/", key=WRITE):
-    tab.goto(gateway.url + path)
-    tab.get_by_label("Key").fill(key)
-    press(tab, "Sign in")
-    tab.wait_for_url(gateway.url + path)
-
-
-def press(within, name):
-    within.get_by_role("button", name=name, exact=True).click()
 
 
 def test_creating_a_canary_watching_it_fill_and_rolling_it_back(gateway, tab):
@@ -33,7 +22,7 @@ def test_creating_a_canary_watching_it_fill_and_rolling_it_back(gateway, tab):
     for side in ("baseline", "candidate"):
         tab.locator(f"[name={side}_model]").fill("old")
     press(tab, "Start")
-    expect(tab.get_by_role("alert")).to_contain_text("the same as baseline")
+    expect(tab.get_by_role("alert")).to_contain_text("the same as the baseline")
     tab.locator("[name=candidate_model]").fill("new")
     press(tab, "Save as a draft")
     press(tab, "Activate")
@@ -75,7 +64,7 @@ def test_polling_slows_after_ten_minutes_and_stops_in_a_hidden_tab(gateway, tab)
     )
     sign_in(tab, gateway, path)
 
-    def polls(seconds, ending="/results"):
+    def polls(seconds, ending="/state"):
         tab.clock.run_for(seconds * 1000)
         asked = tab.evaluate("polls.splice(0)")
         return [at // 1000 - 1 for url, at in asked if url.endswith(ending)]
@@ -128,7 +117,7 @@ def test_starting_an_offline_experiment_sorting_it_and_opening_a_variant(gateway
     for _ in range(2):
         tab.get_by_role("button", name="overall").click()
     expect(names).to_have_text(["poor", "good"])
-    press(tab, "poor")
+    tab.locator("td").get_by_role("link", name="poor").click()
     expect(tab.locator(".case").first.locator(".answer")).to_contain_text(["wrong"])
     expect(tab.locator("#unread")).to_have_text("1 new")
     tab.get_by_role("link", name="Alerts").click()

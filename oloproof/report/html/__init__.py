@@ -10,23 +10,34 @@ from pathlib import Path
 from typing import Any
 
 from oloproof.core.canonical import compact
-from oloproof.core.details import SideBySideRuns
 from oloproof.experiments.ranking import Ranking
 from oloproof.policy.assessment import Assessment
-from oloproof.report.html.answers import cases_data
+from oloproof.report.html.cases import cases_data
+from oloproof.report.html.groups import groups_data
+from oloproof.report.html.sides import Sides
 from oloproof.report.html.summary import of_assessment, of_ranking
 from oloproof.report.screen import one_line
 
 FOLDER = Path(__file__).parent
+_SCRIPTS = ("address", "plot", "tables", "words", "case", "filters", "page")
 
 
-def page_data(result: Assessment | Ranking, sides: SideBySideRuns) -> dict[str, Any]:
-    summary = of_ranking(result) if isinstance(result, Ranking) else of_assessment(result)
-    return summary | cases_data([*sides.runs], sides.worst_first(), sides.total, sides.baseline)
+def page_data(result: Assessment | Ranking, sides: Sides) -> dict[str, Any]:
+    if isinstance(result, Ranking):
+        return of_ranking(result) | cases_data(sides, result.experiment.id) | {"groups": {}}
+    cases = cases_data(sides, (result.comparison or result.run).id)
+    own = [*sides.runs].index(sides.tested[0])
+    places = {row[0]: place for place, row in enumerate(cases["cases"]) if row[1][own] is not None}
+    return of_assessment(result) | cases | {"groups": groups_data(result, sides.evidence, places)}
+
+
+def record_script() -> str:
+    """All that draws a record, but for widgets.js, which the dashboard's other pages share."""
+    return "".join(part(f"{name}.js") for name in _SCRIPTS)
 
 
 def page(data: dict[str, Any]) -> str:
-    style, script = part("page.css"), part("widgets.js") + part("page.js")
+    style, script = part("page.css"), part("widgets.js") + record_script()
     return part("page.html").format(
         policy=content_policy(style, script),
         title=escape(one_line(f"{data['headline']} · {data['project']}")),

@@ -71,7 +71,7 @@ class Canary:
         if self._judged and call.ended:
             background.start(self._score, call, registry)
         elif self._judged:
-            self._judging.release(self._chat)
+            self._judging.release(self.live, self._chat)
         registry.counted(self.live)
 
     async def _score(self, call: Call, registry: Registry) -> None:

@@ -135,5 +135,5 @@ async def open_gateway(
     retrier, judge = Retrier(Pacer(settings.suite.judge_concurrency), may_halt=False), None
     if settings.judge is not None:
         judge = await stack.enter_async_context(settings.judge.asking(retrier))
-    judging = Judging(judge, retrier, settings, say)
+    judging = Judging(judge, retrier, registry, settings, say)
     return Gateway(providers, judging, background, registry, store, settings)

@@ -61,7 +61,7 @@ class Shadows:
         if baseline is None:
             return
         if call is None:
-            self._judging.release(chat)
+            self._judging.release(live, chat)
         elif scores := await self._judging.scores(live, chat, [baseline, call]):
             old, new = scores
             tally.baseline.qualities.add(old)

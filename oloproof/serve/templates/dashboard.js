@@ -12,28 +12,41 @@ async function api(path, method = "GET", body) {
   const response = await fetch(`/v1/${path}`, { method, headers, body: body && JSON.stringify(body) }).catch(() => {
     throw new Error("The server is not answering, so this page may be out of date.");
   });
-  if (response.status === 401) throw new Error("You are signed out. Reload the page to sign in.");
-  const data = await response.json();
-  if (!response.ok) throw new Error(data.error.message);
+  const refusal = (message) => Object.assign(new Error(message), { status: response.status });
+  if (response.status === 401) throw refusal("You are signed out. Reload the page to sign in.");
+  const data = await response.json().catch(() => {
+    throw new Error("The server's answer could not be read, so this page may be out of date.");
+  });
+  if (!response.ok) throw refusal(data.error.message);
   return data;
 }
 
+// Where a message has an experiment's id, the reader gets a link.
 function complain(error) {
-  $("problem").textContent = error?.message ?? "";
+  const pieces = (error?.message ?? "").split(/(?<=\()([0-9a-f-]{36})(?=\))/);
+  $("problem").replaceChildren(...pieces.map((piece, n) => (n % 2 ? el("a", { href: `/live/${piece}` }, "open it") : piece)));
   $("problem").hidden = !error;
 }
 
-// The control is disabled meanwhile, so that a double click changes nothing twice.
-async function attempt(control, work) {
-  control.disabled = true;
+// One change runs at a time, so that a double click changes nothing twice.
+let isBusy = false;
+async function attempt(work) {
+  if (isBusy) return;
+  isBusy = true;
   await work().then(() => complain(null), complain);
-  control.disabled = false;
+  isBusy = false;
+}
+
+// It never settles, so that the page stays busy until the next one has loaded.
+function leave(address) {
+  address ? location.assign(address) : location.reload();
+  return new Promise(() => {});
 }
 
 function onSubmit(id, work) {
   $(id)?.addEventListener("submit", (event) => {
     event.preventDefault();
-    attempt(event.submitter, () => work(event.target.elements, event.submitter));
+    attempt(() => work(event.target.elements, event.submitter));
   });
 }
 
@@ -56,14 +69,16 @@ function poll(work) {
 }
 
 async function countUnread() {
-  const { unread } = await api("alerts?limit=1");
+  const { unread, items } = await api("alerts?limit=1");
+  if ($("alerts") && items[0]?.id > +$("alerts").dataset.newest) return leave();
   $("unread").textContent = `${unread} new`;
   $("unread").hidden = !unread;
 }
 
-$("mark-read")?.addEventListener("click", ({ target }) => attempt(target, async () => {
+$("mark-read")?.addEventListener("click", ({ target }) => attempt(async () => {
   await api("alerts/read", "POST", { up_to: +target.value });
-  location.reload();
+  await leave();
 }));
+addEventListener("pageshow", ({ persisted }) => persisted && leave());
 countUnread().catch(complain);
 poll(countUnread);

@@ -11,6 +11,7 @@ $("new-build")?.addEventListener("input", ({ target, currentTarget: { elements: 
 });
 
 onSubmit("new-build", async (fields) => {
+  if (!variants.some((box) => box.checked)) throw new Error("Tick at least one variant.");
   const ranking = fields.preset.value
     ? { preset: fields.preset.value }
     : { weights: Object.fromEntries(weights.map((input) => [input.dataset.weight, +input.value])) };
@@ -19,24 +20,38 @@ onSubmit("new-build", async (fields) => {
     variants: variants.filter((box) => box.checked).map((box) => box.value),
     baseline: fields.baseline.value || undefined, alerts: fields.alerts.checked, min_drop: +fields.min_drop.value,
   });
-  location.assign(`/builds/${id}`);
+  await leave(`/builds/${id}`);
 });
 
+// A request that fails is made again, since the build goes on without this page.
 async function watch(path) {
-  const { status, done, total, cached, errors, message, experiment_id } = await api(path);
+  try {
+    const build = await api(path);
+    if (wasCutOff) complain((wasCutOff = null));
+    if (showBuild(build)) setTimeout(watch, SECOND / 2, path);
+  } catch (error) {
+    complain((wasCutOff = error));
+    if (!error.status || error.status >= 500) return setTimeout(watch, SECOND, path);
+    showBuild({ status: "lost", message: "The server has restarted, or your session has ended. Experiments lists what became of it." });
+  }
+}
+let wasCutOff = null;
+
+// Gives whether it is still building.
+function showBuild({ status, done = 0, total, cached, errors, message, experiment_id }) {
   if (status === "finished") return location.replace(`/records/${experiment_id}`);
   if (total) Object.assign($("progress"), { max: total, value: done });
   $("counts").textContent = total ? `${done.toLocaleString("en")} of ${total.toLocaleString("en")} answers · ${cached} from the cache · ${errors} errors` : "";
   $("message").textContent = message ?? "";
-  if (status === "building") return setTimeout(() => watch(path).catch(complain), SECOND / 2);
+  if (status === "building") return true;
   $("build").className = "bad";
-  $("build-title").textContent = status === "failed" ? "It failed" : "It was stopped";
+  $("build-title").textContent = { failed: "It failed", stopped: "It was stopped", lost: "This page has lost track of it" }[status];
   $("progress").value = done;
   $("cancel").parentNode.replaceChildren(el("a", { href: "/experiments" }, "Start it again, to go on from here"));
 }
 
 if ($("build")) {
   const path = `builds/${$("build").dataset.id}`;
-  $("cancel").addEventListener("click", ({ target }) => attempt(target, () => api(`${path}/cancel`, "POST")));
-  watch(path).catch(complain);
+  $("cancel").addEventListener("click", () => attempt(() => api(`${path}/cancel`, "POST")));
+  watch(path);
 }
