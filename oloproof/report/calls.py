@@ -62,7 +62,7 @@ def calls_document(each: CaseCalls) -> dict[str, Any]:
             "url": call.request.url,
             "model": call.request.model,
             "request": call.request.body,
-            "reply": found.reply.shown() if (found := exchange_of(call)) else call.reply.body,
+            "reply": _reply_of(call),
             "reply_model": call.reply.model,
             "input_tokens": call.reply.usage.input_tokens,
             "output_tokens": call.reply.usage.output_tokens,
@@ -79,8 +79,21 @@ def parting_document(old: CaseCalls, new: CaseCalls) -> dict[str, Any] | None:
 
 
 def _parting(old: CaseCalls, new: CaseCalls) -> int | None:
-    ids = zip_longest(*([call.id for call in each.calls or ()] for each in (old, new)))
-    return next((at for at, (theirs, ours) in enumerate(ids) if theirs != ours), None)
+    pairs = enumerate(zip_longest(old.calls or (), new.calls or ()))
+    return next((at for at, pair in pairs if not _are_alike(*pair)), None)
+
+
+def _are_alike(theirs: Call | None, ours: Call | None) -> bool:
+    """Whether they are one stored call, or two that sent and received the same."""
+    if theirs is None or ours is None:
+        return False
+    return theirs.id == ours.id or (
+        not first_difference(theirs.request, ours.request) and _reply_of(theirs) == _reply_of(ours)
+    )
+
+
+def _reply_of(call: Call) -> Any:
+    return found.reply.shown() if (found := exchange_of(call)) else call.reply.body
 
 
 def _how(old: CaseCalls, new: CaseCalls, at: int) -> str:

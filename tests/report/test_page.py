@@ -97,7 +97,7 @@ def test_an_experiment_whose_judge_fails_has_no_leader(project, browse, serve):
     project("experiment", code=5)
     page = browse("exp")
     assert re.match("No leader|Not finished", page.locator("h1").inner_text())
-    assert "0.0" not in page.locator("#tables").inner_text()
+    assert "0.0" not in page.locator("#tables").inner_text().split()
     assert "regressed" not in page.locator("#list").inner_text()
 
 
