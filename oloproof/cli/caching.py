@@ -57,7 +57,7 @@ def pull(configs: tuple[Path, ...], everything: bool, prefer_remote: bool) -> in
 def prune(configs: tuple[Path, ...], everything: bool, days: float) -> int:
     """Delete the remote's packs that are older than this.
 
-    The next push uploads again whatever its own store still has of them.
+    If a clone still has their results, its next push uploads those again.
     """
     from oloproof.core.values import count
     from oloproof.jobs import sharing

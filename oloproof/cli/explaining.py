@@ -45,6 +45,7 @@ def explain(
     from oloproof.jobs.lanes import LaneSpec, Request, make_plan, variant_lanes
     from oloproof.jobs.loading import Overrides, load
     from oloproof.jobs.project import Project
+    from oloproof.jobs.sharing import has_remote
     from oloproof.plan.nodes import graph, variant_nodes
     from oloproof.report import diagrams
     from oloproof.report.explanation import (
@@ -73,6 +74,8 @@ def explain(
             stream_json(document, "targets", map(node_document, nodes))
         elif form == "text":
             show_explanation(Screen(sys.stdout), Explanation(*planned), [*nodes], variants)
+            if has_remote(loaded.suite) and not survey.idle:
+                click.echo("The team's cache may have some of these. A build pulls from it first.")
         else:
             click.echo("\n".join((diagrams.dot if form == "dot" else diagrams.mermaid)([*nodes])))
 

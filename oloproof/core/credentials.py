@@ -5,7 +5,10 @@ key, so a change to it serves stale results. A credential that is taken for a se
 masked, and rotating it reruns every case.
 """
 
+import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 
 _NUMBER = r"(_?\d+)?$"
 _CERTAIN_NAME = re.compile(
@@ -28,6 +31,9 @@ _URL_PASSWORD = re.compile(r"://[^\s:/@]*:([^\s/]+)@")
 _NAMED_PASSWORD = re.compile(
     r"(?i)[?&; ](?:password|pwd|api_?key|access_token|secret|sig|accountkey)=([^\s&;]+)"
 )
+_URL_KEY = re.compile(r"://([^\s:/@]{16,})@")
+_WEBHOOK_TOKEN = re.compile(r"^https?://\S+/([\w-]{16,})/?$")
+_JSON_FIELD = re.compile(r'"(\w+)"\s*:\s*("(?:[^"\\]|\\.)*")')
 
 
 def is_certain_name(name: str) -> bool:
@@ -57,6 +63,21 @@ def may_be_passphrase(name: str, value: str) -> bool:
 def passwords_in(value: str) -> list[re.Match[str]]:
     """The passwords inside a URL or a connection string. Each is group 1 of its match."""
     return [*_URL_PASSWORD.finditer(value), *_NAMED_PASSWORD.finditer(value)]
+
+
+def keys_inside(name: str, value: str) -> Iterator[tuple[str, str]]:
+    """The other credentials that a setting can hold, each with a name for its marker.
+
+    They are a key in a URL's user name, the token that ends a webhook's address, and the secret
+    fields of a JSON object, such as a service account's.
+    """
+    yield from ((f"{name}.key", key) for key in _URL_KEY.findall(value))
+    if "HOOK" in name.upper():
+        yield from ((f"{name}.token", token) for token in _WEBHOOK_TOKEN.findall(value))
+    for field, literal in _JSON_FIELD.findall(value):
+        with suppress(ValueError):
+            if is_credential(field, text := json.loads(literal, strict=False)):
+                yield f"{name}.{field}", text
 
 
 def without_passwords(value: str) -> str:

@@ -52,6 +52,8 @@ class Secrets:
             if self.covers(name, value) or credentials.may_be_passphrase(name, value):
                 self.add(name, value)
                 continue
+            for inner_name, key in credentials.keys_inside(name, value):
+                self.add(inner_name, key)
             for match in credentials.passwords_in(value):
                 self.add(name, match[1])
                 self.add(name, unquote(match[1]))

@@ -6,7 +6,7 @@ from oloproof.core.labels import Labels
 from oloproof.core.metrics import Family
 from oloproof.core.rules import Policy, Rule, RuleKind
 from oloproof.core.runs import Run, new_id
-from oloproof.errors import ConfigError, Problem, UsageError
+from oloproof.errors import ConfigError, Exit, Problem, UsageError
 from oloproof.jobs.changes import NOT_JUDGED_IN_PAIRS, incomparable, system_changes
 from oloproof.jobs.inspection import count_built
 from oloproof.jobs.measuring import corrected_rate, measured, paired, query_of
@@ -23,7 +23,7 @@ from oloproof.policy.decision import (
     not_isolated,
     rule_on,
 )
-from oloproof.policy.forecast import PREDICTED, forecast
+from oloproof.policy.forecast import PREDICTED, UNSETTLED, forecast
 from oloproof.policy.leniency import guarding_judge, validated_judges
 from oloproof.policy.losses import with_losses
 from oloproof.policy.measurement import Measurement
@@ -181,7 +181,11 @@ def _on_early_stop(project: Project, run: Run, rulings: Sequence[Ruling]) -> Ite
     if not run.stopped_early:
         return
     built, _ = count_built(project.evidence, run)
-    if any(PREDICTED in ruling.reasons for ruling in rulings):
+    reasons = {reason for ruling in rulings for reason in ruling.reasons}
+    has_failed = any(ruling.exit_code == Exit.FAIL for ruling in rulings)
+    if UNSETTLED in reasons and not has_failed:
+        what = "Those are too few for these rules, so run it again without --stop-early"
+    elif PREDICTED in reasons:
         what = "The decision predicts the whole suite's, with a chance of error of at most 0.2%"
     else:
         what = (

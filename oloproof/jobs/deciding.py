@@ -13,6 +13,7 @@ from oloproof.build.stops import Stop
 from oloproof.core.records import Prefix
 from oloproof.core.rules import Policy
 from oloproof.core.runs import Run, RunStatus, timestamp
+from oloproof.errors import UsageError
 from oloproof.jobs.assessing import assess, refuse_rules_on, require_rules
 from oloproof.jobs.building import build, new_run, without_policy
 from oloproof.jobs.changes import files_of_system, incomparable
@@ -45,6 +46,8 @@ class RunOptions(NamedTuple):
 def run_suite(
     project: Project, options: RunOptions, listener: Listener, baseline_listener: Listener
 ) -> Assessment:
+    if options.stop_early:
+        _refuse_to_replace_a_part(options)
     paths = [options.policy or project.beside("release.yaml")]
     if options.baseline is not None:
         paths.append(project.beside("compare.yaml"))
@@ -81,6 +84,20 @@ def run_suite(
         except KeyboardInterrupt:
             project.evidence.runs.save(run := Stop.interrupted().mark(run))
             return assess(project, run, loaded.policies)
+
+
+def _refuse_to_replace_a_part(options: RunOptions) -> None:
+    """An early stop would leave most of the old results in use, and bias the next prediction."""
+    replacing = {
+        "--force": options.request.force,
+        "--recheck": options.request.recheck,
+        "--retry-errors": options.overrides.retry_errors,
+    }
+    for flag in filter(replacing.get, replacing):
+        raise UsageError(
+            f"{flag} replaces stored results, and --stop-early would leave most of them as they "
+            "are. Keep one of the two. For a quick look at new samples, use --fresh --stop-early."
+        )
 
 
 def _build(

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from oloproof.core.runs import Run
 from oloproof.core.values import count
 from oloproof.errors import Exit, UsageError
+from oloproof.jobs.changes import system_changes
 from oloproof.jobs.project import Project
 from oloproof.store.runs import steps_back
 
@@ -39,7 +40,7 @@ def resolve_baseline(
         run
         for run in runs
         if run.id not in blocked and not _never_compared(run)
-        if run.id in passed or not any(_repeats(run, each) for each in rejected)
+        if run.id in passed or not any(_repeats(project, run, each) for each in rejected)
     ]
     if any(run.exit_code is not None for run in usable):
         usable = [run for run in usable if run.exit_code is not None or not run.complete]
@@ -52,7 +53,8 @@ def resolve_baseline(
         return run.id
     raise UsageError(
         f"there is no {name} run to use as a baseline. It must be of the same suite and dataset, "
-        "and its comparison must not have blocked. Name one by its id: `oloproof runs` lists them."
+        "it must not have stopped early, and its comparison must not have blocked. Name one by "
+        "its id: `oloproof runs` lists them."
     )
 
 
@@ -63,10 +65,7 @@ def _never_compared(run: Run) -> bool:
     )
 
 
-def _repeats(run: Run, blocked: Run) -> bool:
-    """Whether it only made a blocked run again, on the same system and without a comparison."""
-    system, theirs = (
-        [(each.identities[step], each.traces.get(step)) for step in each.tested]
-        for each in (run, blocked)
-    )
-    return run.id > blocked.id and system == theirs
+def _repeats(project: Project, run: Run, blocked: Run) -> bool:
+    """Whether it is a later run of the same system as a blocked run."""
+    is_later_twin = run.id > blocked.id and run.tested == blocked.tested
+    return is_later_twin and not system_changes(project.evidence, run, blocked)

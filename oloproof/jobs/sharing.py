@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from oloproof.compiler.suite import Suite
 from oloproof.core.values import count
-from oloproof.errors import OloproofError, UsageError, require_extra
+from oloproof.errors import ConfigError, OloproofError, UsageError, require_extra
 from oloproof.jobs.project import Project
 
 if TYPE_CHECKING:
@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 _BEFORE_A_BUILD_SECONDS = 5
 _WHEN_ASKED_SECONDS = 30
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@|(?<=\?)\S+")
+_EMPTY = (
+    "Warning: the team's cache at {} is empty. If it should not be, check `cache.remote`, and that "
+    "its folder is mounted."
+)
 
 Say = Callable[[str], None]
 
@@ -36,7 +40,8 @@ def pull_once(project: Project, suite: Suite, notice: Say) -> bool:
     try:
         new = pull(project, suite, notice, patience=_BEFORE_A_BUILD_SECONDS)
     except OloproofError as error:
-        notice(f"Warning: going on without the team's cache: {' '.join(str(error).split())}")
+        why = error.problems[0].message if isinstance(error, ConfigError) else error
+        notice(f"Warning: going on without the team's cache: {why}")
         return True  # Some packs may have come before the failure.
     if any(new):
         notice(f"Pulled {in_words(new)} from the team's cache.")
@@ -51,46 +56,47 @@ def pull(
     patience: float = _WHEN_ASKED_SECONDS,
 ) -> "Counts":
     """Import the packs that this store does not hold. The caller holds the build lock."""
-    from oloproof.store.packs.format import MOST_BYTES, NAME, BadPack
+    from oloproof.store.packs.format import MOST_BYTES, NAME, BadPack, first_shared
     from oloproof.store.packs.packing import Counts
     from oloproof.store.packs.unpacking import held_packs, unpack
 
-    evidence, total = project.evidence, Counts()
+    @contextmanager
+    def unless_bad(name: str) -> Iterator[None]:
+        try:
+            yield
+        except BadPack as error:
+            warn(f"Warning: the pack {name} is skipped, because {error}.")
+
+    evidence, total, fetched = project.evidence, Counts(), []
     held = set() if prefers_remote else set(held_packs(evidence))
     with _opened(project, suite, patience) as remote, _scratch() as folder:
         packs = {name: each for name, each in remote.list().items() if NAME.fullmatch(name)}
-        # Either way the newest pack's result is the one that is used.
-        for name in sorted(
-            packs.keys() - held, key=lambda n: (packs[n].written_at, n), reverse=not prefers_remote
-        ):
-            try:
+        if not packs:
+            warn(_EMPTY.format(remote.shown))
+        for name in sorted(packs.keys() - held):
+            with unless_bad(name):
                 if packs[name].size > MOST_BYTES:
                     raise BadPack(f"it is over {MOST_BYTES // 10**6} MB")
                 remote.get(name, folder / name, MOST_BYTES)
+                fetched.append((first_shared(folder / name), name))
+        # In either order, the result that ends up in use is the one that was shared last.
+        for shared_at, name in sorted(fetched, reverse=not prefers_remote):
+            with unless_bad(name):
                 if prefers_remote:
                     evidence.next_generation()
-                total = Counts(
-                    *map(
-                        sum,
-                        zip(total, unpack(evidence, folder / name, prefers_remote), strict=True),
-                    )
-                )
-            except BadPack as error:
-                warn(f"Warning: the pack {name} is skipped, because {error}.")
-            (folder / name).unlink(missing_ok=True)
+                total = total.plus(unpack(evidence, folder / name, shared_at, prefers_remote))
     return total
 
 
 def push(project: Project, suite: Suite) -> "Counts":
-    """Upload one pack of all that the remote lacks. The caller holds the build lock."""
+    """Upload all that the remote lacks. The caller holds the build lock."""
     from oloproof.store.packs.format import MOST_BYTES, name_of
-    from oloproof.store.packs.packing import Packing
+    from oloproof.store.packs.packing import Counts, packings
 
+    total = Counts()
     with _opened(project, suite, _WHEN_ASKED_SECONDS) as remote, _scratch() as folder:
-        packing = Packing(
-            project.evidence, {name: each.size for name, each in remote.list().items()}
-        )
-        if any(packing.counts):
+        sizes = {name: each.size for name, each in remote.list().items()}
+        for packing in packings(project.evidence, sizes):
             packing.write(path := folder / "new")
             if (size := path.stat().st_size) > MOST_BYTES:
                 raise UsageError(
@@ -99,7 +105,8 @@ def push(project: Project, suite: Suite) -> "Counts":
                 )
             remote.put(path, name := name_of(path))
             packing.mark_pushed(name, size)
-    return packing.counts
+            total = total.plus(packing.counts)
+    return total
 
 
 def prune(project: Project, suite: Suite, days: float) -> int:

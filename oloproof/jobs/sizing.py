@@ -38,7 +38,8 @@ def size_record(
     )
     run, comparison = assessment.run, assessment.comparison
     if not run.complete:
-        raise UsageError(f"{run.id} did not finish. Finish it with `oloproof run`, then plan.")
+        why = "stopped early" if run.stopped_early else "did not finish"
+        raise UsageError(f"{run.id} {why}. Finish it with `oloproof run`, then plan.")
     if assessment.borrowed:
         raise UsageError(
             f"the baseline of {run.id} was not isolated, so more cases would not decide it. "

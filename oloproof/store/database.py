@@ -98,6 +98,7 @@ CREATE TABLE packs (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL UNIQUE,
     size INTEGER NOT NULL,
+    shared_at REAL NOT NULL,
     is_held INTEGER NOT NULL
 )
 """

@@ -74,3 +74,17 @@ def test_a_check_never_reads_a_new_password_in_an_old_answer(project, password, 
     project.policy({"max_failures": 0})
     project("run", code=code)
     assert project.calls() == []
+
+
+def test_a_key_inside_a_setting_is_masked(project):
+    keys = ["Zx81kQ0pLm3nBv7cRt52", "T9sKq27vLx04mNb8Wc1d", "a94f0c17be5d4e2288c1"]
+    project.env |= {
+        "GOOGLE_CREDENTIALS": f'{{"project_id": "our-shop", "private_key": "A\\n{keys[0]}\\n"}}',
+        "SLACK_WEBHOOK_URL": f"http://127.0.0.1/services/T1/B2/{keys[1]}",
+        "SENTRY_DSN": f"http://{keys[2]}@127.0.0.1/4",
+    }
+    names = ["GOOGLE_CREDENTIALS", "SLACK_WEBHOOK_URL", "SENTRY_DSN"]
+    project.app(f"raise ValueError([os.environ[name] for name in {names}])")
+    said = project("build", code=5)
+    assert "our-shop" in said and "[secret:GOOGLE_CREDENTIALS.private_key]" in said
+    assert [key for key in keys if key in said or project.files_holding(key)] == []

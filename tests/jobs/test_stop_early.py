@@ -28,7 +28,8 @@ def test_it_stops_gate_repeats_it_and_a_full_run_reuses_its_work(project):
         "predicted_from_early_stop"
     ]
     project.policy({"min": 0.88}, file="strict.yaml")
-    assert "(stopped_early)" in project("gate", "latest", "--policy", "strict.yaml", code=3)
+    said = project("gate", "latest", "--policy", "strict.yaml", code=3)
+    assert "(stopped_early)" in said and "too few for these rules" in said
     assert "no latest run" in project("run", "--baseline", "latest", code=2)
     assert "stopped early, so it is no baseline" in project(
         "run", "--baseline", gate["run_id"], code=2
@@ -105,3 +106,21 @@ def test_gsm8k_stops_with_under_a_third_built(empty):
     empty("run", "--stop-early", code=0)
     assert empty.runs()[0]["spent"]["(system)"]["targets"] < 1319 / 3
     assert "742 / 1319 observed" in empty("run", code=0)
+
+
+@pytest.mark.parametrize("flag", ["--force", "--recheck", "--retry-errors"])
+def test_it_does_not_replace_a_part_of_the_stored_results(project, flag):
+    project.policy({"min": 0.1})
+    assert early(project, flag, code=2) == 0 and "Keep one of the two" in project.said
+
+
+@pytest.mark.parametrize(("first", "second"), [(["--stop-early"], []), ([], ["--force"])])
+def test_a_blocked_change_that_is_built_again_is_not_its_own_baseline(project, first, second):
+    project.cases(200)
+    project.policy({"min": 0.5})
+    project.policy({"max_lost": 0}, file="compare.yaml")
+    project("run", code=0)
+    project.app(NINE_IN_TEN)
+    project("run", *first, "--baseline", "latest", code=1)
+    project("run", *second, code=0)
+    project("run", "--baseline", "latest", code=1)

@@ -165,3 +165,32 @@ def test_the_workflow_pushes_only_from_the_default_branch(project):
         steps["Build and decide"]
     )
     assert steps["Install oloproof"]["run"].endswith(" s3fs")
+
+
+def test_samples_that_are_pushed_again_after_a_prune_do_not_outrank_newer_ones(ci, remote):
+    runner = clone(pushed(ci), "runner")
+    runner("run", code=0)
+    [old] = packs(remote)
+    ci("run", "--force", code=0)
+    ci("cache", "push", code=0)
+    old.unlink()
+    assert "Pushed 12 results" in runner("cache", "push", code=0)
+    (new := clone(ci, "new"))("run", code=0)
+    assert new.outputs() == ci.outputs() != runner.outputs()
+
+
+def test_preferring_the_remote_drops_what_was_built_on_replaced_samples(ci, vendor):
+    laptop = clone(pushed(ci), "laptop")
+    code(laptop, "return ask(given) + ''")
+    laptop("run", code=0)
+    ci("run", "--force", code=0)
+    ci("cache", "push", code=0)
+    vendor.paid()
+    laptop("cache", "pull", "--prefer-remote", code=0)
+    laptop("run", code=0)
+    assert (laptop.outputs(), vendor.paid()) == (ci.outputs(), [])
+
+
+def test_an_empty_remote_is_named_and_explain_says_that_a_build_will_pull(ci, remote):
+    assert "A build pulls from it first" in ci("explain", code=0)
+    assert f"the team's cache at {remote}/test is empty" in ci("run", code=0)

@@ -1,6 +1,7 @@
 """A pack's file: gzipped lines of JSON, each with a table's name and some of its rows.
 
-It is named by its SHA-256, so one that was cut short or altered is never read.
+It is named by its SHA-256, so one that was cut short or altered is never read. Its first line has
+the format, and the time at which its rows were first shared.
 """
 
 import gzip
@@ -9,6 +10,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from hashlib import file_digest
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -35,27 +37,35 @@ def name_of(path: Path) -> str:
         return f"{file_digest(file, 'sha256').hexdigest()}.pack"
 
 
-def write_pack(path: Path, tables: Iterable[tuple[str, Iterable[Any]]]) -> None:
+def write_pack(path: Path, shared_at: float, tables: Iterable[tuple[str, Iterable[Any]]]) -> None:
     with path.open("wb") as raw, gzip.GzipFile("", "wb", 4, raw, mtime=0) as file:
-        file.write(f"{compact(['format', FORMAT])}\n".encode())
+        file.write(f"{compact(['format', FORMAT, shared_at])}\n".encode())
         for table, rows in tables:
             for batch in _batches(map(compact, rows)):
                 file.write(f'["{table}",[{",".join(batch)}]]\n'.encode())
 
 
-def read_pack(path: Path) -> Iterator[tuple[str, Rows]]:
+def first_shared(path: Path) -> float:
+    """When the pack's rows were first pushed. A pull checks each pack with this before reading."""
     if name_of(path) != path.name:
         raise BadPack("it was cut short or altered")
+    match next(_lines(path), None):
+        case ["format", number, float(shared_at)] if number == FORMAT:
+            return shared_at
+    raise BadPack("a newer oloproof wrote it")
+
+
+def read_pack(path: Path) -> Iterator[tuple[str, Rows]]:
+    return islice(_lines(path), 1, None)
+
+
+def _lines(path: Path) -> Iterator[Any]:
     try:
         with gzip.open(path) as file:
-            lines = iter(lambda: file.readline(_LONGEST_LINE), b"")
-            if json.loads(next(lines, b"[]")) != ["format", FORMAT]:
-                raise BadPack("a newer oloproof wrote it")
-            for line in lines:
+            for line in iter(lambda: file.readline(_LONGEST_LINE), b""):
                 if file.tell() > _MOST_EXPANDED:
                     raise BadPack(f"it expands to over {_MOST_EXPANDED // 10**9} GB")
-                table, rows = json.loads(line)
-                yield table, rows
+                yield json.loads(line)
     except (OSError, EOFError, ValueError, RecursionError, zlib.error):
         raise BadPack("it is no pack") from None
 

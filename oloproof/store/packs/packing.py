@@ -1,5 +1,6 @@
-"""Gathers into one pack all that the remote does not have. The caller holds the build lock."""
+"""Gathers into packs all that the remote does not have. The caller holds the build lock."""
 
+import time
 from base64 import b64encode
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -16,10 +17,9 @@ RESULT_COLUMNS = (
 )
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
-_UNSHARED = f"(pack IS NULL OR pack NOT {_AMONG})"
 # A baseline's result that may have borrowed is good only for the comparison that made it.
-_NEW_RESULTS = f"""
-    SELECT id FROM results WHERE reusable AND format = 2 AND {_UNSHARED}
+_RESULTS = """
+    SELECT id FROM results WHERE reusable AND format = 2 AND pack IS ?
     AND coalesce(trace, '') NOT IN (SELECT trace FROM assumed WHERE kind = 'unconfirmed')
 """
 
@@ -29,17 +29,32 @@ class Counts(NamedTuple):
     model_calls: int = 0
     runs: int = 0
 
+    def plus(self, other: "Counts") -> "Counts":
+        return Counts(*map(sum, zip(self, other, strict=True)))
+
+
+def packings(evidence: Evidence, on_remote: Mapping[str, int]) -> Iterator["Packing"]:
+    """One for each pack that is gone from the remote or cut short there, and one for what is new.
+
+    `on_remote` has each pack's size. A pack that is made again keeps its first time, so that its
+    old samples never outrank the ones that replaced them.
+    """
+    known = evidence.database.query("SELECT id, name, size, shared_at FROM packs")
+    lost = [(number, at) for number, name, size, at in known if on_remote.get(name) != size]
+    for pack, shared_at in [*lost, (None, time.time())]:
+        if any((packing := Packing(evidence, pack, shared_at)).counts):
+            yield packing
+
 
 class Packing:
-    def __init__(self, evidence: Evidence, on_remote: Mapping[str, int]) -> None:
-        """`on_remote` has each pack's size. What was in one that is gone or cut is packed again."""
+    def __init__(self, evidence: Evidence, pack: int | None, shared_at: float) -> None:
+        """It holds the rows that were in this `pack`, or with None those that were in none."""
         self._evidence = evidence
+        self._shared_at = shared_at
+        self._pack = pack
         self._query = query = evidence.database.query
-        known = query("SELECT id, name, size FROM packs")
-        intact = compact([number for number, name, size in known if on_remote.get(name) == size])
         runs = (
-            evidence.runs.load(name)
-            for (name,) in query(f"SELECT id FROM runs WHERE {_UNSHARED}", intact)
+            evidence.runs.load(n) for (n,) in query("SELECT id FROM runs WHERE pack IS ?", pack)
         )
         self._runs = [*filter(_stands_for_a_commit, runs)]
         self._chunks = {
@@ -47,15 +62,13 @@ class Packing:
         }
         cells = (cell for chunk in self._chunks.values() for each in chunk.columns for cell in each)
         results = {cell.result for cell in cells if cell.result is not None}
-        self._results = sorted(results.union(number for (number,) in query(_NEW_RESULTS, intact)))
+        self._results = sorted(results.union(number for (number,) in query(_RESULTS, pack)))
         self._traces = [
             *{*self._column("SELECT DISTINCT trace FROM results WHERE id", self._results)} - {None}
         ]
         calls = {
             number
-            for (number,) in query(
-                f"SELECT id FROM calls WHERE key NOTNULL AND {_UNSHARED}", intact
-            )
+            for (number,) in query("SELECT id FROM calls WHERE key NOTNULL AND pack IS ?", pack)
         }
         for observed in self._column(
             "SELECT observed FROM results WHERE length(observed) > 2 AND id", self._results
@@ -69,15 +82,16 @@ class Packing:
         return Counts(len(self._results), len(self._calls), len(self._runs))
 
     def write(self, path: Path) -> None:
-        write_pack(path, self._tables())
+        write_pack(path, self._shared_at, self._tables())
 
     def mark_pushed(self, name: str, size: int) -> None:
         with self._evidence.database.transaction() as connection:
-            [(pack,)] = connection.execute(NOTE_PACK, [name, size]).fetchall()
+            [(pack,)] = connection.execute(NOTE_PACK, [name, size, self._shared_at]).fetchall()
             runs = [run.id for run in self._runs]
             for table, ids in (("results", self._results), ("calls", self._calls), ("runs", runs)):
                 connection.execute(
-                    f"UPDATE {table} SET pack = ? WHERE id {_AMONG}", [pack, compact(ids)]
+                    f"UPDATE {table} SET pack = ? WHERE pack IS ? AND id {_AMONG}",
+                    [pack, self._pack, compact(ids)],
                 )
 
     def _tables(self) -> Iterator[tuple[str, Iterable[Any]]]:
@@ -133,7 +147,7 @@ class Packing:
 
 
 NOTE_PACK = """
-    INSERT INTO packs (name, size, is_held) VALUES (?, ?, 1)
+    INSERT INTO packs (name, size, shared_at, is_held) VALUES (?, ?, ?, 1)
     ON CONFLICT (name) DO UPDATE SET is_held = 1 RETURNING id
 """
 

@@ -35,6 +35,7 @@ class Remote:
     ) -> None:
         """It gives up after `patience` seconds with no progress. `mask` hides secrets."""
         self._url, self._mask, self._patience = url, mask, patience
+        self.shown = mask(url)
         self._is_open = False
         self._groups = ProcessGroups()
         self._process = self._groups.start(

@@ -32,18 +32,24 @@ def held_packs(evidence: Evidence) -> list[str]:
     return [name for (name,) in evidence.database.query("SELECT name FROM packs WHERE is_held")]
 
 
-def unpack(evidence: Evidence, path: Path, prefers_remote: bool) -> Counts:
+def unpack(evidence: Evidence, path: Path, shared_at: float, prefers_remote: bool) -> Counts:
     """Gives how much was new. A pack that raises BadPack adds nothing."""
     evidence.results.index()
+    first_call = evidence.calls.begin_build()
     with evidence.database.transaction() as connection:
-        [(pack,)] = connection.execute(NOTE_PACK, [path.name, path.stat().st_size]).fetchall()
+        [(pack,)] = connection.execute(
+            NOTE_PACK, [path.name, path.stat().st_size, shared_at]
+        ).fetchall()
         unpacker = _Unpacker(evidence, connection, pack, prefers_remote)
         try:
             for table, rows in read_pack(path):
                 unpacker.add(table, rows)
         except (*_MALFORMED, sqlite3.IntegrityError, sqlite3.ProgrammingError):
             raise BadPack("its content is malformed") from None
-        return unpacker.finish()
+        counts = unpacker.finish()
+    if unpacker.replaced:  # Results that were built on the old samples must not outlive them.
+        evidence.calls.retire_users(unpacker.replaced, first_call)
+    return counts
 
 
 class _Unpacker:
@@ -60,6 +66,7 @@ class _Unpacker:
         self._result_ids: dict[int, int] = {}
         self._chunks: dict[str, str] = {}
         self._keyed: set[str] = set()  # The keys that one of the pack's calls has taken.
+        self.replaced: set[str] = set()  # Those among them that a different call had here.
         self._calls = self._runs = 0
         connection.execute(_INCOMING)
 
@@ -118,6 +125,8 @@ class _Unpacker:
                 self._call_ids[theirs] = number
                 self._sql.execute("UPDATE calls SET pack = ? WHERE id = ?", [self._pack, number])
                 return
+        if key and takes_key and own:
+            self.replaced.add(key)
         values = [key if takes_key else None, place, self._first_result, body, self._pack]
         added = self._sql.execute("INSERT INTO calls VALUES (NULL, ?, ?, ?, ?, ?)", values)
         self._call_ids[theirs] = added.lastrowid or 0
