@@ -18,6 +18,9 @@ class Sample(NamedTuple):
     seconds: float
     megabytes: float
 
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+
 
 def measure(command: list[str], folder: Path, expect: str = "") -> Sample:
     """`expect` must be in the output, so that a run that did other work is never timed."""
@@ -61,7 +64,8 @@ class Goals:
 
     def row(self, name: str, measured: str, goal: str = "", met: bool = True) -> None:
         print(f"| {name} | {measured} | {goal} |", flush=True)
-        self.missed += [name] * (not met)
+        if not met:
+            self.missed.append(name)
 
     def verdict(self) -> int:
         return verdict(self.missed)

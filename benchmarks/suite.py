@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -21,10 +22,13 @@ class Suite:
         **settings: object,
     ) -> None:
         self.folder, self.cases, self.edits = Path(tempfile.mkdtemp(dir=folder)), cases, 0
+        self._second_build: Sample | None = None
         self.peer_command = [peer, "peer.py", system, str(concurrency)]
         kind: dict[str, object] = {"callable": f"tasks:{system}"}
         if system.startswith("http:"):
             kind = {"http": {"url": system, "version": "1"}}
+        elif system == "chatbot":
+            kind = {"callable": "chatbot:answer", "replay": "all"}
         elif system == "cat":
             kind = {"command": [system]}
         config = {
@@ -36,7 +40,7 @@ class Suite:
         } | settings
         (self.folder / "oloproof.yaml").write_text(json.dumps(config))
         (self.folder / "release.yaml").write_text("rules: [{id: floor, metric: same, min: 0.9}]")
-        for name in ("tasks.py", "peer.py"):
+        for name in ("tasks.py", "peer.py", "bare.py", "chatbot.py"):
             shutil.copy(HERE / name, self.folder)
         self._write_cases()
 
@@ -46,6 +50,14 @@ class Suite:
 
     def unchanged(self) -> Sample:
         return self._run(0)
+
+    def replayed(self) -> Sample:
+        """The code runs again for every case, and each model call is replayed."""
+        if not (self.folder / ".oloproof").exists():
+            self.cold("--jobs", "32")
+        return measure(
+            [OLOPROOF, "run", "--recheck"], self.folder, f"{self.cases:,} replayed, 0 paid"
+        )
 
     def edited(self) -> Sample:
         self.edits += 1
@@ -57,9 +69,7 @@ class Suite:
         tasks = self.folder / "tasks.py"
         broken = 'return "" if given.endswith("0?") and given[-3] in "02468" else given'
         tasks.write_text((HERE / "tasks.py").read_text().replace("return given", broken))
-        if not self.edits:
-            self.edits = 1
-            self._run(self.cases)
+        self._second_build = self._second_build or self._run(self.cases)
         shutil.rmtree(self.folder / ".oloproof/cache")
         sample = measure(
             [OLOPROOF, "compare", "latest", "latest~1"], self.folder, f"{self.cases} paired"
@@ -67,11 +77,19 @@ class Suite:
         shutil.copy(HERE / "tasks.py", tasks)
         return sample
 
+    def second_build(self) -> Sample:
+        """How long the second of the runs that were `compared` took to build."""
+        assert self._second_build is not None
+        return self._second_build
+
     def command(self, *arguments: str) -> Sample:
         return measure([OLOPROOF, *arguments], self.folder)
 
     def peer(self) -> Sample:
         return measure(self.peer_command, self.folder)
+
+    def bare(self) -> Sample:
+        return measure([sys.executable, "bare.py", *self.peer_command[2:]], self.folder)
 
     def _run(self, calls: int, *options: str) -> Sample:
         return measure(
@@ -83,5 +101,7 @@ class Suite:
     def _write_cases(self) -> None:
         with (self.folder / "cases.jsonl").open("w") as file:
             for n in range(self.cases):
-                text = f"What is the answer to question {n}?" + "?" * self.edits * (n == 77)
+                text = f"What is the answer to question {n}?" + (
+                    "?" * self.edits if n == 77 else ""
+                )
                 file.write(json.dumps({"id": f"case_{n}", "input": text, "expected": text}) + "\n")

@@ -8,7 +8,7 @@ from oloproof.build.call_account import CallAccount
 from oloproof.build.ledger import Ledger
 from oloproof.build.recorder import Recorder
 from oloproof.build.reporter import Reporter
-from oloproof.config.dataset.index import Block
+from oloproof.config.dataset.blocks import Block
 from oloproof.core.runs import Run
 from oloproof.plan.plan import Plan
 from oloproof.plan.survey import Survey, is_wanted

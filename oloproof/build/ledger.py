@@ -6,7 +6,7 @@ from oloproof.build.call_account import CallAccount
 from oloproof.build.cells import cell_of, sample_of
 from oloproof.build.commits import Commits
 from oloproof.build.recorder import Recorder
-from oloproof.config.dataset.index import Block
+from oloproof.config.dataset.blocks import Block
 from oloproof.core.records import NOTHING_SEEN, Bill, Cell, Chunk, Failure, Status
 from oloproof.core.runs import Run, Spend
 from oloproof.plan.manifests import Manifest

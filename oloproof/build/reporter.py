@@ -2,7 +2,7 @@
 
 from oloproof.build.cells import paid_cell_of
 from oloproof.build.events import Listener
-from oloproof.config.dataset.index import Block
+from oloproof.config.dataset.blocks import Block
 from oloproof.plan.plan import Plan
 from oloproof.plan.targets import Row, Target
 

@@ -8,7 +8,7 @@ from oloproof.build.builder import Builder, Work
 from oloproof.build.early import Settler
 from oloproof.build.events import Listener
 from oloproof.compiler.suite import Suite
-from oloproof.config.dataset.index import Dataset
+from oloproof.config.dataset.blocks import Dataset
 from oloproof.core.canonical import digest
 from oloproof.core.runs import Run, RunStatus, new_id, timestamp
 from oloproof.errors import UsageError

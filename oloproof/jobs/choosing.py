@@ -6,7 +6,7 @@ from heapq import nsmallest
 from itertools import islice
 from typing import NamedTuple
 
-from oloproof.config.dataset.index import Block
+from oloproof.config.dataset.blocks import Block
 from oloproof.core.canonical import compact, digest
 from oloproof.core.details import went_wrong
 from oloproof.core.records import Case

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from oloproof.build.early import Settler
 from oloproof.build.events import Listener
 from oloproof.build.stops import Stop
+from oloproof.core.metrics import MetricKind
 from oloproof.core.records import Prefix
 from oloproof.core.rules import Policy
 from oloproof.core.runs import Run, RunStatus, timestamp
@@ -106,7 +107,9 @@ def _build(
     planned = lanes.prepare(lanes.plan())
     if isinstance(baseline, Run):
         _check_comparable(project, planned[0], baseline, lanes.specs[0].loaded.policies)
-    if not planned[0].survey.idle:
+    suite = planned[0].suite
+    only_rates = suite.replicates == 1 and all(m.kind == MetricKind.RATE for m in suite.metrics)
+    if not planned[0].survey.idle and (baseline is not None or not only_rates):
         preload()
     run, *others = build(project, lanes, planned, settler)
     if not isinstance(baseline, LaneSpec):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from oloproof.compiler.suite import Suite
-from oloproof.config.dataset.index import Dataset
+from oloproof.config.dataset.blocks import Dataset
 from oloproof.config.dataset.near_misses import NearMiss, Need, find_near_misses
 from oloproof.core.metrics import Family
 from oloproof.core.rules import Rule

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from oloproof.build.builder import Work
 from oloproof.build.events import Listener
-from oloproof.config.dataset.index import Block
+from oloproof.config.dataset.blocks import Block
 from oloproof.core.canonical import compact
 from oloproof.core.rules import Policy
 from oloproof.core.runs import CONFIRMATION, CallCounts, Run, RunStatus, Samples, Spend

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oloproof.compiler.suite import Compiled, Suite, compile_suite
-from oloproof.config.dataset.index import Dataset, index_dataset
+from oloproof.config.dataset.blocks import Dataset
+from oloproof.config.dataset.index import index_dataset
 from oloproof.config.policy import load_policy
 from oloproof.config.schemas import refresh_copies
 from oloproof.core.rules import Policy, Rule

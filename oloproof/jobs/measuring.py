@@ -25,7 +25,9 @@ def measured(project: Project, run: Run, rules: Sequence[Rule], methods: Methods
     return Measured.from_json(
         project.cache.remember(
             ["measured", _content(run), run.slices, queries, methods],
-            lambda: measure(run, project.evidence, queries, methods).to_json(),
+            lambda: measure(
+                run, project.evidence, queries, methods, project.cache.remember
+            ).to_json(),
         )
     )
 

@@ -11,7 +11,7 @@ from oloproof.errors import UsageError, closest
 from oloproof.jobs.inspection import calls_of, details_of, judged_on
 from oloproof.policy.alignment import aligned, is_pair
 from oloproof.policy.losses import is_lost
-from oloproof.policy.observations import Observation
+from oloproof.policy.observations import Observation, Values
 from oloproof.store.evidence import Evidence
 
 _NOISE = 0.1  # A score that falls by less than this share of its range has not regressed.
@@ -132,11 +132,15 @@ def _fell(now: Observation, before: Observation, metric: Metric, earlier: Metric
         return any(map(went_wrong, now.executions())) and None not in old
     if metric.kind != MetricKind.MEAN:  # A case that passed and now crashes has regressed too.
         if metric.lower_is_better:
-            new, old = ([None if v is None else not v for v in side] for side in (new, old))
+            new, old = _negated(new), _negated(old)
         return is_lost(old, new, missing_before=False, missing_now=False)
     sign = -1 if metric.lower_is_better else 1
     noise = _NOISE * ((metric.high or 0) - metric.low)
     return _score(new, sign) < _score(old, sign) - noise
+
+
+def _negated(verdicts: Values) -> Values:
+    return [None if each is None else not each for each in verdicts]
 
 
 def _score(values: list[float | None], sign: int) -> float:

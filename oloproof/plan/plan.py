@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hashlib import sha256
 
-from oloproof.config.dataset.index import Block, Dataset
+from oloproof.config.dataset.blocks import Block, Dataset
 from oloproof.core.canonical import canonical, digest
 from oloproof.graph.steps import Scope, Step
 from oloproof.plan.finder import Finder

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from oloproof.core.metrics import Metric, MetricKind
@@ -26,6 +27,9 @@ OTHER_VALUES = "(others)"
 
 Slices = dict[str, dict[str, dict[str, Measurement]]]
 """By slice, by value, by metric."""
+
+Memo = Callable[[Any, Callable[[], Any]], Any]
+"""Gives what is remembered under a key, or else computes it. An edit then recounts one chunk."""
 
 
 class Measured(NamedTuple):
@@ -57,8 +61,10 @@ def own_metrics(run: Run) -> list[Metric]:
     return [metric for metric in run.metrics if metric.kind != MetricKind.PREFERENCE]
 
 
-def measure(run: Run, records: Records, queries: Sequence[Query], methods: Methods) -> Measured:
-    tallies, slices = count_cases(run, records, queries, run.slices)
+def measure(
+    run: Run, records: Records, queries: Sequence[Query], methods: Methods, memo: Memo
+) -> Measured:
+    tallies, slices = count_cases(run, records, queries, run.slices, memo)
     return Measured(
         {query: tally.measure(methods) for query, tally in tallies.items()},
         {
@@ -73,7 +79,11 @@ def measure(run: Run, records: Records, queries: Sequence[Query], methods: Metho
 
 
 def count_cases(
-    run: Run, records: Records, queries: Sequence[Query], paths: Sequence[str] = ()
+    run: Run,
+    records: Records,
+    queries: Sequence[Query],
+    paths: Sequence[str] = (),
+    memo: Memo = lambda key, compute: compute(),
 ) -> tuple[dict[Query, AnyTally], dict[str, dict[str, dict[str, AnyTally]]]]:
     metrics = own_metrics(run)
     tallies = {query: _tally(run.metric(query.metric)) for query in queries}
@@ -82,12 +92,15 @@ def count_cases(
     classifies = any(metric.counts_classes for metric in metrics)
     needs_cases = bool(wheres or paths or run.grouped or run.replicates > 1 or classifies)
     listed = 0
-    for chunk in () if needs_cases else map(records.chunk, run.chunks):
-        for tally in tallies.values():
+    counted = [tally.metric for tally in tallies.values()]
+    for chunk in () if needs_cases else run.chunks:
+        key = ["counts", chunk, [[metric.source, metric.criterion] for metric in counted]]
+        cases, columns = memo(key, partial(_count_chunk, records, chunk, counted))
+        for tally, counts in zip(tallies.values(), columns, strict=True):
             assert isinstance(tally, Tally)
-            for seen, number in Counter(column(chunk, tally.metric)).items():
+            for seen, number in counts:
                 tally.add(ANY_CASE, None if seen is None else [*seen], number)
-        listed += len(chunk.executions)
+        listed += cases
     for found in observations(run, records) if needs_cases else ():
         case = found.case
         values: dict[str, Any] = {
@@ -104,6 +117,12 @@ def count_cases(
     for tally in tallies.values() if listed < run.cases else ():
         tally.add(ANY_CASE, [None] * run.replicates, run.cases - listed)
     return tallies, slices
+
+
+def _count_chunk(records: Records, digest: str, metrics: Sequence[Metric]) -> list[Any]:
+    """Its number of cases, and how often each metric has each value."""
+    chunk = records.chunk(digest)
+    return [len(chunk.executions), [[*Counter(column(chunk, m)).items()] for m in metrics]]
 
 
 def _tally(metric: Metric) -> AnyTally:

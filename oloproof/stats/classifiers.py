@@ -124,7 +124,7 @@ def _ratio(units: Iterable[tuple[tuple[float, float], float]], confidence: float
 
     def lower(side: int) -> float:
         if all(share in (0, 1) for shares, _ in found for share in shares):
-            return lower_bound((right, wrong)[side], right + wrong, confidence)
+            return lower_bound(round((right, wrong)[side]), round(right + wrong), confidence)
 
         def p_value(ratio: float) -> float:
             scores: dict[float, float] = {}

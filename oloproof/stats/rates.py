@@ -1,19 +1,38 @@
 """Intervals for a pass rate."""
 
 import math
+from functools import partial
 
-from oloproof.stats.interval import Interval, tail
+from oloproof.stats.interval import Interval, largest_refuted, tail
 
 CLOPPER_PEARSON = "clopper_pearson_missing_bounded@1"
 WILSON = "wilson_provisional@1"
 
 
-def lower_bound(passes: float, total: float, confidence: float) -> float:
+def lower_bound(passes: int, total: int, confidence: float) -> float:
+    """The rate at which so many passes or more would have one tail's chance.
+
+    scipy's betaincinv gives the same, but importing it takes longer than a small edit's whole run.
+    """
     if passes == 0:
         return 0.0
-    from scipy.special import betaincinv
+    if passes == total:
+        return float(tail(confidence) ** (1 / total))
+    chance = partial(_chance_of_at_least, passes, total)
+    return largest_refuted(chance, tail(confidence), 0.0, passes / total)
 
-    return float(betaincinv(passes, total - passes + 1, tail(confidence)))
+
+def _chance_of_at_least(passes: int, total: int, rate: float) -> float:
+    """The binomial tail. The rate is below passes / total, so its terms only shrink."""
+    ways = math.lgamma(total + 1) - math.lgamma(passes + 1) - math.lgamma(total - passes + 1)
+    chance = term = math.exp(ways + passes * math.log(rate) + (total - passes) * math.log1p(-rate))
+    odds = rate / (1 - rate)
+    for count in range(passes, total):
+        term *= odds * (total - count) / (count + 1)
+        chance += term
+        if term <= chance * 1e-17:
+            break
+    return chance
 
 
 def rate_interval(passes: int, observed: int, missing: int, confidence: float) -> Interval:

@@ -10,7 +10,7 @@ from oloproof.build.call_account import CallAccount
 from oloproof.build.events import Listener
 from oloproof.build.interrupts import Interrupts
 from oloproof.build.meter import Meter
-from oloproof.config.dataset.index import Block, Dataset
+from oloproof.config.dataset.blocks import Block, Dataset
 from oloproof.config.document import Document
 from oloproof.config.workspace import Workspace
 from oloproof.core.canonical import compact, digest

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy.special import gammaln, xlogy
+from scipy.special import betaincinv, gammaln, xlogy
 from scipy.stats import binom
 
 from oloproof.core.metrics import Metric
@@ -99,3 +99,11 @@ def test_grouped_replicates():
         ]
 
     assert max(errors(Metric("m"), 0.8, draw)) <= SIMULATED
+
+
+@pytest.mark.parametrize("total", [1, 2, 7, 100, 3001, 1_000_000])
+def test_the_bound_on_a_rate_is_the_beta_quantile(total):
+    for passes in {1, max(1, total // 3), max(1, total - 1), total}:
+        for confidence in (0.5, 0.95, 0.999999):
+            wanted = betaincinv(passes, total - passes + 1, (1 - confidence) / 2)
+            assert lower_bound(passes, total, confidence) == pytest.approx(wanted, abs=1e-10)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
+from oloproof.config.dataset.profile import Profile
 from oloproof.config.dataset.source import ASSERT, ROLES, Source, fold
 from oloproof.config.dataset.structured import Rows, json_rows, jsonl_rows, yaml_rows
 from oloproof.config.dataset.table import place, table_rows
@@ -53,16 +54,8 @@ class CaseReader:
         self._spellings: dict[tuple[str, ...], dict[str, str]] = {}
         self._lines: dict[str, int] = {}
         self._occurrences: Counter[str] = Counter()
-        self._found: set[str] = set()
-        self.unused: dict[str, None] = {}  # Fields that play no part, in the order met.
-        self._answers_alone: dict[str, int] = {}  # Each with its first line.
-        self._answers_beside_expected: set[str] = set()
-
-    @property
-    def stray_answers(self) -> dict[str, int]:
-        """Unused fields that are named like an answer, and are only in rows without `expected`."""
-        beside = self._answers_beside_expected
-        return {key: line for key, line in self._answers_alone.items() if key not in beside}
+        self.profile = Profile()
+        self._in_file = Profile()  # Of the file that is being read.
 
     def line_of(self, case_id: str) -> int:
         """The line of a case that has been read."""
@@ -93,18 +86,26 @@ class CaseReader:
 
     def _rows(self) -> Rows:
         """Each has its position among all the files."""
-        found: set[str] = set()
-        unused: dict[str, None] = {}
         for start, file in self._source.files():
-            line, self._found, self.unused, self._spellings = 0, set(), {}, {}
+            line, self._in_file, self._spellings = 0, Profile(), {}
             for line, row in rows_in(file):
                 yield start + line, row
             if self._source.paths[1:] and not line:  # An export that failed must not pass unseen.
                 raise file.error(1, "this file has no cases", "Fill it, or leave it out.")
-            if self._source.paths[1:] and self.unused:  # One of those may be the field meant.
-                self._require_mapped_fields(file)
-            found, unused = found | self._found, unused | self.unused
-        self._found, self.unused = found, unused
+            if self._source.paths[1:] and self._in_file.unused:  # One may be the field meant.
+                require_mapped_fields(file, self._in_file)
+            self.profile.extend(self._in_file.to_json(), 0)
+
+    def read_part(self, rows: Rows) -> Iterator[tuple[Case, str]]:
+        """The cases in some rows of a file. `profile` grows with each, and a bad one raises."""
+        self._in_file = self.profile
+        for line, row in rows:
+            if isinstance(row, ConfigError):
+                raise row
+            try:
+                yield self._read(line, row)
+            except _BadRow as bad:
+                raise self._source.error(line, *bad.args) from None
 
     def _read(self, line: int, row: Any) -> tuple[Case, str]:
         if not isinstance(row, dict):
@@ -127,6 +128,7 @@ class CaseReader:
             message = f"the id {brief(case.id)} is already used on {earlier}"
             raise _BadRow(message, "Give each case its own id.")
         self._lines[case.id] = line
+        self._in_file.add(case)
         return case, encoded
 
     def _respelt(self, line: int, keys: tuple[str, ...]) -> dict[str, str]:
@@ -145,13 +147,9 @@ class CaseReader:
                 if (meant := closest(key, absent)) and _is_slip(fold(key), fold(meant)):
                     hint = f"Did you mean '{meant}'? If not, rename it or map the fields by name."
                     raise _BadRow(f"unknown field '{key}'", hint)
-                if len(self.unused) < _MOST_PROBLEMS:
-                    self.unused[key] = None
+                self._in_file.add_unused([key])
                 if "expected" not in self._source.mapping and _ANSWER_NAME.fullmatch(fold(key)):
-                    if "expected" in absent:
-                        self._answers_alone.setdefault(key, line)
-                    else:
-                        self._answers_beside_expected.add(key)
+                    self._in_file.add_answer_field(key, line, "expected" not in absent)
         if len(self._spellings) < 1000:
             self._spellings[keys] = renamed
         return renamed
@@ -196,7 +194,7 @@ class CaseReader:
         if value is ABSENT and "." in name:
             value = lookup(row, name.split("."))
         if value is not ABSENT:
-            self._found.add(name)
+            self._in_file.found.add(name)
         elif role == "input":
             hint = (
                 f"It has: {', '.join([*row][:12]) or 'nothing'}. To read other fields, "
@@ -226,15 +224,17 @@ class CaseReader:
     def _check_whole(self) -> None:
         if not self._lines:
             raise self._source.error(1, "the dataset has no cases", "Add at least one.")
-        self._require_mapped_fields(self._source)
+        require_mapped_fields(self._source, self.profile)
 
-    def _require_mapped_fields(self, source: Source) -> None:
-        for role in self._source.mapping:
-            for name in self._names[role]:
-                if name not in self._found:
-                    unused = ", ".join(self.unused) or "none"
-                    hint = f"The config maps `{role}` to it. Unused: {unused}."
-                    raise source.error(1, f"no case has a value for '{name}'", hint)
+
+def require_mapped_fields(source: Source, profile: Profile) -> None:
+    """Refuse a field that the config maps, if no case has it."""
+    for role in source.mapping:
+        for name in source.names(role):
+            if name not in profile.found:
+                unused = ", ".join(profile.unused) or "none"
+                hint = f"The config maps `{role}` to it. Unused: {unused}."
+                raise source.error(1, f"no case has a value for '{name}'", hint)
 
 
 def _assertions(row: dict[str, Any]) -> tuple[list[Any] | None, str]:

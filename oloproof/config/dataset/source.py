@@ -37,6 +37,11 @@ class Source(NamedTuple):
         return (*ROLES, ASSERT) if self.has_assertions else ROLES
 
     @property
+    def reading(self) -> list[Any]:
+        """The settings that decide which cases a file's bytes give."""
+        return [self.encoding, self.mapping, self.list_path, self.roles]
+
+    @property
     def name(self) -> str:
         rest = len(self.paths) - 1
         return self.paths[0].name + (f" and {rest} more" if rest else "")

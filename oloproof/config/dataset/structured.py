@@ -3,9 +3,10 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, TextIO
 
 from oloproof.config.dataset.inner_list import path_to_cases
 from oloproof.config.dataset.source import MAX_ROW_CHARACTERS, Source
@@ -32,19 +33,28 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_object)
 
 def jsonl_rows(source: Source) -> Rows:
     with source.open() as file:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_CHARACTERS + 1), ""), 1):
-            if len(line) > MAX_ROW_CHARACTERS:
-                raise source.too_long(number)
-            # Files that were joined end to end have a BOM on later lines too.
-            if not (text := line.strip().removeprefix("\ufeff")):
-                continue
-            if text in ("[", "{"):
-                hint = "Put each case on one line, or make the file a list and name it .json."
-                raise source.error(number, "a value is spread over several lines", hint, text)
-            try:
-                yield number, _DECODER.decode(text)
-            except (ValueError, RecursionError) as error:
-                yield number, _not_json(source, number, error, text)
+        yield from rows_of_lines(source, lines_of(file))
+
+
+def lines_of(file: TextIO) -> Iterator[str]:
+    """A line that is past the limit comes cut, so that it is never held whole."""
+    return iter(partial(file.readline, MAX_ROW_CHARACTERS + 1), "")
+
+
+def rows_of_lines(source: Source, lines: Iterable[str]) -> Rows:
+    for number, line in enumerate(lines, 1):
+        if len(line) > MAX_ROW_CHARACTERS:
+            raise source.too_long(number)
+        # Files that were joined end to end have a BOM on later lines too.
+        if not (text := line.strip().removeprefix("\ufeff")):
+            continue
+        if text in ("[", "{"):
+            hint = "Put each case on one line, or make the file a list and name it .json."
+            raise source.error(number, "a value is spread over several lines", hint, text)
+        try:
+            yield number, _DECODER.decode(text)
+        except (ValueError, RecursionError) as error:
+            yield number, _not_json(source, number, error, text)
 
 
 def json_rows(source: Source) -> Rows:
