@@ -1,7 +1,7 @@
 """Where a build's calls are made: on this machine, unless a subclass sends them elsewhere."""
 
-from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, nullcontext
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, Protocol
 
 from oloproof.build.stops import Stop
@@ -31,6 +31,10 @@ class Backend:
     def callers(self, concurrency: int) -> int:
         """How many tasks must be calling to keep `concurrency` calls in flight."""
         return concurrency
+
+    def anticipating(self, steps: Sequence[PlannedStep]) -> AbstractContextManager[None]:
+        """Around a build in which these steps are sure to be connected, and may start at once."""
+        return nullcontext()
 
     def open(self, brakes: Brakes, nursery: "trio.Nursery") -> AbstractAsyncContextManager[None]:
         return nullcontext()

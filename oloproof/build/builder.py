@@ -119,12 +119,18 @@ class Builder:
     def _build_stale(self) -> Stop | None:
         if not any(lane.plan.unsettled and not lane.is_held for lane in self._lanes):
             return None
-        from oloproof.build.executor import Executor
-
         for step in (step for lane in self._lanes for step in lane.plan.every_step.values()):
             step.logs.assumptions.repository.listing_if_used()  # Before code can change a file.
-        executor = Executor(self._lanes, self._commits, self._meter, self._backend(), self._early)
-        return executor.run(self._interrupts, self._start)
+        backend, (lane, *others) = self._backend(), self._lanes
+        # Several lanes may have to take turns, so only a lane that is alone starts ahead.
+        steps = () if others or lane.guard else lane.plan.columns
+        with backend.anticipating(
+            [s for s in steps if s.gives_answer and lane.survey.stale[s.name]]
+        ):
+            from oloproof.build.executor import Executor
+
+            executor = Executor(self._lanes, self._commits, self._meter, backend, self._early)
+            return executor.run(self._interrupts, self._start)
 
     def _conclude(self, lane: Lane, stop: Stop | None) -> Run:
         plan, ledger = lane.plan, lane.ledger

@@ -11,7 +11,6 @@ from contextlib import AbstractAsyncContextManager, suppress
 from typing import Any
 
 from oloproof.build.backend import Backend, Call
-from oloproof.core.canonical import compact
 from oloproof.core.file_state import signature
 from oloproof.core.posix import ProcessGroups
 from oloproof.plan.coverage import paths_read
@@ -120,11 +119,8 @@ class _Slot:
         paths = paths_read(plan, {step.name: trace})
         paths.update(map(os.path.dirname, modules), probe(workspace).sites)
         self._states = {path: _state(path) for path in paths}
-        child = launch.start(self._groups)
         pause = {"edited": sorted(map(os.path.realpath, self._unread)), "imported": imported}
-        with suppress(BrokenPipeError), open(child.requests, "w", closefd=False) as requests:
-            requests.write(compact(launch.settings | {"pause": pause}) + "\n")
-        self._spare = child, launch, _surroundings(step)
+        self._spare = launch.start_importing(self._groups, pause=pause), launch, _surroundings(step)
 
     def clear(self) -> None:
         while self._exiting:
@@ -134,9 +130,7 @@ class _Slot:
             self._groups.kill(process)
         if self._spare is not None:
             (child, _, _), self._spare = self._spare, None
-            self._groups.kill(child.process)
-            for descriptor in (child.requests, child.replies, child.rulings, child.prints):
-                os.close(descriptor)
+            child.discard()
 
 
 def _surroundings(step: PlannedStep) -> object:

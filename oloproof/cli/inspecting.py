@@ -47,7 +47,7 @@ class _Asked(NamedTuple):
 @click.option(
     "--calls",
     is_flag=True,
-    help="With --case, its model calls and tool calls; of a comparison, where the two sides part.",
+    help="With --case, its model calls and tool calls; for a comparison, from where they differ.",
 )
 @click.option(
     "--limit",
@@ -191,7 +191,7 @@ def _inspect_comparison(project: Project, stored: StoredComparison, asked: _Aske
         require_criterion,
     )
     from oloproof.jobs.redeciding import reopen
-    from oloproof.policy.blame import changed_cases
+    from oloproof.policy.blame import changed_cases, undecided_cases
     from oloproof.report.cases import show_change
     from oloproof.report.documents import case_document, decision_document
     from oloproof.report.screen import Screen
@@ -204,6 +204,9 @@ def _inspect_comparison(project: Project, stored: StoredComparison, asked: _Aske
         if asked.case_id
         else changed_cases(assessment, asked.failures, asked.criterion)
     )
+    if asked.failures and not asked.case_id:
+        missing = undecided_cases(project.evidence, assessment, asked.criterion)
+        changed = [*dict.fromkeys(changed + missing)]
     ids = changed[: asked.limit]
     now = cases_named(project.evidence, assessment.run, ids)
     before = baseline_cases(project.evidence, assessment.run, project.run(stored.baseline), ids)

@@ -72,7 +72,9 @@ def _with_subjects(project: Project, run: Run, planned: Planned) -> Run:
 
 def _backend(suite: Suite, plans: Sequence[Plan]) -> Backend:
     if suite.cluster is None:
-        return Backend()
+        from oloproof.build.head_start import LocalBackend
+
+        return LocalBackend()
     from oloproof.cluster.backend import Cluster, ClusterOptions
 
     pools = (suite.system_concurrency, suite.judge_concurrency)

@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from oloproof.core.metrics import MetricKind
 from oloproof.core.rules import Rule, State
 from oloproof.expr import Expression
+from oloproof.policy.alignment import aligned, is_pair
 from oloproof.policy.assessment import Assessment
 from oloproof.policy.measurement import Query
 from oloproof.policy.observations import Observation, Records, observations, selects
@@ -67,18 +69,41 @@ def blamed(
     where = Expression(concern.query.where) if concern.query.where else None
     sign = -1 if metric.lower_is_better or concern.has_ceiling or metric.source else 1
     worse = _worse(assessment, concern.query) if concern.compares else {}
-    for found in observations(assessment.run, records):
+    for found, is_missing_before in _cases(records, assessment, concern):
         if not selects(where, found.case) or (values := found.values(metric)) is None:
             continue
         known = [value for value in values if value is not None]
         if found.case.id in worse:
             yield worse[found.case.id], found
-        elif len(known) < len(values):
+        elif len(known) < len(values) or is_missing_before:
             yield math.inf if concern.compares else -math.inf, found
         elif not concern.compares:
             worst = min(sign * value for value in known)
             if not isinstance(known[0], bool) or worst < max(sign, 0):
                 yield worst, found
+
+
+def undecided_cases(records: Records, assessment: Assessment, criterion: str | None) -> list[str]:
+    """The pairs that are missing on either side, where a rule that compares them did not pass."""
+    rulings = assessment.decision.rulings if assessment.decision else ()
+    rules = (r.rule for r in rulings if r.state != State.PASS and r.rule.kind.compares)
+    concerns = dict.fromkeys(Concern.of(rule) for rule in rules if criterion in (None, rule.metric))
+    found = (each for concern in concerns for each in blamed(records, assessment, concern))
+    return [*dict.fromkeys(each.case.id for rank, each in found if rank == math.inf)]
+
+
+def _cases(
+    records: Records, assessment: Assessment, concern: Concern
+) -> Iterator[tuple[Observation, bool]]:
+    """The cases that a figure counts, each with whether the baseline is missing its value."""
+    if not (concern.compares and assessment.comparison):
+        yield from ((found, False) for found in observations(assessment.run, records))
+        return
+    metric, baseline = assessment.metric(concern.query.metric), assessment.comparison.baseline
+    has_values = metric.kind != MetricKind.PREFERENCE
+    for new, old in aligned((assessment.run, baseline), records):
+        if new and old and is_pair(new, old):
+            yield new, has_values and None in (old.values(metric) or ())
 
 
 def _worse(assessment: Assessment, query: Query) -> dict[str, int]:

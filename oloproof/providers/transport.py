@@ -4,7 +4,6 @@ import ssl
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
-from http.cookiejar import CookieJar, DefaultCookiePolicy
 from itertools import chain
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -26,6 +25,14 @@ MAX_REPLY_BYTES = 32_000_000
 _CONNECT_SECONDS = 10
 _MOST_IDLE = 1024
 _NO_AUTHORITIES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # For plain HTTP. Loading them is slow.
+_HEADERS = {
+    "accept": "*/*",
+    "accept-encoding": "gzip, deflate",
+    "user-agent": f"oloproof/{__version__}",
+}
+
+Connection = httpx.AsyncHTTPTransport
+"""No httpx client is put over it. A client's cookies would carry one case's state into the next."""
 
 
 class Request(NamedTuple):
@@ -55,35 +62,22 @@ class Exchange:
         self,
         service: str,
         request: Request,
-        idle: list[httpx.AsyncClient],
-        client: httpx.AsyncClient,
+        idle: list[Connection],
+        connection: Connection,
         network: Network,
     ) -> None:
         self._network = network
         self._service = service
         self._request = request
         self._idle = idle
-        self._client: httpx.AsyncClient | None = client
+        self._connection: Connection | None = connection
         self._response: httpx.Response | None = None
         self._size = 0
 
     async def begin(self) -> httpx.Response:
         """Its status and headers. The body comes from `receive` or `whole`."""
-        request = self._request
-        assert self._client is not None
-        headers = httpx.Headers(
-            {"content-type": "application/json"} if request.body is not ABSENT else {}
-        )
-        headers.update(
-            {name.encode(): v.encode(errors="replace") for name, v in request.headers.items()}
-        )
-        content = None if request.body is ABSENT else request.body
-        if request.body is not ABSENT and not isinstance(content, bytes):
-            content = compact(content).encode()
-        built = self._client.build_request(
-            request.method, request.url, headers=headers, content=content
-        )
-        self._response = await self._client.send(built, stream=True)
+        assert self._connection is not None
+        self._response = await self._connection.handle_async_request(_as_sent(self._request))
         self._pieces = self._response.aiter_bytes()
         return self._response
 
@@ -103,16 +97,16 @@ class Exchange:
         return b"".join(pieces)
 
     async def close(self) -> None:
-        if (client := self._client) is None:
+        if (connection := self._connection) is None:
             return
-        self._client = None
+        self._connection = None
         with trio.move_on_after(1, shield=True):
             if self._response is not None and not self._response.is_closed:
                 await self._response.aclose()
             if len(self._idle) < _MOST_IDLE:
-                self._idle.append(client)
+                self._idle.append(connection)
             else:
-                await client.aclose()
+                await connection.aclose()
 
     @contextmanager
     def in_time(self) -> Iterator[None]:
@@ -153,6 +147,24 @@ class Exchange:
         return Failure(cause, detail, hint, timed_out=slow, retryable=True, down=True)
 
 
+def _as_sent(request: Request) -> httpx.Request:
+    headers, content = httpx.Headers(_HEADERS), None
+    if request.body is not ABSENT:
+        headers["content-type"] = "application/json"
+        content = (
+            request.body if isinstance(request.body, bytes) else compact(request.body).encode()
+        )
+    if request.headers:
+        headers.update({n.encode(): v.encode(errors="replace") for n, v in request.headers.items()})
+    limits = {"timeout": {"connect": _CONNECT_SECONDS}}
+    sent = httpx.Request(
+        request.method, request.url, headers=headers, content=content, extensions=limits
+    )
+    if sent.url.userinfo:
+        return next(httpx.BasicAuth(sent.url.username, sent.url.password).auth_flow(sent))
+    return sent
+
+
 def _certificate_trouble(error: BaseException | None) -> str:
     while error is not None and not isinstance(error, ssl.SSLCertVerificationError):
         error = error.__cause__ or error.__context__
@@ -160,19 +172,17 @@ def _certificate_trouble(error: BaseException | None) -> str:
 
 
 class Transport:
-    """Each call in flight has a client with one connection: a shared pool scans quadratically."""
+    """Each call in flight has a pool of one connection, since a shared pool scans quadratically."""
 
     def __init__(self, service: str, environ: Mapping[str, str]) -> None:
         self._service = service
         self._network = Network(environ)
-        self._idle: defaultdict[tuple[bool, str | None], list[httpx.AsyncClient]] = defaultdict(
-            list
-        )
+        self._idle: defaultdict[tuple[bool, str | None], list[Connection]] = defaultdict(list)
 
     def exchange(self, request: Request) -> Exchange:
         idle = self._idle[route := self.route_to(request.url)]
-        client = idle.pop() if idle else self._client(*route)
-        return Exchange(self._service, request, idle, client, self._network)
+        connection = idle.pop() if idle else self._connect(*route)
+        return Exchange(self._service, request, idle, connection, self._network)
 
     def route_to(self, url: str) -> tuple[bool, str | None]:
         """Whether TLS is needed, and the proxy. Raises if a variable for either is wrong."""
@@ -198,8 +208,8 @@ class Transport:
 
     async def close(self) -> None:
         with trio.move_on_after(1, shield=True):
-            for client in chain.from_iterable(self._idle.values()):
-                await client.aclose()
+            for connection in chain.from_iterable(self._idle.values()):
+                await connection.aclose()
 
     def _read(self, request: Request, response: httpx.Response, body: bytes) -> Outcome:
         try:
@@ -217,18 +227,14 @@ class Transport:
         )
         return Outcome(response.status_code, failure)
 
-    def _client(self, is_secure: bool, proxy: str | None) -> httpx.AsyncClient:
+    def _connect(self, is_secure: bool, proxy: str | None) -> Connection:
         tls = self._network.tls if is_secure else _NO_AUTHORITIES
         proxy_tls = tls if (proxy or "").startswith("https:") else None
-        return httpx.AsyncClient(
+        return Connection(
             verify=tls,
             proxy=httpx.Proxy(proxy, ssl_context=proxy_tls) if proxy else None,
             trust_env=False,
-            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
             limits=httpx.Limits(max_connections=1),
-            headers={"user-agent": f"oloproof/{__version__}"},
-            # A cookie would carry one case's state into the next.
-            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
         )
 
 

@@ -1,4 +1,4 @@
-"""`inspect --calls`: a case's model calls as a conversation, and where two cases' calls part."""
+"""`inspect --calls`: a case's model calls as a conversation, and where two sides' calls differ."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice, zip_longest
@@ -44,7 +44,7 @@ def show_parting(screen: Screen, before: Sequence[CaseCalls], now: Sequence[Case
         return
     if at:
         screen.line(f"The sides share their first {'call' if at == 1 else f'{at} calls'}.")
-    screen.line(f"They part at call {at + 1}: {_how(old, new, at)}.", "yellow")
+    screen.line(f"They first differ at call {at + 1}: {_how(old, new, at)}.", "yellow")
     for side, each in (("Baseline", old), ("Candidate", new)):
         screen.line(f"{side}:", "bold")
         if not (each.calls or ())[at:]:

@@ -115,6 +115,9 @@ def on_count(assessment: Assessment, ruling: Ruling) -> str:
     others = "other" if ruling.rule.confirm else "missing case"
     more = f", and {count(possible, others)} {might}" if possible else ""
     words = f"{count(certain, 'case')} {verb}{more}; the limit is {limit}."
+    if possible and not certain and noun == "losses":
+        could = f"{count(possible, others)} could be"
+        words = f"No case is known to be lost, but {could}; the limit is {limit}."
     return " ".join([words, *_on_confirmation(assessment, ruling)])
 
 

@@ -30,16 +30,19 @@ def experiment_document(live: Live, registry: Registry) -> Document:
 def _summary(live: Live, registry: Registry) -> Document:
     record, sentences, ready = live.record, [], False
     if record.regression:
-        sentences.append(f"A regression: {record.regression}.")
+        sentences.append(f"A regression was found. At that moment: {record.regression}.")
     is_watched = (record.type, record.status) == (Kind.CANARY, Phase.ACTIVE)
     if unguarded := registry.unguarded(live) if is_watched else "":
         sentences.append(unguarded)
+        sentences += _failures("candidate", live.tally.candidate)
     if record.type == Kind.SHADOW and record.started_at:
         ready = not (lack := registry.lacking(live))
-        good = "It validates its pair." if record.ended_at else "Complete it to validate its pair."
+        good = f"{'It validates' if record.ended_at else 'Complete it to validate'} this candidate."
         waiting = 0 if record.status == Phase.ROLLED_BACK else live.judging
         yet = " yet" if waiting or not record.ended_at else ""
-        sentences.append(good if ready else f"It does not validate its pair{yet}: {lack}.")
+        sentences.append(good if ready else f"It does not validate this candidate{yet}: {lack}.")
+        if not ready:
+            sentences += _failures("baseline", live.tally.baseline)
         if waiting and record.ended_at:
             sentences.append(f"The judge has {count(waiting, 'request')} left to score.")
         if registry.judge_failure and not record.ended_at:
@@ -53,6 +56,11 @@ def _summary(live: Live, registry: Registry) -> Document:
         "guarded": is_watched and not unguarded,
         "text": " ".join(sentences),
     }
+
+
+def _failures(side: str, arm: Arm) -> list[str]:
+    failed = f"The {side} has failed {arm.errors:,} of {count(arm.samples, 'request')}."
+    return [failed] if arm.errors else []
 
 
 def state_document(live: Live, registry: Registry) -> Document:

@@ -41,10 +41,12 @@ def list_runs(config: Path, search: str) -> Listed:
     with Project(config) as project:
         found = (run for run in project.runs() if matches(*_searched(run)))
         runs = [*islice(found, _LISTED + 1)]
+        found_ids = {run.id for run in runs}
         comparisons = [
             each
             for each in project.comparisons()
             if matches(each.id, each.candidate, each.baseline, each.created_at, each.release_action)
+            or each.candidate in found_ids
         ]
         # What was new in a run is known only beside the run before it.
         changes = what_was_new(project.evidence, [*islice(project.runs(), _LISTED)])

@@ -165,8 +165,9 @@ class Registry:
         if found is None:
             return
         reason = (
-            f"the candidate's {found.metric.replace('_', ' ')} is {found.drop:.1f} points worse, "
-            f"and at least {int(found.at_least * 10) / 10:.1f}"
+            f"the candidate's {found.metric.replace('_', ' ')} is {found.drop:.1f} points worse. "
+            f"Its interval shows a drop of at least {int(found.at_least * 10) / 10:.1f}, and "
+            f"{100 * self.constraints.max_regression:g} was tolerated"
         )
         sentences = [f"{record.name}: {reason}."]
         if rolls_back:

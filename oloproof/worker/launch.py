@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -9,6 +10,7 @@ from oloproof.config.document import Section
 from oloproof.config.settings import SystemSettings
 from oloproof.config.workspace import Workspace
 from oloproof.core.calls import ReplayPolicy
+from oloproof.core.canonical import compact
 from oloproof.core.posix import ProcessGroups
 from oloproof.worker.interpreter import child_environ, probe
 
@@ -24,6 +26,12 @@ class Child(NamedTuple):
     replies: int
     rulings: int
     prints: int
+
+    def discard(self) -> None:
+        """End one that was never used."""
+        self.groups.kill(self.process)
+        for descriptor in (self.requests, self.replies, self.rulings, self.prints):
+            os.close(descriptor)
 
 
 class Launch(NamedTuple):
@@ -49,6 +57,13 @@ class Launch(NamedTuple):
         for descriptor in (*theirs, their_prints):
             os.close(descriptor)
         return Child(groups, process, requests, replies, rulings, prints)
+
+    def start_importing(self, groups: ProcessGroups, **more_settings: Any) -> Child:
+        """Start a process and send it its settings, before anything listens for its reply."""
+        child = self.start(groups)
+        with suppress(BrokenPipeError), open(child.requests, "w", closefd=False) as requests:
+            requests.write(compact(self.settings | more_settings) + "\n")
+        return child
 
 
 class Standby(Protocol):

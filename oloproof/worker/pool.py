@@ -178,13 +178,14 @@ class Workers:
 
     async def _start(self) -> Process:
         launch, runtime = self._launch, self._runtime
-        child, is_paused = (
-            runtime.standby.take(launch)
-            if runtime.standby
-            else (launch.start(runtime.groups), False)
-        )
+        if child := runtime.take_started():
+            has_settings = True
+        elif runtime.standby:
+            child, has_settings = runtime.standby.take(launch)
+        else:
+            child, has_settings = launch.start(runtime.groups), False
         process = Process(child, self._workspace, runtime, self._replay)
-        message = '"resume":true' if is_paused else compact(launch.settings)[1:-1]
+        message = '"resume":true' if has_settings else compact(launch.settings)[1:-1]
         reply = await process.ask(message, _IMPORT_SECONDS)
         if reply is None or "failure" in reply:
             hung = reply is None and process.status is None

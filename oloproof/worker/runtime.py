@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from oloproof.providers.retry import Retrier
     from oloproof.worker.calls.tape import Tape
-    from oloproof.worker.launch import Standby
+    from oloproof.worker.launch import Child, Standby
 
 
 class Runtime(NamedTuple):
@@ -24,3 +24,4 @@ class Runtime(NamedTuple):
     retrier: Retrier
     outside: Tape  # For the model calls that belong to no case.
     standby: Standby | None = None  # Set under `try --watch`.
+    take_started: Callable[[], Child | None] = lambda: None  # A worker that is already importing.

@@ -78,7 +78,7 @@ def test_inspect_shows_the_first_request_at_which_the_sides_differ(main, vendor)
     said = main("inspect", "cmp", "--case", "c0", "--calls", code=0)
     assert "The sides share their first call." in said
     parting = 'messages[2].content changed from "ships in 3 days" to "ships in 9 days"'
-    assert f"They part at call 2: {parting}" in said
+    assert f"They first differ at call 2: {parting}" in said
     found = main("inspect", "cmp", "--case", "c0", "--calls", "--json").json
     assert found["parting"] == [{"call": 2, "difference": parting}]
 

@@ -14,7 +14,9 @@ from oloproof.config.schemas import schema
 from tests.support.data import REPOSITORY
 
 PAGES = sorted(
-    [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md"), *REPOSITORY.glob("examples/*/*.md")]
+    page
+    for pattern in ("*.md", "docs/**/*.md", "examples/*/*.md")
+    for page in REPOSITORY.glob(pattern)
 )
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda p: str(p.relative_to(REPOSITORY)))
 

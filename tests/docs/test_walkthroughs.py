@@ -14,6 +14,8 @@ import pytest
 from tests.support.data import REPOSITORY, public
 from tests.support.project import PYTHON, stand_in
 
+GUIDES = REPOSITORY / "docs/guides"
+
 
 def commands(page):
     blocks = re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
@@ -30,7 +32,8 @@ def follow(project, lines):
     said, folder = "", project.root
     with ExitStack() as stack:
         for line in lines:
-            if line == "python server.py &":
+            if line.startswith("python server.py &"):
+                project.root = folder
                 url = stack.enter_context(stand_in(project))
                 project.env |= {"MODEL_URL": url, "CAPITALS_URL": url}
             elif line.startswith("curl"):
@@ -70,18 +73,37 @@ def test_an_example(empty, name):
     assert "Cache: " in said
 
 
-@pytest.mark.parametrize("name", ["trying", "pytest", "suites"])
+@pytest.mark.parametrize("name", ["trying", "pytest", "suites", "ci"])
 def test_a_guide_and_its_transcripts(empty, name):
-    page = REPOSITORY / "docs" / f"{name}.md"
+    page = GUIDES / f"{name}.md"
+    empty.env |= {
+        f"GIT_{who}_{what}": "a" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
+    }
     if name != "suites":
         empty("init", code=0)
     said = follow(empty, commands(page))
     assert [line for line in transcripts(page) if line not in said] == []
 
 
+@pytest.mark.parametrize("name", ["rag", "agents", "classifiers", "experiments"])
+def test_a_guide_that_starts_from_an_example(empty, name):
+    assert "Cache: " in follow(empty, commands(GUIDES / f"{name}.md"))
+
+
+def test_the_guides_to_the_team_cache_and_to_stopping_early(empty):
+    empty("init", code=0)
+    with (empty.root / "oloproof.yaml").open("a") as config:
+        config.write("cache: {remote: ../remote}\n")
+    empty.git("init", "--quiet", "--initial-branch=main")
+    empty.commit()
+    _, *sharing = commands(GUIDES / "team-cache.md")
+    said = follow(empty, [*sharing, *commands(GUIDES / "stopping-early.md")])
+    assert "Pushed 60 results" in said and said.count("Gate: ALLOW") == 3
+
+
 def test_the_first_suite(empty):
     empty.write("shop/chat.py", "def answer(question): return 'You have 30 days.'")
-    page = REPOSITORY / "docs/first-suite.md"
+    page = GUIDES / "first-suite.md"
     [case] = re.findall(r"```json\n(.*?)\n```", page.read_text())
     lines = commands(page)
     said = follow(empty, [*lines[:2], f"echo '{case}' > cases.jsonl", *lines[2:]])
@@ -89,6 +111,6 @@ def test_the_first_suite(empty):
 
 
 def test_the_python_guide(empty):
-    page = REPOSITORY / "docs/python.md"
+    page = GUIDES / "python.md"
     empty.write("guide.py", re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)[0])
     assert transcripts(page)[0] in follow(empty, ["python guide.py"])

@@ -48,7 +48,7 @@ def test_rules_metrics_and_slices_list_their_cases_by_keyboard_and_in_the_addres
     shared = tab.url
     tab.go_back()
     assert (listed(tab), tab.input_value("#search")) == (["c5", "c7"], "")
-    follow(tab, "Remove the filter Counts against the rule floor")
+    follow(tab, "Remove the filter Cases behind the rule floor")
     assert listed(tab) == ["c5", "c7", "c4", "c6"]
     follow(tab, "Clear all filters")
     follow(tab.locator(".card", has_text="Metrics"), "same")
@@ -150,7 +150,8 @@ def test_a_case_shows_its_calls_and_documents_and_where_the_sides_part(project, 
     tab = browse("cmp")
     assert [tab.locator(tag).all_inner_texts() for tag in ("del", "ins")] == [["sent "], ["lost "]]
     now = tab.locator(".answer").last
-    assert "The sides part at call 2" in now.inner_text()
+    assert "The two sides first differ at call 2" in now.inner_text()
+    assert " tokens in, " in now.inner_text()
     for title, words in (
         ("2 model calls", "Find order 7"),
         ("1 tool call", "find({})"),
@@ -222,3 +223,17 @@ def test_the_marked_words_are_as_few_as_they_can_be(project, browse):
         rest = iter(other)
         assert len(places) == longest[-1]
         assert all(own[place] in rest for place in sorted(places))
+
+
+def test_a_case_that_is_missing_only_in_the_baseline_is_listed_for_the_rule_it_holds(
+    project, browse
+):
+    project.policy({"id": "kept", "max_lost": 0}, file="compare.yaml")
+    project.app("return given + 0 // (given - 2)")
+    project.build(code=5)
+    project.app("return -1 if given == 2 else given")
+    assert "No case is known to be lost" in project("run", "--baseline", "latest", code=3)
+    assert "Case c2" in project("inspect", "cmp", "--failures", code=0)
+    tab = browse("cmp")
+    follow(tab.locator("header"), "kept")
+    assert listed(tab) == ["c2"]

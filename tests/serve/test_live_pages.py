@@ -26,6 +26,14 @@ def test_saving_constraints_keeps_what_someone_else_changed(gateway, tab):
     press(tab, "Save")
     expect(tab.get_by_role("status")).to_have_text("Saved.")
     assert actions(gateway) == ["constraints.update"] * 2
+    gateway("PATCH", "constraints", {"min_samples_before_promotion": 90})
+    tab.get_by_label("Judged pairs").fill("10")
+    press(tab, "Save")
+    expect(tab.get_by_role("alert")).to_contain_text("to 90. Save again")
+    assert gateway("GET", "constraints")["min_samples_before_promotion"] == 90
+    press(tab, "Save")
+    expect(tab.get_by_role("status")).to_have_text("Saved.")
+    assert gateway("GET", "constraints")["min_samples_before_promotion"] == 10
     tab.route("**/constraints", lambda route: route.fulfill(status=400, body="?"))
     press(tab, "Save")
     expect(tab.get_by_role("alert")).to_contain_text("could not be read")
@@ -101,7 +109,7 @@ def test_a_completed_shadow_shows_its_queue_and_goes_on_refreshing(gateway, tab)
     go.set()
     gateway.results(path, lambda found: found["units"] == 40)
     tab.clock.run_for(20_000)
-    expect(tab.locator("#summary")).to_have_text("It validates its pair.")
+    expect(tab.locator("#summary")).to_have_text("It validates this candidate.")
     expect(tab.locator("#evidence")).to_contain_text("40 judged pairs")
 
     tab.goto(gateway.url + page_of(gateway.create("canary", status="draft")))

@@ -7,7 +7,7 @@ from typing import Any
 from oloproof.apis.transcripts import exchange_of, tool_calls_in, tool_calls_of
 from oloproof.core.conversation import Conversation
 from oloproof.core.details import CaseCalls, CaseDetail, SideBySide, Stored, items_of
-from oloproof.core.records import Status
+from oloproof.core.records import Cell, Status
 from oloproof.core.values import as_text
 from oloproof.report.calls import as_conversation, parting_document
 from oloproof.report.case_words import (
@@ -76,6 +76,7 @@ class Answers:
         judgments = {} if cell.status == Status.NOT_BUILT else detail.judgments
         return {
             "error": add(payload.note or cell.status) if has_error else None,
+            "usage": _usage(cell),
             "traceback": add(payload.detail) if has_error and payload.detail else None,
             "verdicts": [
                 self._verdict(name, stored)
@@ -117,6 +118,13 @@ class Answers:
             ],
             "parting": parting_document(before, own) if before and is_comparable else None,
         }
+
+
+def _usage(cell: Cell) -> str | None:
+    if cell.input_tokens is None and cell.output_tokens is None:
+        return None
+    cost = "" if cell.cost_usd is None else f" · ${cell.cost_usd:.3g}"
+    return f"{cell.input_tokens or 0:,} tokens in, {cell.output_tokens or 0:,} out{cost}"
 
 
 def _turns(detail: CaseDetail) -> list[Any]:

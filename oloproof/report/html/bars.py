@@ -24,7 +24,7 @@ def rule_bar(assessment: Assessment, ruling: Ruling) -> Data:
         margins = (
             [-rule.margin, rule.margin]
             if rule.kind == RuleKind.EQUIVALENCE
-            else [worse] * bool(worse)
+            else [*filter(None, [worse])]
         )
         bar = change_bar(label, metric, interval, margins, reach_of(assessment, rule.metric))
     else:
@@ -42,6 +42,10 @@ def rule_bar(assessment: Assessment, ruling: Ruling) -> Data:
         bar = level_bar(label, metric, interval, limits)
         if rule.kind == RuleKind.OBSERVED_THRESHOLD:
             bar["text"] = sentences.on_own_figure(assessment, ruling)
+    if rule.kind in (RuleKind.OBSERVED_THRESHOLD, RuleKind.OBSERVED_CHANGE):
+        has_width = bar["from"] != bar["to"]
+        band = "the band is what missing cases could change" if has_width else "on this dataset"
+        bar["text"] = f"{bar['text'].removesuffix('.')} · no interval; {band}"
     if rule.kind.counts:
         bar["text"] += f" · {sentences.on_count(assessment, ruling)}"
     return bar | {"state": ruling.state, "tone": TONES.get(ruling.state, "unsure")}

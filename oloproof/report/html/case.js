@@ -23,12 +23,12 @@ function turnsView(turns, other, tag) {
       faults.map((fault) => el("p", { class: "faint" }, `◀ ${fault}`)))]);
 }
 
-// In the call at which the sides part, each message is marked against the other side's.
+// In the call at which the sides first differ, each message is marked against the other side's.
 function callsView(calls, parting, other, tag) {
   return calls.map(([heading, lines], n) => {
     const parts = n + 1 === parting?.call, theirs = parts ? other?.calls?.[n]?.[1] : undefined;
     return el("div", { class: `call ${parts ? "parting unsure" : ""}` },
-      el("h4", {}, heading, " ", parts && badge("plain", "the sides part here")),
+      el("h4", {}, heading, " ", parts && badge("plain", "first difference")),
       lines.map(([speaker, text], at) => [speaker && el("b", {}, speaker), textView(text, { text: theirs?.[at]?.[1], tag })]));
   });
 }
@@ -58,7 +58,8 @@ function answerView(side, facts, answer, other) {
     answer.error !== undefined && el("p", {}, badge("bad", "error"), ` ${textOf(answer.error)}`),
     (answer.verdicts ?? []).map(verdictView),
     answer.items && el("div", { class: "items" }, answer.items.map(verdictView)),
-    answer.parting && el("p", { class: "faint parts" }, `The sides part at call ${answer.parting.call}: ${answer.parting.difference}.`),
+    answer.parting && el("p", { class: "faint parts" }, `The two sides first differ at call ${answer.parting.call}: ${answer.parting.difference}.`),
+    answer.usage && el("p", { class: "faint" }, answer.usage),
     workingsView(answer, other, tag));
 }
 

@@ -39,7 +39,7 @@ function showChoices(filters, groups) {
     if ($(name).selectedIndex < 0) $(name).value = "";
   }
   const chip = ([kind, value]) => {
-    const words = kind === "behind" ? `Counts against the ${value}` : `${kind}: ${value}`;
+    const words = kind === "behind" ? `Cases behind the ${value}` : `${kind}: ${value}`;
     return fill(link(`${words} ✕`, { [kind]: null }), { class: "badge", "aria-label": `Remove the filter ${words}` }, []);
   };
   const clear = Object.fromEntries([...filters.keys()].map((name) => [name, null]));

@@ -32,12 +32,26 @@ onSubmit("new-live", async (fields, submitter) => {
 
 $("constraints")?.addEventListener("input", () => $("saved").replaceChildren());
 
+const percent = (value) => +(100 * value).toPrecision(12);
+const inFields = (constraints) => ({
+  cheaper: String(percent(constraints.max_cost_drop_without_validation) || ""),
+  margin: String(percent(constraints.max_regression.value)),
+  pairs: String(constraints.min_samples_before_promotion),
+});
+
 // Only what was edited is sent, so that a save cannot undo what someone else has changed since.
-onSubmit("constraints", async ({ always, cheaper, margin, pairs }) => {
+onSubmit("constraints", async (fields) => {
+  const { always, cheaper, margin, pairs } = fields;
   $("saved").replaceChildren();
   if (cheaper.value && !+cheaper.value) throw new Error("To ask for a shadow whenever the candidate is cheaper, type a small share, such as 0.1.");
-  const share = (field) => +(field.value / 100).toPrecision(12), percent = (value) => +(100 * value).toPrecision(12);
+  const share = (field) => +(field.value / 100).toPrecision(12);
   const edited = (field, value) => (field.value !== field.defaultValue ? value : undefined);
+  for (const [name, theirs] of Object.entries(inFields(await api("constraints")))) {
+    const field = fields[name];
+    if (!edited(field, true) || [+field.defaultValue, +field.value].includes(+theirs)) continue;
+    field.defaultValue = theirs;
+    throw new Error(`Nothing was saved. Someone else has just set "${field.labels[0].textContent.trim()}" to ${theirs || "nothing"}. Save again to replace that.`);
+  }
   const now = await api("constraints", "PATCH", {
     require_shadow_before_live: always.checked === always.defaultChecked ? undefined : always.checked,
     max_cost_drop_without_validation: edited(cheaper, cheaper.value ? share(cheaper) : null),
@@ -46,9 +60,7 @@ onSubmit("constraints", async ({ always, cheaper, margin, pairs }) => {
   });
   const shown = () => JSON.stringify([always.checked, +cheaper.value, +margin.value, +pairs.value]), typed = shown();
   always.defaultChecked = now.require_shadow_before_live;
-  cheaper.defaultValue = percent(now.max_cost_drop_without_validation) || "";
-  margin.defaultValue = percent(now.max_regression.value);
-  pairs.defaultValue = now.min_samples_before_promotion;
+  for (const [name, value] of Object.entries(inFields(now))) fields[name].defaultValue = value;
   $("constraints").reset();
   $("saved").textContent = shown() === typed ? "Saved." : "Saved. Someone else had changed another field, which is now shown too.";
 });

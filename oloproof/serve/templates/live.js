@@ -15,17 +15,18 @@ function showArm(side, arm, byUser) {
       : { Quality: figure(arm.composite_quality, 1) }),
     Errors: figure(arm.error_rate === null ? null : 100 * arm.error_rate, 1, "%"),
     "Median latency": figure(arm.p50_latency_ms, 0, " ms"),
-    "Cost of 1,000": cost === null ? "–" : `$${(cost / 1000).toLocaleString("en", { maximumSignificantDigits: 3 })}`,
+    "Cost of 1,000 requests": cost === null ? "–" : `$${(cost / 1000).toLocaleString("en", { minimumSignificantDigits: 3, maximumSignificantDigits: 3 })}`,
   });
 }
 
-function intervalBar({ quality, quality_interval: { lower, upper } }, margin, isOpen) {
+function intervalBar({ quality, quality_interval: { lower, upper } }, margin, isOpen, hasRegressed) {
   const reach = 1.15 * Math.max(-lower, upper, margin, 1), place = (value) => 50 + (50 * value) / reach;
-  const [tone, state] = upper < -margin ? ["bad", "worse"] : lower > -margin ? ["good", "within the margin or better"] : ["unsure", isOpen ? "too early to tell" : "not settled when it ended"];
+  // A regression stands, although the margin may have been changed since, or errors were its cause.
+  const [tone, state] = upper < -margin ? ["bad", "worse"] : hasRegressed ? ["plain", ""] : lower > -margin ? ["good", "within the margin or better"] : ["unsure", isOpen ? "too early to tell" : "not settled when it ended"];
   const outward = [Math.floor(lower * 10) / 10, Math.ceil(upper * 10) / 10].map((end) => change(end, 1));
   return bar({
     label: "Quality, with its 95% interval", text: `${change(quality, 1)} [${outward.join(", ")}]`, tone, state,
-    from: place(lower), to: place(upper), at: place(quality), marks: [["0", 50], [`margin ${change(-margin, 1)}`, place(-margin)]],
+    from: place(lower), to: place(upper), at: place(quality), marks: [["0", 50], [`${hasRegressed ? "today's " : ""}margin ${change(-margin, 1)}`, place(-margin)]],
   });
 }
 
@@ -40,6 +41,8 @@ function evidence({ experiment, results }) {
     "that the judge failed on": results.missing,
     "waiting for the judge": !isOver && results.judging,
     "not answered yet": !isOver && results.awaited - results.lost,
+    "without a score when it was rolled back": isOver && experiment.type === "canary" &&
+      results.baseline.samples + results.candidate.samples - results.baseline.judged - results.candidate.judged,
     "lost when the server stopped": results.lost,
     "that the judge had no room for": results.unjudged,
     "dropped by the shadow": results.dropped,
@@ -64,7 +67,7 @@ function show(state) {
   });
   $("by-user").hidden = !byUser;
   $("by-pair").hidden = experiment.type !== "shadow" || sides.every((side) => results[side].judged === results.units);
-  $("interval").replaceChildren(delta.quality_interval ? intervalBar(delta, margin, isChanging(state)) : "");
+  $("interval").replaceChildren(delta.quality_interval ? intervalBar(delta, margin, isChanging(state), summary.regressed) : "");
   $("evidence").textContent = evidence(state);
 }
 
