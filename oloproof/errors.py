@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 
 class Exit(IntEnum):
+    """The exit codes."""
+
     OK = 0
     FAIL = 1
     USAGE = 2
@@ -18,6 +20,8 @@ class Exit(IntEnum):
 
 
 class OloproofError(Exception):
+    """An error that is shown to the user as a message, with no traceback."""
+
     exit_code = Exit.UNFINISHED
 
 

@@ -24,6 +24,8 @@ def name_of(function: Any) -> str:
 
 
 class Functions:
+    """Collects the functions given to `evaluate`, and how a worker is to get each one."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._homes: list[str] = []  # The folders that the functions' modules are imported from.

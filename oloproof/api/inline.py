@@ -51,7 +51,10 @@ def config_of(
 
 @contextmanager
 def dataset_block(root: Path, dataset: Any) -> Iterator[Any]:
-    """Rows go into a file that lasts for the build. The store keeps its own copy of them."""
+    """Turn the `dataset` argument into a config block.
+
+    Rows go into a file that lasts for the build. The store keeps its own copy of them.
+    """
     is_block = isinstance(dataset, Mapping) and "path" in dataset
     rows = dataset["path"] if is_block else dataset
     if _is_path(rows) or (isinstance(rows, list) and rows and all(map(_is_path, rows))):
@@ -71,7 +74,7 @@ def dataset_block(root: Path, dataset: Any) -> Iterator[Any]:
 
 
 def policy_file(folder: Folder, policy: Mapping[str, Any]) -> Path:
-    """It is kept, so that `load` and `oloproof gate` can decide the run again."""
+    """Write a policy that was given as a dict, so that `load` and `gate` can read it later."""
     text = _as_json(policy, "the policy", 1)
     folder.write(name := f"{_FOLDER}/policy-{digest(text)[:16]}.yaml", text.encode())
     return folder.path / name

@@ -21,6 +21,8 @@ _IN_USE = ("_connections", "_requests")  # The lists in which httpcore's pools k
 
 
 class Pickled(NamedTuple):
+    """A pickled function, with the modules that it needs."""
+
     data: bytes
     by_value: list[FunctionType]  # The functions whose code is in the data.
     modules: list[ModuleType]  # Those that the data names, which the worker will import.
@@ -40,7 +42,10 @@ def pickled(function: Callable[..., Any]) -> Pickled:
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """A client holds locks, connections and a TLS context. The worker gets new ones."""
+    """Pickles a function together with the model clients that it uses.
+
+    A client holds locks, connections and a TLS context. The worker gets new ones.
+    """
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)

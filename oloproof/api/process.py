@@ -29,6 +29,8 @@ _START = "import sys; sys.path.append(sys.argv[1]); import oloproof.api.process 
 
 
 class Order(NamedTuple):
+    """What the caller asks the build's process to do."""
+
     config: Path
     inline: Inline | None
     options: RunOptions

@@ -124,7 +124,7 @@ class Result:
 
     @contextmanager
     def _evidence(self) -> Iterator[Evidence]:
-        """It is opened each time, so that any thread can read it."""
+        """Open the store. It is opened anew each time, so that any thread can read it."""
         if not (path := Folder(self._root).evidence).is_file():
             raise OloproofError(f"{path} has been removed, and the cases of {self.id} with it.")
         with closing(Evidence(path)) as evidence:

@@ -126,7 +126,7 @@ def _names(node: ast.AST) -> Iterator[str]:
 
 
 def _attributes(value: Any) -> Any:
-    """Without running a proxy's or a lazy object's own code."""
+    """An object's attributes, read without running a proxy's or a lazy object's own code."""
     if isinstance(value, type):
         return dict(vars(value))
     try:

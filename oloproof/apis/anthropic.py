@@ -32,6 +32,8 @@ _STOPS = {
 
 
 class MessagesReading(Reading):
+    """Reads a reply from Anthropic, whole or streamed."""
+
     def __init__(self) -> None:
         super().__init__()
         self._usage: Data = {}
@@ -80,6 +82,8 @@ class MessagesReading(Reading):
 
 
 class AnthropicMessages(Api):
+    """Recognises and reads requests to the Messages API."""
+
     reading = MessagesReading
 
     def accepts(self, body: Data) -> bool:

@@ -27,6 +27,8 @@ _INPUT_TOKENS = ("inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
 
 
 class ConverseReading(Reading):
+    """Reads a reply from Converse, whole or streamed."""
+
     def add(self, data: Data) -> None:
         self._note(data)
         kind, place = data.get("event"), as_text(data.get("contentBlockIndex"))
@@ -55,6 +57,8 @@ class ConverseReading(Reading):
 
 
 class BedrockConverse(Api):
+    """Recognises and reads requests to Converse."""
+
     reading = ConverseReading
 
     def accepts(self, body: Data) -> bool:

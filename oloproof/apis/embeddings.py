@@ -5,6 +5,8 @@ from oloproof.apis.shapes import Api, Data, Reading, Said, objects, part, readab
 
 
 class EmbeddingReading(Reading):
+    """Reads the model and the usage from a reply that holds embeddings."""
+
     def add(self, data: Data) -> None:
         self._note(data)
         vectors = [each for each in objects(data.get("data")) if "embedding" in each]
@@ -17,6 +19,8 @@ class EmbeddingReading(Reading):
 
 
 class OpenAIEmbeddings(Api):
+    """Recognises and reads requests for OpenAI's embeddings."""
+
     is_embedding = True
     reading = EmbeddingReading
 
@@ -33,6 +37,8 @@ class OpenAIEmbeddings(Api):
 
 
 class GeminiEmbeddings(Api):
+    """Recognises and reads requests for Gemini's embeddings."""
+
     is_embedding = True
     reading = EmbeddingReading
 

@@ -11,6 +11,8 @@ _END = re.compile(rb"\r\n\r\n|\n\r?\n|\r\r")
 
 
 class Event(NamedTuple):
+    """One server-sent event, with the bytes that it came from."""
+
     raw: bytes
     data: str | None  # None for a comment.
 
@@ -21,6 +23,8 @@ class Event(NamedTuple):
 
 
 class Events:
+    """Splits a stream into events as its bytes arrive."""
+
     def __init__(self) -> None:
         self._rest = bytearray()
 

@@ -17,7 +17,7 @@ _OWN_TOOLS = ("functionDeclarations", "function_declarations", "computerUse", "c
 
 
 class GeminiReading(Reading):
-    """Of the first candidate. A whole reply and a stream's event have the same shape."""
+    """Reads the first candidate in a Gemini reply. A stream's events have the same shape."""
 
     def add(self, data: Data) -> None:
         self._note(data, "modelVersion")
@@ -37,6 +37,8 @@ class GeminiReading(Reading):
 
 
 class Gemini(Api):
+    """Recognises and reads requests to generateContent."""
+
     reading = GeminiReading
 
     def accepts(self, body: Data) -> bool:

@@ -31,7 +31,7 @@ _ROLES = {"developer": "system", "function": "tool", "human": "user", "ai": "ass
 
 
 class ChatReading(Reading):
-    """Of the first choice."""
+    """Reads the first choice in a chat completion, whole or streamed."""
 
     def add(self, data: Data) -> None:
         self._note(data)
@@ -79,6 +79,8 @@ class ChatReading(Reading):
 
 
 class OpenAIChat(Api):
+    """Recognises and reads requests for chat completions."""
+
     reading = ChatReading
 
     def accepts(self, body: Data) -> bool:

@@ -23,7 +23,10 @@ _FINAL_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
 class ResponsesReading(Reading):
-    """A stream's final event repeats the whole reply, so its deltas matter only until then."""
+    """Reads a reply from the Responses API.
+
+    A stream's final event repeats the whole reply, so its deltas matter only until then.
+    """
 
     def add(self, data: Data) -> None:
         kind = data.get("type")
@@ -61,6 +64,8 @@ class ResponsesReading(Reading):
 
 
 class OpenAIResponses(Api):
+    """Recognises and reads requests to the Responses API."""
+
     reading = ResponsesReading
 
     def accepts(self, body: Data) -> bool:

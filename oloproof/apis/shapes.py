@@ -16,6 +16,8 @@ BAD_GATEWAY = 502
 
 
 class Stop(StrEnum):
+    """Why a model stopped writing."""
+
     FINISHED = "finished"
     CUT_SHORT = "max_tokens"
     REFUSED = "refused"
@@ -23,6 +25,8 @@ class Stop(StrEnum):
 
 @dataclass(slots=True)
 class ToolCall:
+    """A model's request to call a tool, with the result if one was sent back."""
+
     name: str
     arguments: Any = ""  # Data, or the JSON text of it, which a stream builds piece by piece.
     id: str = ""
@@ -99,6 +103,8 @@ class Reading(ABC):
 
 
 class Api(ABC):
+    """What oloproof needs to know about one vendor's API."""
+
     is_embedding: ClassVar[bool] = False
     reading: ClassVar[type[Reading]]
 

@@ -49,9 +49,9 @@ def is_message(item: Any) -> bool:
 
 
 def tool_calls_in(messages: Any) -> list[Data] | None:
-    """The same, from a list of messages in OpenAI's or Anthropic's form.
+    """The tool calls in a list of messages, in OpenAI's or Anthropic's form.
 
-    None if one is in another form, or is absent, so that its calls would be overlooked.
+    Gives None if a message is absent or in another form, since its calls would be overlooked.
     """
     messages = [*map(_unwrapped, messages)] if isinstance(messages, list) else [None]
     if not all(map(_is_readable, messages)):

@@ -18,6 +18,8 @@ Call = Callable[[Any], Awaitable[Outcome | None]]
 
 
 class Brakes(Protocol):
+    """What a backend needs in order to stop a build, or to learn that it is stopping."""
+
     def halting(self) -> bool:
         """Whether no more calls may start."""
 
@@ -28,6 +30,8 @@ class Brakes(Protocol):
 
 
 class Backend:
+    """Starts a build's actions, and makes their calls on this machine."""
+
     def callers(self, concurrency: int) -> int:
         """How many tasks must be calling to keep `concurrency` calls in flight."""
         return concurrency

@@ -43,7 +43,10 @@ class Work(NamedTuple):
 
 
 class Builder:
-    """The caller holds the build lock. The lanes differ only in their steps under test."""
+    """Builds the stale targets of some lanes, and stores a run for each.
+
+    The caller holds the build lock. The lanes differ only in their steps under test.
+    """
 
     def __init__(
         self,
@@ -68,7 +71,10 @@ class Builder:
         self._started = False
 
     def build(self) -> list[Run]:
-        """A mistake that is found before the first call is raised, and leaves no run."""
+        """Build and give the runs.
+
+        A mistake that is found before the first call is raised, and leaves no run.
+        """
         began = time.perf_counter()
         try:
             try:
@@ -169,7 +175,10 @@ class Builder:
         return stop.mark(run) if stop else run
 
     def _remote_state_changed(self, plan: Plan, step: PlannedStep) -> bool:
-        """If so, nothing says which state an answer came from, and none is ever reused."""
+        """Whether the fingerprint changed during the build.
+
+        If it did, the build's answers are never reused, since either state may have shaped them.
+        """
         take = plan.preparation.shared.fingerprint
         if take is None or step.parts.get(FINGERPRINT) is None:
             return False

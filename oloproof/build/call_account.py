@@ -15,6 +15,8 @@ NO_CASE = "no case"
 
 
 class CallAccount:
+    """Counts one lane's replayed and paid model calls, and gathers notes about them."""
+
     def __init__(self, pricing: Pricing) -> None:
         self._pricing = pricing
         self._counts: Counter[str] = Counter()

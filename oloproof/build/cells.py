@@ -33,7 +33,7 @@ def with_usage(cell: Cell, calls: Sequence[Usage], pricing: Pricing) -> Cell:
 
 
 def sample_of(answer: Result | None) -> str:
-    """Equal for two answers only if they are equal, and came from the very same stored calls."""
+    """A digest of an answer and of the stored model calls that it came from."""
     if answer is None or answer.status != Status.OK or (observed := answer.observed) is None:
         return ""
     if observed.is_partial or not observed.has_chat:

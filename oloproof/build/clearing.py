@@ -23,7 +23,10 @@ _RUNNING = OutputRecord("", "")
 def cleared(
     outputs: Outputs, workspace: Workspace, records: OutputRecords, notice: Callable[[str], None]
 ) -> Iterator[None]:
-    """If the step fails or is interrupted, what was moved aside is put back."""
+    """Move a step's old outputs aside while it runs.
+
+    If the step fails or is interrupted, what was moved aside is put back.
+    """
     folder = Folder(workspace.root).path
     in_working_tree = workspace.original is None
     before = {name: records.get(name) for name in outputs.paths if in_working_tree}
@@ -76,7 +79,10 @@ def hidden(names: Sequence[str], workspace: Workspace) -> Iterator[None]:
 
 
 def _forget_compilations(workspace: Workspace) -> None:
-    """With its .tsbuildinfo in place, tsc would write only the files that have changed."""
+    """Delete tsc's record of what it has compiled.
+
+    With its .tsbuildinfo in place, tsc would write only the files that have changed.
+    """
     for folder, inner, files in os.walk(workspace.repository):
         inner[:] = [n for n in inner if not (is_litter_folder(n) or is_virtualenv(Path(folder, n)))]
         for path in (Path(folder, name) for name in files if name.endswith(".tsbuildinfo")):

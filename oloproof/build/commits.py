@@ -8,6 +8,8 @@ from oloproof.plan.targets import PlannedStep
 
 
 class Commits:
+    """Commits a build's results in groups, and watches its declared inputs for changes."""
+
     def __init__(self, plans: Sequence[Plan]) -> None:
         steps = [step for plan in plans for step in plan.columns]
         self._logs = [*dict.fromkeys(step.logs for step in steps)]
@@ -18,7 +20,10 @@ class Commits:
         """The identities under which two targets of this build can have one key."""
 
     def commit(self) -> None:
-        """A result that may rest on a changed input is kept for its run, and never reused."""
+        """Write the buffered results.
+
+        A result that may rest on a changed input is kept for its run, and never reused.
+        """
         self.touched = self.touched or [
             name
             for logs in self._logs

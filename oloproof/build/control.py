@@ -11,6 +11,8 @@ _GRACE_SECONDS = 2  # For the calls in flight at Ctrl-C, which have been paid fo
 
 
 class Control:
+    """Holds the reason for stopping a build, and cancels its calls."""
+
     def __init__(self, meter: Meter, commits: Commits, listener: Listener) -> None:
         self.meter = meter
         self._commits = commits
@@ -19,7 +21,7 @@ class Control:
         self.stop: Stop | None = None
 
     def interrupt(self, cause: str) -> None:
-        """A second interrupt does not wait for the calls in flight."""
+        """Stop for Ctrl-C or a signal. A second interrupt does not wait for the calls in flight."""
         again = self.stop is not None and self.stop.cancelled
         self.stop = Stop.interrupted(cause)
         self.calls.deadline = trio.current_time() + (0 if again else _GRACE_SECONDS)
@@ -45,7 +47,10 @@ class Control:
         self.stop = self.stop or Stop.budget(refusal)
 
     def may_call(self, paid: bool, may_replay: bool) -> bool:
-        """A target that `may_replay` starts even at the budget's limit, until a call is refused."""
+        """Whether one more call may start.
+
+        A target that `may_replay` starts even at the budget's limit, until a call is refused.
+        """
         if self.halting():
             return False
         if paid and not (may_replay and self.stop is None) and (refusal := self.meter.refusal()):

@@ -6,6 +6,8 @@ from oloproof.plan.targets import Target
 
 
 class Crashes:
+    """Counts a run's crashes, and says what will become of them."""
+
     def __init__(self) -> None:
         self.any_answer = False
         self.ids: list[int] = []

@@ -15,15 +15,20 @@ _IDLE_SHARE = 20  # A build that waits for calls is looked at this many times a 
 
 
 class Settler(Protocol):
+    """Decides the order of the cases, and when the gate is settled."""
+
     def rank(self, run: Run, case: Case) -> str:
         """A case's place in the order. `run` is the first lane's."""
 
     def is_settled(self, lanes: Sequence[tuple[Run, list[Chunk]]]) -> bool:
-        """Given the lanes that have begun, as they stand."""
+        """Whether the unbuilt cases could hardly change the gate, given the results so far."""
 
 
 class EarlyFeed:
-    """Rows that are already open are always finished, since their calls are being paid for."""
+    """Gives the scheduler rows until the gate is settled.
+
+    Rows that are already open are always finished, since their calls are being paid for.
+    """
 
     def __init__(self, settler: Settler, lanes: Sequence[Lane]) -> None:
         self._settler = settler

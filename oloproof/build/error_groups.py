@@ -8,6 +8,8 @@ _MOST_GROUPS = 200
 
 
 class ErrorGroups:
+    """Counts a run's errors by step and cause."""
+
     def __init__(self) -> None:
         self._groups: dict[tuple[str, str], ErrorGroup] = {}
 

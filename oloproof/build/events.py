@@ -8,7 +8,7 @@ from oloproof.plan.targets import Target
 
 
 class Listener:
-    """Hears nothing. A view overrides what it shows."""
+    """Receives a build's events. Each method does nothing until a view overrides it."""
 
     def wants_cases(self) -> bool:
         """Whether to report each target. For cached ones that means reading them all."""

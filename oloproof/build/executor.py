@@ -31,6 +31,8 @@ log = logging.getLogger(__name__)
 
 
 class Executor:
+    """Starts the actions that a build needs, and runs the scheduler over them."""
+
     def __init__(
         self,
         lanes: Sequence[Lane],
@@ -50,7 +52,10 @@ class Executor:
         self._pacers: dict[Pool, Pacer] = {}
 
     def run(self, interrupts: Interrupts, ready: Callable[[], None]) -> Stop | None:
-        """`ready` is called once all that is needed has started, before the first call."""
+        """Build, and give the reason for stopping early, if any.
+
+        `ready` is called once all that is needed has started, before the first call.
+        """
         self._ready = ready
         try:
             with self._database.holding_reads():
@@ -96,7 +101,11 @@ class Executor:
                     lane.plan.steps[step.name].logs.assumptions.repository.look_now()
 
     async def _build_together(self, lanes: Sequence[Lane], forgiving: bool) -> Lane | None:
-        """If it is `forgiving`, it gives a lane that does not start after another has."""
+        """Build these lanes side by side.
+
+        If it is `forgiving`, it returns a lane that fails to start after another has, instead of
+        raising.
+        """
         services: dict[Action, Service] = {}
         async with AsyncExitStack() as stack:
             for lane in lanes:
@@ -150,7 +159,7 @@ class Executor:
             self._commits.commit()
 
     async def _checkpoint_often(self) -> None:
-        """Waiting on the disk is done on another thread, where no call waits with it."""
+        """Checkpoint the database on another thread, so that no call waits for the disk."""
         while True:
             await trio.sleep(_COMMIT_SECONDS)
             await trio.to_thread.run_sync(self._database.checkpoint)

@@ -12,6 +12,8 @@ from oloproof.worker.runtime import Runtime
 
 
 class LocalBackend(Backend):
+    """Makes a build's calls on this machine, and starts the system's worker in advance."""
+
     def __init__(self) -> None:
         self._started: dict[PlannedStep, Child] = {}
 

@@ -16,14 +16,20 @@ _NOT_COUNTED = NOTES | OF_A_CRASH | {"variables", UNCONFIRMED}
 
 
 def after_running(target: Target, prefix: Prefix, python: str | None) -> str:
-    """`python` is the version in the virtualenv that it made, if it made one."""
+    """The identity of a step that has just run.
+
+    `python` is the version in the virtualenv that it made, if it made one.
+    """
     reads = [*target.step.logs.reads(dict([prefix]), assumed=True)]
     unknowable = any(read.kind == "edited" for read in reads)
     return _identity(target, reads, token() if unknowable else python)
 
 
 def ahead_of_running(target: Target) -> str:
-    """An external step needs its identity before it runs, so the worst is assumed of it."""
+    """The identity of a step that has not yet run.
+
+    An external step needs its identity before it runs, so the worst is assumed of it.
+    """
     assert target.key is not None
     if target.result is not None:
         return target.result.output_digest

@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 
 class Interrupts:
+    """Passes an interrupt to the running event loop, or raises it if there is none."""
+
     def __init__(self) -> None:
         self._listener: Callable[[str], None] | None = None
 

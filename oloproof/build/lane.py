@@ -17,6 +17,8 @@ from oloproof.plan.targets import Row
 
 @dataclass(eq=False)
 class Lane:
+    """A plan, with everything that its build writes to."""
+
     plan: Plan
     survey: Survey
     run: Run
@@ -36,6 +38,8 @@ class Lane:
 
 @dataclass(slots=True, eq=False)
 class OpenBlock:
+    """A block of cases whose rows are being built."""
+
     lane: Lane
     block: Block
     rows: list[Row]
@@ -44,6 +48,8 @@ class OpenBlock:
 
 @dataclass(slots=True)
 class OpenRow:
+    """One replicate of a case, with a count of its unfinished targets."""
+
     row: Row
     block: OpenBlock
     unfinished: int = 1
@@ -74,7 +80,10 @@ class Rows:
     def open(
         self, lane: Lane, block: Block, rows: list[Row], wanted: int | None = None
     ) -> OpenBlock:
-        """It is closed once the `wanted` number of its rows, by default all, have finished."""
+        """Start on a block.
+
+        It is closed once the `wanted` number of its rows, by default all, have finished.
+        """
         self._open.append(OpenBlock(lane, block, rows, len(rows) if wanted is None else wanted))
         return self._open[-1]
 

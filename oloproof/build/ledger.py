@@ -18,6 +18,8 @@ _OK = Status.OK
 
 
 class Ledger:
+    """Adds up one lane's results, block by block, into its run."""
+
     def __init__(self, plan: Plan, recorder: Recorder, commits: Commits) -> None:
         self._plan = plan
         self._errors = recorder.errors

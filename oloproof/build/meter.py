@@ -8,7 +8,10 @@ from oloproof.core.values import count
 
 
 class Meter:
-    """A call's tokens are known only when it ends, so those in flight may pass the limit."""
+    """Counts calls, tokens and cost against the budget.
+
+    A call's tokens are known only when it ends, so those in flight may pass the limit.
+    """
 
     def __init__(self, budget: Budget, pricing: Pricing) -> None:
         self._budget = budget

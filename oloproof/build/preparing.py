@@ -36,6 +36,8 @@ log = logging.getLogger(__name__)
 
 
 class PrepareRun:
+    """One execution of a prepare step."""
+
     def __init__(
         self,
         preparation: Preparation,
@@ -57,7 +59,10 @@ class PrepareRun:
         self._later_outputs = [name for each in later for name in each.step.spec.outputs.paths]
 
     def run(self) -> None:
-        """A step that fails raises. One whose result was fresh keeps its identity."""
+        """Run the step and store its result.
+
+        A step that fails raises. One whose result was fresh keeps its identity.
+        """
         target, outputs = self._target, self._step.spec.outputs
         records = self._preparation.shared.evidence.outputs
         namespace = identities.ahead_of_running(target) if outputs.variable else None

@@ -29,7 +29,7 @@ _LONGEST_DETAIL = 40_000
 
 
 class Recorder:
-    """Secrets are masked here, before anything is stored."""
+    """Stores each outcome as a result. Secrets are masked here, before anything is stored."""
 
     def __init__(self, plan: Plan, commits: Commits) -> None:
         self._results = plan.evidence.results

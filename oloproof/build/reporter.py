@@ -8,6 +8,8 @@ from oloproof.plan.targets import Row, Target
 
 
 class Reporter:
+    """Passes each finished target to a listener."""
+
     def __init__(self, plan: Plan, listener: Listener) -> None:
         self._plan = plan
         self.listener = listener

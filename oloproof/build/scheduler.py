@@ -46,6 +46,8 @@ class _Queue:
 
 
 class Scheduler:
+    """Runs each target once those that it needs are done."""
+
     def __init__(
         self, rows: Rows, services: Mapping[Action, Service], control: Control, commits: Commits
     ) -> None:
@@ -66,7 +68,9 @@ class Scheduler:
         callers: Callable[[int], int],
         keeps_close: bool = False,
     ) -> None:
-        """The workers of the first pool open rows, whenever they have nothing else to do.
+        """Build every row from `feed`.
+
+        The workers of the first pool open rows, whenever they have nothing else to do.
 
         If it `keeps_close`, the answers never run far ahead of their verdicts.
         """
@@ -114,7 +118,7 @@ class Scheduler:
         self._rows.finish(opened)
 
     def _start(self, opened: OpenRow, target: Target) -> None:
-        """The target has a key and no result."""
+        """Queue a target that has a key and no result, or run it now if it is inline."""
         pool = target.step.spec.pool
         if pool is not None and target.shortcut is None:
             opened.unfinished += 1
@@ -135,7 +139,7 @@ class Scheduler:
             queue.idle.unpark()
 
     def _release(self, opened: OpenRow, target: Target) -> None:
-        """The target is settled, so each of its dependants may now have a key."""
+        """Start the targets that were waiting for this one."""
         row, lane = opened.row, opened.block.lane
         if lane.reporter.is_active:
             lane.reporter.target_done(target)
@@ -155,7 +159,10 @@ class Scheduler:
                 self._start(opened, each)
 
     async def _build(self, opened: OpenRow, target: Target) -> bool:
-        """False if no more calls may be made. Targets with one key share one call."""
+        """Build one queued target. Gives False if no more calls may be made.
+
+        Targets that have the same key share one call.
+        """
         assert target.key is not None
         lane, key, shared = opened.block.lane, target.key.key, target.step.identity in self._shared
         if lane.guard is not None and lane.is_held:

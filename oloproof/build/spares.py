@@ -26,6 +26,8 @@ _EXIT_SECONDS = 2
 
 
 class Spares(Backend):
+    """A backend that keeps a spare worker for each Python step between the builds of a watch."""
+
     def __init__(self) -> None:
         self._groups = ProcessGroups()
         self._slots: dict[str, _Slot] = {}

@@ -13,6 +13,8 @@ from oloproof.plan.causes import summarise
 
 
 class Stop(NamedTuple):
+    """Why a build ended early."""
+
     reason: str
     cancelled: bool = False
     over_budget: bool = False

@@ -23,7 +23,10 @@ _WORD = re.compile(r"[A-Za-z0-9][\w.-]*")
 
 
 def before_installing(step: PlannedStep, notice: Callable[[str], None]) -> None:
-    """Anything that is removed here and is still needed, the step installs again."""
+    """Prepare a virtualenv for its step.
+
+    Anything that is removed here and is still needed, the step installs again.
+    """
     workspace = step.action.workspace
     for name in step.spec.outputs.paths:
         folder = Path(workspace.path_of(name))

@@ -44,11 +44,11 @@ def build(
     as_json: bool,
     **chosen: Any,
 ) -> int:
-    """Bring targets up to date, and decide nothing.
+    """Build the stale targets, without deciding the gate.
 
     TARGETS are globs, such as prepare:index, case:refund_*, judge:helpful/* or metric:helpful. With
-    none, all are built. --force rebuilds the targets named, and not those that they need.
-    To read answers and verdicts, use `oloproof try`.
+    none, all are built. --force rebuilds the targets named, and not those that they need. To read
+    answers and verdicts, use `oloproof try`.
     """
     from oloproof.cli.suites import Suites
     from oloproof.core.posix import on_stop_signals
@@ -132,7 +132,7 @@ def _watch(project: Project, request: Request, overrides: Overrides, as_json: bo
 )
 @options.as_json
 def clean(configs: tuple[Path, ...], everything: bool, keep: int, as_json: bool) -> int:
-    """Drop what no recent run or label needs."""
+    """Free space by deleting old runs, and the results that only they used."""
     from oloproof.cli.suites import Suites
 
     return Suites(configs, everything, as_json).exit_code(lambda each: _clean(each, keep, as_json))

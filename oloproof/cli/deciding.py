@@ -57,7 +57,7 @@ def run(
     markdown: Path | None,
     **overrides: Any,
 ) -> int:
-    """Build what is stale, then decide once."""
+    """Run the tests that are stale, and decide the gate."""
     from oloproof.cli.running import Outputs, run_one, run_several
     from oloproof.cli.suites import Suites
     from oloproof.jobs.deciding import RunOptions
@@ -82,10 +82,10 @@ def run(
 @options.junit
 @options.markdown
 def gate(name: str, config: Path | None, policy: Path | None, **outputs: Any) -> int:
-    """Decide a stored run again. Calls nothing.
+    """Decide a stored run again, without building anything.
 
-    RUN is an id, a unique start or end of one, latest or latest~N. It is decided by the policy
-    files and the baseline that it had, unless --policy names another file.
+    RUN is an id, the start or end of one, latest or latest~N. The run is decided with the same
+    policy files and baseline as before, unless --policy names another file.
     """
     from oloproof.jobs.project import Project
     from oloproof.jobs.redeciding import gate_run, with_first_decision
@@ -112,7 +112,7 @@ def gate(name: str, config: Path | None, policy: Path | None, **outputs: Any) ->
 def compare(
     candidate: str, baseline: str, config: Path | None, policy: Path | None, **outputs: Any
 ) -> int:
-    """Pair two stored runs, and decide compare.yaml. Calls nothing."""
+    """Compare two stored runs by compare.yaml, without building anything."""
     from oloproof.jobs.deciding import compare_runs
     from oloproof.jobs.project import Project
     from oloproof.report.terminal import show_comparison

@@ -40,7 +40,7 @@ def list_(config: Path | None, as_json: bool) -> None:
 )
 @options.as_json
 def validate(criterion: str, config: Path | None, as_json: bool) -> None:
-    """Show one judge's agreement with people, and where they differ. Calls nothing."""
+    """Show how well a judge agrees with people's labels, and where they differ."""
     from oloproof.cli.output import print_json
     from oloproof.jobs.project import Project
     from oloproof.jobs.trust import standing_of
@@ -62,7 +62,7 @@ def validate(criterion: str, config: Path | None, as_json: bool) -> None:
 @click.option("--real", metavar="RUN", help="A run that replayed real chats, to set beside it.")
 @options.as_json
 def simulated_users(name: str, config: Path | None, real: str | None, as_json: bool) -> None:
-    """Show a simulated user's realism. With it comes the shape of its conversations."""
+    """Show how realistic a simulated user is, and how long its conversations are."""
     from oloproof.cli.output import print_json
     from oloproof.jobs import trust
     from oloproof.jobs.project import Project

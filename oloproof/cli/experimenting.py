@@ -32,7 +32,7 @@ from oloproof.core.experiments import PRESETS
 def experiment(
     config: Path | None, as_json: bool, junit: Path | None, markdown: Path | None, **chosen: Any
 ) -> int:
-    """Build every variant, rank them, and alert on regressions."""
+    """Rank the variants by quality and cost, and alert on regressions."""
     from oloproof.cli.output import print_json, watcher, write_reports
     from oloproof.core.posix import on_stop_signals
     from oloproof.jobs.experimenting import ExperimentOptions, run_experiment
@@ -60,7 +60,10 @@ def experiment(
 @options.policy
 @options.output_file("--html", "The page to write.", required=True)
 def report(name: str, config: Path | None, policy: Path | None, html: Path) -> None:
-    """Write one offline page. ID is a run, a comparison or an experiment."""
+    """Write a report as one HTML file.
+
+    ID is a run, a comparison or an experiment.
+    """
     from oloproof.cli.output import write_file
     from oloproof.jobs.project import Project
     from oloproof.jobs.records import reopen_any

@@ -37,9 +37,10 @@ def explain(
     as_json: bool,
     **chosen: Any,
 ) -> None:
-    """Show the graph, what is stale and why. Calls nothing.
+    """Show what is stale and why, without building anything.
 
-    Name a target to see the parts of its key, beside those of its last build.
+    Name a target, such as case:refund_07, to see what it depends on and what has changed since its
+    last build.
     """
     from oloproof.cli.output import stream_json
     from oloproof.jobs.lanes import LaneSpec, Request, make_plan, variant_lanes

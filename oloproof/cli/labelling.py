@@ -45,7 +45,7 @@ def labels() -> None:
 def export(
     name: str, config: Path | None, criterion: str, size: int, seed: int | None, out: Path
 ) -> None:
-    """Draw a random sample into a sheet. It does not show the judge's verdicts."""
+    """Write a random sample of a run to a sheet, without the judge's verdicts."""
     from oloproof.cli.output import write_file
     from oloproof.core.values import count
     from oloproof.jobs.labelling import sample_of, spare_unimported
@@ -73,7 +73,7 @@ def export(
 @options.config
 @_by
 def import_(sheet: Path, config: Path | None, by: str | None) -> None:
-    """Take in a filled sheet, wholly or not at all."""
+    """Read the labels from a filled sheet. If any row is wrong, none is imported."""
     from oloproof.core.values import count
     from oloproof.jobs.labelling import import_sheet
     from oloproof.jobs.project import Project
@@ -115,7 +115,10 @@ def review(
     seed: int | None,
     by: str | None,
 ) -> None:
-    """Label a random sample here, a key for each case. Stop at any time, and go on later."""
+    """Label a random sample in the terminal.
+
+    Press one key for each case. You can stop at any time, and continue later.
+    """
     from oloproof.core.labels import Label
     from oloproof.core.runs import timestamp
     from oloproof.jobs.labelling import sample_of

@@ -20,7 +20,7 @@ from oloproof.cli import options
 def runs(config: Path | None, limit: int, as_json: bool) -> None:
     """List stored runs, comparisons and experiments.
 
-    Beside a run is what had changed since the one before it.
+    Each run is shown with what had changed since the one before it.
     """
     from oloproof.cli.output import print_json
     from oloproof.jobs.changes import what_was_new
@@ -59,9 +59,9 @@ def runs(config: Path | None, limit: int, as_json: bool) -> None:
 def plan(
     name: str | None, config: Path | None, policy: Path | None, is_run: bool, as_json: bool
 ) -> None:
-    """Say how many more cases would decide. Calls nothing.
+    """Say how many more cases an undecided rule needs.
 
-    ID is a run or a comparison. With none, it gives the pass counts that each rule needs.
+    ID is a run or a comparison. Without one, it shows how many passes each rule needs.
     """
     from oloproof.cli.output import print_json
     from oloproof.jobs import sizing

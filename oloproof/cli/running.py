@@ -21,6 +21,8 @@ from oloproof.report.terminal import show_run
 
 
 class Outputs(NamedTuple):
+    """Where a run's results are written."""
+
     as_json: bool
     junit: Path | None
     markdown: Path | None

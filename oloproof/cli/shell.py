@@ -21,6 +21,8 @@ _NO_MEMORY = (
 
 
 class Shell(click.Group):
+    """The top-level command. It turns each error into a message and an exit code."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*self.commands]
 

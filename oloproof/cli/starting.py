@@ -22,7 +22,7 @@ from oloproof.errors import ConfigError, Exit
     "--ci", type=click.Choice(["github"]), help="Also write a workflow that gates pull requests."
 )
 def init(folder: Path, example: str | None, entry: str | None, ci: str | None) -> None:
-    """Write a project that runs at once. Overwrites nothing."""
+    """Write a new project. No existing file is overwritten."""
     from oloproof.jobs import scaffold
     from oloproof.jobs.own_function import project_around
     from oloproof.jobs.suites import suites_below
@@ -63,7 +63,7 @@ def init(folder: Path, example: str | None, entry: str | None, ci: str | None) -
 @options.policy
 @options.as_json
 def check(configs: tuple[Path, ...], everything: bool, policy: Path | None, as_json: bool) -> int:
-    """Validate every file. Calls nothing."""
+    """Check the config, the policies and the dataset for mistakes."""
     from oloproof.cli.suites import Suites
 
     return Suites(configs, everything, as_json).exit_code(lambda c: _check(c, policy, as_json))

@@ -16,6 +16,8 @@ _NOT_RUN = "It was not run, because the command was interrupted."
 
 
 class Attempt(NamedTuple, Generic[T]):
+    """What one suite's command gave, or the error that it raised."""
+
     label: str
     value: T | None
     error: OloproofError | None = None
@@ -55,7 +57,8 @@ class Suites:
             yield attempt
 
     def exit_code(self, command: Callable[[Path | None], int]) -> int:
-        """For a command that gives only an exit code."""
+        """Run a command that gives only an exit code on each suite, and give the most serious code.
+        """
         if not self.are_several:
             return command(self.only)
         codes = {

@@ -49,6 +49,8 @@ class _Remote(NamedTuple):
 
 
 class ClusterOptions(NamedTuple):
+    """How a build is to use its cluster."""
+
     address: str
     wait_s: float  # How long the cluster may be without a worker.
     python: str | None  # As the config names it.
@@ -57,6 +59,8 @@ class ClusterOptions(NamedTuple):
 
 
 class Cluster(Backend):
+    """A backend that sends calls to Dask workers."""
+
     def __init__(self, options: ClusterOptions, plans: Sequence[Plan]) -> None:
         self._options = options
         self._address = options.address
@@ -76,7 +80,10 @@ class Cluster(Backend):
 
     @asynccontextmanager
     async def open(self, brakes: Brakes, nursery: trio.Nursery) -> AsyncIterator[None]:
-        """The cluster is first reached when there is something to call."""
+        """Get ready to use the cluster.
+
+        The cluster is first reached when there is something to call.
+        """
         self._brakes, self._nursery = brakes, nursery
         self._desk = TapeDesk(nursery, self._answer)
         async with AsyncExitStack() as self._stack:
@@ -84,7 +91,10 @@ class Cluster(Backend):
 
     @asynccontextmanager
     async def connect(self, step: PlannedStep, plan: Plan, runtime: Runtime) -> AsyncIterator[Call]:
-        """An empty batch goes first, so that a mistake is found before any call."""
+        """Start an action on the workers.
+
+        An empty batch goes first, so that a mistake is found before any call.
+        """
         if (repository := step.action.workspace.repository) not in self._trees:
             self._trees[repository] = tree_of(step.action.workspace, self._plans)
         tree, guard = self._trees[repository], plan.preparation.guard
@@ -109,7 +119,10 @@ class Cluster(Backend):
         yield call
 
     def _largest(self, concurrency: int) -> int:
-        """Under a budget, calls go one by one, so that no more overshoot it than would locally."""
+        """The largest batch.
+
+        Under a budget it is one call, so that the budget is as exact as it is locally.
+        """
         limited = self._options.budget != Budget()
         return 1 if limited else max(1, min(_LARGEST_BATCH, _MOST_CALLERS // concurrency))
 

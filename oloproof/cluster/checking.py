@@ -20,6 +20,8 @@ _SET_IT = 'Give it the same value in both places, or leave it out with `env: ["!
 
 
 class Checker:
+    """Compares what each worker read with the coordinator's files, variables and packages."""
+
     def __init__(self, service: Service, step: PlannedStep, matched: set[tuple[str, str]]) -> None:
         """`matched` has each worker with the paths that it has seen as they are here."""
         unsent, tree, logs = dict(service.unsent), service.tree, step.logs
@@ -35,7 +37,7 @@ class Checker:
         self.known: dict[str, int] = {}
 
     def take(self, report: Report) -> None:
-        """Store its traces, or raise."""
+        """Store a report's read logs. Raises if the worker saw something different."""
         where = f"the worker {report.worker}"
         if report.unprepared:
             raise ClusterError(f"on {where}, {report.unprepared}")

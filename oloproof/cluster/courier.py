@@ -17,6 +17,8 @@ _TRIES = 3
 
 
 class Courier:
+    """Sends a worker the files and the action that it lacks."""
+
     def __init__(self, link: Link, build: str) -> None:
         self._link = link
         self._build = build
@@ -24,7 +26,10 @@ class Courier:
         self._failures: Counter[str] = Counter()
 
     async def equip(self, worker: str, number: int, service: Service) -> None:
-        """A worker may die meanwhile. That matters only if Dask goes on choosing it."""
+        """Send one worker what it lacks.
+
+        A worker may die meanwhile. That matters only if Dask goes on choosing it.
+        """
         failures = self._failures[worker]
         async with self._turns[worker]:
             try:

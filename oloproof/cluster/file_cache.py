@@ -16,12 +16,14 @@ Piece = tuple[str, bytes, bool]
 
 
 class FileCache:
+    """Keeps the files that a worker has been sent, and lays them out for a build."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
 
     def lacks(self, digests: Iterable[str]) -> set[str]:
-        """It also drops what no build has asked about for a week."""
+        """The digests of the files that must be sent. It also drops those unused for a week."""
         missing = set()
         for digest in digests:
             try:
@@ -35,7 +37,10 @@ class FileCache:
         return missing
 
     def receive(self, delivery: str, pieces: Iterable[Piece]) -> None:
-        """A file that was edited on its way is not kept, and `lay_out` then names it."""
+        """Store a file that was sent.
+
+        A file that was edited on its way is not kept, and `lay_out` then names it.
+        """
         for digest, data, last in pieces:
             with (partial := self._folder / f"{digest}.{delivery}").open("ab") as file:
                 file.write(data)
@@ -45,7 +50,10 @@ class FileCache:
                 partial.unlink()
 
     def lay_out(self, tree: Tree, folder: Path) -> str | None:
-        """As copies, since code may write to them. Gives the name of a file that did not come."""
+        """Copy the files into a build's folder.
+
+        Gives the name of a file that did not arrive, if any.
+        """
         for name in {*tree.folders, *map(os.path.dirname, tree.files)}:
             (folder / name).mkdir(parents=True, exist_ok=True)
         for name, (digest, is_program) in tree.files.items():

@@ -77,6 +77,8 @@ async def prepare_here(
 
 
 class Hosted:
+    """One action that has been started on a worker."""
+
     def __init__(
         self, service: Service, workspace: Workspace, pacer: Pacer, uplink: Uplink, outside: Ticket
     ) -> None:
@@ -96,7 +98,7 @@ class Hosted:
     async def start(
         self, stack: AsyncExitStack, pipes: trio.Nursery, groups: ProcessGroups
     ) -> bool:
-        """False if it cannot be called. The report then says why."""
+        """Start the action. Gives False if that fails, and the report then says why."""
         async with self._starting:
             if self._call is None and not self._problems:
                 runtime = Runtime(
@@ -111,7 +113,10 @@ class Hosted:
         return self._call is not None
 
     async def call(self, errand: Errand) -> Outcome:
-        """The worker's keys never leave it, and a check here sees a leaked one as it was."""
+        """Call the action.
+
+        The worker's keys never leave it, and a check here sees a leaked one as it was.
+        """
         assert self._call is not None
         secrets = self._workspace.secrets
         argument, concealed, ticket = errand

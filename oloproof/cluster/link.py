@@ -25,7 +25,7 @@ class ClusterError(OloproofError):
 
 
 class WorkerLost(ClusterError):
-    pass
+    """A worker died or left while it was being asked something."""
 
 
 def _entries() -> tuple[Callable[..., Any], Callable[..., Any]]:
@@ -57,6 +57,8 @@ def _entries() -> tuple[Callable[..., Any], Callable[..., Any]]:
 
 
 class Link:
+    """A connection to the Dask scheduler."""
+
     def __init__(self, address: str) -> None:
         self.address = address
         self._client: Any = None

@@ -62,6 +62,8 @@ class Ticket(NamedTuple):
 
 
 class TapeMessage(NamedTuple):
+    """One message about a model call, from a worker's tape to the coordinator's."""
+
     ticket: int
     verb: str  # A method of the tape.
     number: int  # A call's, as the worker counts.
@@ -78,6 +80,8 @@ class Errand(NamedTuple):
 
 
 class Batch(NamedTuple):
+    """Some targets of one step, which a worker builds in turn."""
+
     build: str
     service: int
     outside: Ticket  # For the service's calls that belong to no case.
@@ -86,6 +90,8 @@ class Batch(NamedTuple):
 
 
 class Report(NamedTuple):
+    """What a worker sends back for a batch."""
+
     worker: str
     equipped: bool = True  # If not, it lacks the service and has done nothing.
     parts: Parts | None = None  # The service's identity there. None if it could not be made.

@@ -23,7 +23,10 @@ class _Waiting:
 
 
 class Outbox:
-    """A worker makes a batch's calls in turn, so batches in flight are calls in flight."""
+    """Gathers calls into batches and sends them.
+
+    A worker makes a batch's calls in turn, so batches in flight are calls in flight.
+    """
 
     def __init__(
         self,

@@ -33,6 +33,8 @@ class Uplink:
 
 
 class RemoteTape:
+    """A worker's stand-in for a tape that is on the coordinator."""
+
     def __init__(self, uplink: Uplink, ticket: int, replicate: int = 1) -> None:
         self._uplink = uplink
         self._ticket = ticket

@@ -26,6 +26,8 @@ _BATCH_SECONDS = 1  # No call starts later. The rest go back, to be shared out a
 
 
 class Session:
+    """One build's state on a worker."""
+
     def __init__(self, worker: str, folder: Path, tell: Callable[..., None]) -> None:
         """`tell` sends the coordinator an event: its kind, and then its fields."""
         self._worker = worker

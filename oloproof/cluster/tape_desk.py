@@ -23,6 +23,8 @@ class _Lent:
 
 
 class TapeDesk:
+    """Receives the workers' messages about model calls."""
+
     def __init__(
         self, nursery: trio.Nursery, answer: Callable[[str, int, Any], Awaitable[None]]
     ) -> None:

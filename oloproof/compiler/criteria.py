@@ -15,7 +15,10 @@ Dependencies = dict[str, tuple[Need, ...]]
 def dependencies(
     evaluators: Sequence[Evaluator], criteria: Collection[str], problems: Problems
 ) -> Dependencies:
-    """`criteria` also has the names of the evaluators that have a mistake."""
+    """What each evaluator needs of the others.
+
+    `criteria` also has the names of the evaluators that have a mistake.
+    """
     by_name, found = {each.criterion: each for each in evaluators}, {}
     for position, evaluator in enumerate(evaluators):
         with problems.collect():

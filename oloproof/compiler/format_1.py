@@ -13,7 +13,7 @@ from oloproof.systems.base import CREDENTIALS, System
 
 
 def old_identity(system: System, variants: Iterable[System]) -> str | None:
-    """None if no old result of this system can be trusted."""
+    """The system's identity in format 1, or None if none of its old results can be trusted."""
     if system.fingerprint or system.prepare or _shared_a_call(system, variants):
         return None
     if system.command and not Declared(system.workspace, declared_inputs(system)).narrows:
@@ -36,7 +36,10 @@ def old_identity(system: System, variants: Iterable[System]) -> str | None:
 
 
 def _shared_a_call(system: System, variants: Iterable[System]) -> bool:
-    """Variants that differ only in credentials did, and nothing says whose answer it was."""
+    """Whether two variants shared results in format 1.
+
+    Those that differ only in credentials did.
+    """
     ours = system.identity()
     others = (variant.identity() for variant in variants)
     return any({n for n, _ in ours.items() ^ each.items()} == {CREDENTIALS} for each in others)

@@ -21,6 +21,8 @@ _OF_QUANTILES, _OF_TRIES = ("quantile", "source"), ("of", "k")
 
 
 class Criteria(NamedTuple):
+    """A suite's evaluators, with their dependencies and their metrics."""
+
     evaluators: list[Evaluator]
     dependencies: Dependencies
     metrics: dict[str, Metric | None] | None  # None if a mistake hides the name of one.
@@ -33,7 +35,7 @@ def compile_criteria(
     replicates: int | None,
     problems: Problems,
 ) -> Criteria:
-    """`replicates` is None if a mistake hides it."""
+    """Compile the evaluators and the metrics. `replicates` is None if a mistake hides it."""
     evaluators, named = [], []
     unnamed = not top.is_valid("evaluators") and not top.children("evaluators")
     for section in top.children("evaluators"):

@@ -11,7 +11,10 @@ from oloproof.systems.prepare import Prepare
 
 
 def prepare_steps(system: System) -> Iterator[Step]:
-    """Each runs after all those before it, and its read log shows which of them it uses."""
+    """A step for each item of `prepare`.
+
+    Each runs after all those before it, and its read log shows which of them it uses.
+    """
     for position, action in enumerate(system.prepare):
         needs = (
             Need(_name(each), Use.IDENTITY if each.name in action.needs else Use.ORDER)
@@ -50,7 +53,10 @@ def system_step(
 
 
 def judge_step(evaluator: Evaluator, criteria: Sequence[Need], system: System, pool: Pool) -> Step:
-    """`criteria` is what it needs of other evaluators. Its parts need the same."""
+    """The step of one evaluator.
+
+    `criteria` is what it needs of other evaluators. Its parts need the same.
+    """
     answer = Need(SYSTEM, Use.ANSWER, evaluator.worst if evaluator.errors_fail else None)
     prepared = system.prepare if evaluator.runs_code else ()
     findings = [Need(part.criterion, Use.FINDING) for part in evaluator.parts]
@@ -77,5 +83,5 @@ def judge_step(evaluator: Evaluator, criteria: Sequence[Need], system: System, p
 
 
 def _name(action: Prepare) -> str:
-    """In parentheses, so that no criterion can have it."""
+    """A step's name. It is in parentheses, so that no criterion can have it."""
     return f"(prepare:{action.name})"

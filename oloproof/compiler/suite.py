@@ -37,6 +37,8 @@ from oloproof.systems.base import System
 
 @dataclass(frozen=True)
 class Suite:
+    """A compiled config: its system, evaluators, metrics and graph."""
+
     top: Section
     options: SuiteSettings
     workspace: Workspace
@@ -103,7 +105,7 @@ class Suite:
         return replace(self, system=self.variants[name], variant=name)
 
     def sampling(self, criteria: Collection[str], size: int) -> "Suite":
-        """For that many more replicates, which only these criteria judge."""
+        """The same suite with that many more replicates, which only these criteria judge."""
         kept = {n for m in self.metrics if m.name in criteria for n in (m.name, *m.needs)}
         return replace(
             self,
@@ -139,7 +141,10 @@ def compile_suite(
     needs_system: bool = True,
     placeholders: Collection[str] | None = None,
 ) -> Compiled:
-    """Unless it `needs_system`, `system` may be no more than what its variants share."""
+    """Compile a config.
+
+    Unless it `needs_system`, `system` may be no more than what its variants share.
+    """
     top = document.top
     workspace = system = None
     if top.written and top.is_valid("python", "python_path", "env_file"):
@@ -203,7 +208,10 @@ def _limited(top: Section, pool: str, size: int, actions: Iterable[Action]) -> i
 def compile_system(
     section: Section, workspace: Workspace, prepared_by: Section | None = None
 ) -> System:
-    """With the prepare steps of its own block, unless they are to be another's."""
+    """Compile one system.
+
+    With the prepare steps of its own block, unless they are to be another's.
+    """
     system = load_system(section, workspace)
     system.prepare = prepare.load_prepare(prepared_by or section, workspace)
     replay_as(system, system.replay)

@@ -11,7 +11,10 @@ from oloproof.core.file_state import is_inside
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Checkout:
-    """A file's name is its path from `root`, which is the config's folder."""
+    """Translates between paths and the names that read logs use.
+
+    A file's name is its path from `root`, which is the config's folder.
+    """
 
     root: Path
     repository: Path  # The root itself, outside git.

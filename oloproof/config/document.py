@@ -23,6 +23,8 @@ _TYPED_SECRET = re.compile(
 
 @dataclass(frozen=True)
 class Document:
+    """A parsed YAML file, with the line of each value."""
+
     path: Path
     text: str
     data: Any
@@ -120,7 +122,10 @@ def require_unique(named: Iterable[tuple[str, Section, str]], problems: Problems
 def load_document(
     path: Path, schema_name: str, cache: ActionCache, problems: Problems, text: str | None = None
 ) -> Document:
-    """Raises if the file is not YAML at all. Lesser mistakes go to `problems`."""
+    """Read and validate a YAML file.
+
+    Raises if the file is not YAML at all. Lesser mistakes go to `problems`.
+    """
     text = read_text(path) if text is None else text
     key = ["document", schema_name, text]
     if stored := cache.get(key):

@@ -35,7 +35,7 @@ _KIND_KEYS = dict.fromkeys(key for keys in (*_LIMITS.values(), *_OPTIONS.values(
 def load_policy(
     path: Path, metrics: Metrics | None, cache: ActionCache, problems: Problems
 ) -> Policy | None:
-    """None if the file has mistakes, which go to `problems`."""
+    """Read a policy file. Gives None if it has mistakes, which are added to `problems`."""
     before = len(problems.found)
     rules = []
     with problems.collect():

@@ -11,7 +11,10 @@ from oloproof.core.calls import ReplayPolicy
 
 
 class Settings:
-    """Each annotated name holds that key's value, or its default, or None."""
+    """The base of the typed views.
+
+    Each annotated name holds that key's value, or its default, or None.
+    """
 
     def __init__(self, section: Section) -> None:
         for kind in type(self).__mro__:
@@ -36,6 +39,8 @@ def typed(kind: type[S]) -> "cached_property[S]":
 
 
 class SuiteSettings(Settings):
+    """The top level of oloproof.yaml."""
+
     project: str
     dataset: str | list[str] | dict[str, Any]
     replicates: int
@@ -46,17 +51,23 @@ class SuiteSettings(Settings):
 
 
 class ConcurrencySettings(Settings):
+    """The `concurrency` block."""
+
     system: int
     judge: int
 
 
 class BudgetSettings(Settings):
+    """The `budget` block."""
+
     model_calls: int | None
     tokens: int | None
     usd: float | None
 
 
 class PriceSettings(Settings):
+    """One item of `pricing`."""
+
     model: str
     input_per_mtok: float
     output_per_mtok: float
@@ -64,12 +75,16 @@ class PriceSettings(Settings):
 
 
 class QuantileSettings(Settings):
+    """A metric of the type `quantile`."""
+
     id: str
     quantile: float
     source: str
 
 
 class TriesSettings(Settings):
+    """A metric of the type `pass_all` or `pass_any`."""
+
     id: str
     type: str
     of: str
@@ -77,6 +92,8 @@ class TriesSettings(Settings):
 
 
 class AnswersSettings(Settings):
+    """A system's `answers` block."""
+
     path: str
     id: str | None
     output: str | None
@@ -85,6 +102,8 @@ class AnswersSettings(Settings):
 
 
 class AlertSettings(Settings):
+    """The `alerts` block."""
+
     baseline: str | None
     min_drop: float
     webhook_env: str | None
@@ -98,6 +117,8 @@ class InputSettings(Settings):
 
 
 class ReplaySettings(Settings):
+    """A block's settings for replaying model calls."""
+
     replay: str
     replay_also: list[str] | None
 
@@ -115,6 +136,8 @@ class CodeSettings(Settings):
 
 
 class SystemSettings(CodeSettings):
+    """The `system` block."""
+
     name: str
     config: dict[str, Any] | None
     code_paths: list[str] | None
@@ -123,6 +146,8 @@ class SystemSettings(CodeSettings):
 
 
 class PrepareSettings(CodeSettings):
+    """One item of `prepare`."""
+
     name: str
     external: bool
     needs: list[str]
@@ -130,6 +155,8 @@ class PrepareSettings(CodeSettings):
 
 
 class HttpSettings(Settings):
+    """A system's `http` block."""
+
     url: str
     method: str
     body: Any
@@ -142,17 +169,23 @@ class HttpSettings(Settings):
 
 
 class StartSettings(Settings):
+    """The `start` block of an `http` system."""
+
     command: list[str]
     ready: str | None
 
 
 class EndpointSettings(Settings):
+    """Where a model's API is."""
+
     provider: str
     api_key_env: str | None
     timeout_s: float
 
 
 class ModelSettings(EndpointSettings):
+    """A model and its sampling settings."""
+
     model: str
     temperature: float | None
     max_tokens: int | None
@@ -160,6 +193,8 @@ class ModelSettings(EndpointSettings):
 
 
 class ChatSettings(Settings):
+    """A system's `chat` block."""
+
     prompt: str | None
     prompt_file: str
     system_prompt: str | None
@@ -169,12 +204,16 @@ class ChatSettings(Settings):
 
 
 class SimulatedUserSettings(Settings):
+    """The `simulated_user` block."""
+
     max_turns: int
     instructions: str | None
     persona_field: str
 
 
 class EvaluatorSettings(Settings):
+    """The keys that every evaluator has."""
+
     type: str
     criterion: str | None
     where: str | None
@@ -186,66 +225,92 @@ class EvaluatorSettings(Settings):
 
 
 class FieldSettings(EvaluatorSettings):
+    """An evaluator that reads one field of the output."""
+
     field: str | None
     expected_field: str | None
 
 
 class ExactMatchSettings(FieldSettings):
+    """An `exact_match` evaluator."""
+
     value: Any
     strip: bool
     casefold: bool
 
 
 class ContainsSettings(FieldSettings):
+    """A `contains` evaluator."""
+
     value: Any
     match: str
     casefold: bool
 
 
 class AssertionsSettings(EvaluatorSettings):
+    """An `assertions` evaluator."""
+
     allow_code: bool
 
 
 class RegexSettings(FieldSettings):
+    """A `regex` evaluator."""
+
     pattern: str
     pass_if: str
 
 
 class JsonSchemaSettings(FieldSettings):
+    """A `json_schema` evaluator."""
+
     check_formats: bool
     embedded: bool
 
 
 class AbsoluteErrorSettings(FieldSettings):
+    """A `predictive_absolute_error` evaluator."""
+
     target_range: list[float]
 
 
 class ClassifierSettings(FieldSettings):
+    """An evaluator of predicted labels."""
+
     positive: Any
 
 
 class SimilarSettings(FieldSettings):
+    """A `similar` evaluator."""
+
     value: str | None
 
 
 class RetrievalSettings(EvaluatorSettings):
+    """An evaluator of a ranking, such as `recall`."""
+
     k: int | None
     retrieved: str
     relevant: str
 
 
 class CitationSettings(EvaluatorSettings):
+    """A `citation_validity` evaluator."""
+
     citations: str
     retrieved: str
     require_citations: bool
 
 
 class FaithfulnessSettings(EvaluatorSettings):
+    """A `faithfulness` evaluator."""
+
     field: str | None
     context: str | None
 
 
 class ToolCallSettings(EvaluatorSettings):
+    """A `tool_calls` evaluator."""
+
     actual: str
     expected_field: str | None
     match: str
@@ -256,25 +321,35 @@ class ToolCallSettings(EvaluatorSettings):
 
 
 class CodeEvaluatorSettings(EvaluatorSettings):
+    """A `python` or `command` evaluator."""
+
     config: dict[str, Any] | None
     model_judge: bool
 
 
 class ExpressionSettings(EvaluatorSettings):
+    """An `expression` evaluator."""
+
     check: str | None
     score: str
 
 
 class RubricSettings(EvaluatorSettings):
+    """A judge that has a rubric."""
+
     rubric_text: str | None
     show: list[str] | None
 
 
 class TurnsToGoalSettings(EvaluatorSettings):
+    """A `turns_to_goal` evaluator."""
+
     max_turns: int
 
 
 class EveryTurnSettings(EvaluatorSettings):
+    """An `every_turn` evaluator."""
+
     contains: list[str] | None
     not_contains: list[str] | None
     regex: str | None
@@ -284,6 +359,8 @@ class EveryTurnSettings(EvaluatorSettings):
 
 
 class GatewaySettings(Settings):
+    """The `gateway` block."""
+
     hosts: list[str]
     quality_sample: float
     auto_rollback: bool
@@ -291,6 +368,8 @@ class GatewaySettings(Settings):
 
 
 class GatewayKeySettings(Settings):
+    """One item of `gateway.keys`."""
+
     user: str
     key_env: str
     role: str

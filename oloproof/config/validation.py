@@ -30,6 +30,8 @@ _WORDS = {"yes": True, "on": True, "no": False, "off": False}
 
 
 class Mistake(NamedTuple):
+    """One way in which a document breaks its schema."""
+
     at: Location
     message: str
     hint: str

@@ -129,7 +129,10 @@ def load_workspace(
     python: str | None = None,
     placeholders: Collection[str] | None = None,
 ) -> Workspace:
-    """If there are `placeholders`, those keys and the config's own are filled in where unset."""
+    """Make the workspace of a config.
+
+    If there are `placeholders`, those keys and the config's own are filled in where unset.
+    """
     root = top.document.path.parent
     repository = repository_of(root)
     env_file = root / top["env_file"]
@@ -156,7 +159,7 @@ def load_workspace(
 
 
 def repository_of(folder: Path) -> Path:
-    """The folder itself, outside git."""
+    """The top of the git repository that holds a folder. Outside git, it is the folder itself."""
     return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
 
 

@@ -29,7 +29,10 @@ _HINTS = {
 
 
 class YamlReader:
-    """`data` is the document; `problems` are the mistakes that did not stop it being read."""
+    """Reads one YAML file.
+
+    `data` is the document; `problems` are the mistakes that did not stop it being read.
+    """
 
     def __init__(self, name: str, text: str) -> None:
         self._name = name

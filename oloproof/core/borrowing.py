@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Loan(StrEnum):
+    """The kinds of thing that a baseline can borrow."""
+
     IGNORED_FILE = "ignored_file"  # It read a git-ignored file.
     MAYBE_READ = "maybe_read"  # It is opaque, and so may have read one.
     ABSENT_FILE = "absent_file"  # It looked for one that the working tree lacks.
@@ -21,6 +23,8 @@ class Loan(StrEnum):
 
 
 class Borrowed(NamedTuple):
+    """One thing that a baseline borrowed."""
+
     kind: str
     path: str  # From the config's folder, as `shared` would list it; or a prepare target.
     name: str = ""  # The package or the variable.

@@ -17,6 +17,8 @@ REPLAY_IS_OFF = "replay is off"
 
 
 class Replay(StrEnum):
+    """The values of the `replay` setting."""
+
     VENDORS = "vendors"
     ALL = "all"
     NONE = "none"
@@ -30,6 +32,8 @@ class ReplayPolicy(NamedTuple):
 
 
 class Kind(StrEnum):
+    """The kinds of request that are recorded."""
+
     CHAT = "chat"
     EMBEDDING = "embedding"
     UNREAD = "unread"  # A paid call to a vendor, in an API that is not understood.
@@ -37,6 +41,8 @@ class Kind(StrEnum):
 
 
 class Request(NamedTuple):
+    """A request to a model, without its credentials."""
+
     kind: str
     api: str  # Empty if its API is not understood.
     method: str
@@ -65,7 +71,10 @@ class Patience(NamedTuple):
 
 
 class Reply(NamedTuple):
-    """A status of 0 means that no reply came, although the request may have been served."""
+    """A model's reply.
+
+    A status of 0 means that no reply came, although the request may have been served.
+    """
 
     status: int
     headers: Sequence[Sequence[str]] = ()
@@ -84,7 +93,10 @@ class Reply(NamedTuple):
 
     @property
     def may_be_billed(self) -> bool:
-        """A vendor finishes, and charges for, a call that its client gave up on."""
+        """Whether the call may have been paid for.
+
+        A vendor charges for one that its client gave up on.
+        """
         return self.status == 200 or (self.status == 0 and "timeout" in self.outage.lower())
 
     @property
@@ -97,6 +109,8 @@ class Reply(NamedTuple):
 
 
 class Call(NamedTuple):
+    """A stored request with its reply."""
+
     id: int
     request: Request
     reply: Reply

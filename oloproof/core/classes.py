@@ -15,7 +15,7 @@ _AS_NUMBERS = {"true": "1", "false": "0"}
 
 
 def label_of(value: Any) -> str | None:
-    """None for a list or an object, which names no class."""
+    """A label as text. Gives None for a list or an object, which names no class."""
     if value is ABSENT or isinstance(value, list | dict):
         return None
     text = as_text(value).strip()
@@ -23,11 +23,11 @@ def label_of(value: Any) -> str | None:
 
 
 def class_of(label: str) -> str:
-    """Equal for the spellings of one class. As in Python, true is 1 and false is 0."""
+    """The class that a label names. As in Python, true is 1 and false is 0."""
     return _AS_NUMBERS.get(label.lower(), label)
 
 
 def true_label(case: Case, path: Sequence[str]) -> str | None:
-    """None if the case has none. An `expected` that is a bare label needs no path."""
+    """The case's true label, or None. An `expected` that is a bare label needs no path."""
     found = lookup(case.expected, path) if isinstance(case.expected, list | dict) else case.expected
     return None if found is None else label_of(found) or None

@@ -11,6 +11,8 @@ from oloproof.sdk import CONVERSATION
 
 
 class Ending(StrEnum):
+    """The ways in which a conversation can end."""
+
     GOAL_REACHED = "goal_reached"
     USER_LEFT = "user_left"
     TURN_LIMIT = "turn_limit"
@@ -19,6 +21,8 @@ class Ending(StrEnum):
 
 
 class Turn(NamedTuple):
+    """A user's message and the system's answer to it."""
+
     asked: str
     answer: str | None = None
 
@@ -30,6 +34,8 @@ class Turn(NamedTuple):
 
 
 class Conversation(NamedTuple):
+    """A recorded chat between a user and the system."""
+
     turns: list[Turn]
     declared_turns: int | None = None
     truncated: bool = False
@@ -61,7 +67,10 @@ class Conversation(NamedTuple):
         return [{"user": asked, "assistant": answer} for asked, answer in self.turns]
 
     def transcript(self) -> str:
-        """A message's further lines are indented, so that none can pose as the other speaker."""
+        """The conversation as text.
+
+        A message's further lines are indented, so that none can pose as the other speaker.
+        """
         messages = (
             f"{who}: {text or '(no answer)'}".replace("\n", "\n    ")
             for turn in self.turns

@@ -42,7 +42,10 @@ def is_certain_name(name: str) -> bool:
 
 
 def is_credential(name: str, value: str | None) -> bool:
-    """A variable that is not set counts as a credential if its name could be one."""
+    """Whether a variable holds a credential.
+
+    A variable that is not set counts as a credential if its name could be one.
+    """
     name, value = name.upper(), (value or "").strip()
     if is_certain_name(name):
         return True

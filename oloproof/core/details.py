@@ -9,12 +9,16 @@ from oloproof.core.verdicts import ITEMS
 
 
 class Stored(NamedTuple):
+    """A target's cell, with its stored payload."""
+
     cell: Cell
     payload: Payload
     score: float | None = None  # What a threshold made the verdict of.
 
 
 class CaseDetail(NamedTuple):
+    """One replicate of a case, with its answer and its verdicts."""
+
     case: Case
     replicate: int
     execution: Stored
@@ -22,6 +26,8 @@ class CaseDetail(NamedTuple):
 
 
 class CaseCalls(NamedTuple):
+    """A case, with its model calls if they were observed."""
+
     detail: CaseDetail
     calls: Sequence[Call] | None  # The system's. None if they were not observed.
 

@@ -18,11 +18,15 @@ PRESETS = {
 
 
 class Weighting(NamedTuple):
+    """How much each column counts in a variant's overall score."""
+
     preset: str | None
     weights: dict[str, float]
 
 
 class Alert(NamedTuple):
+    """A drop in one variant's score that is shown to be real."""
+
     variant: str
     column: str
     drop: float  # In points of 100.
@@ -30,7 +34,7 @@ class Alert(NamedTuple):
 
 
 class Experiment(NamedTuple):
-    """It names its runs. The scores are worked out again from those."""
+    """A stored experiment. It names its runs, and the scores are worked out again from those."""
 
     id: str
     created_at: str

@@ -34,7 +34,7 @@ def of_file(path: str) -> str:
 
 
 def of_database(path: str, digest: Callable[[str], str] = of_file) -> str:
-    """SQLite keeps recent writes in a log beside the file."""
+    """The digest of an SQLite database. SQLite keeps recent writes in a log beside the file."""
     log = path + "-wal"
     return digest(path) + (digest(log) if os.path.isfile(log) and os.path.getsize(log) else "")
 
@@ -79,7 +79,7 @@ def _unreadable(error: OSError) -> str:
 
 
 def signature(path: str) -> tuple[int, int, int, int] | None:
-    """Changes when the file does. It only ever prompts a fresh look, and is in no key."""
+    """A value that changes when the file does. It only prompts a new digest, and is in no key."""
     try:
         status = os.stat(path)
     except OSError:

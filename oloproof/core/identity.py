@@ -17,7 +17,10 @@ def hidden(value: Any) -> str:
 
 
 def parts_of(settings: Mapping[str, Any]) -> Parts:
-    """A short scalar stands as itself, so that `explain` can show it. The rest are digests."""
+    """Turn settings into key parts.
+
+    A short scalar stands as itself, so that `explain` can show it. The rest are digests.
+    """
     parts = {}
     for name, value in settings.items():
         text = canonical(value)

@@ -6,12 +6,16 @@ REALISTIC = "simulated_user_realistic"
 
 
 class Drawn(NamedTuple):
+    """One row of a sample, with the judge's verdict on it."""
+
     case: str
     content: str  # A digest of all that the reader is shown.
     judge: bool | float | None  # None where the question is realism.
 
 
 class Draw(NamedTuple):
+    """One random sample of a run, for people to label."""
+
     id: str
     criterion: str
     subject: str  # The identity of the judge, or of the simulated user with its personas.
@@ -25,6 +29,8 @@ class Draw(NamedTuple):
 
 
 class Label(NamedTuple):
+    """One person's verdict on one row."""
+
     draw: str
     content: str
     verdict: bool | float
@@ -34,7 +40,7 @@ class Label(NamedTuple):
 
 
 class Labels(NamedTuple):
-    """In the order in which they were added."""
+    """All the draws and labels of a project, in the order in which they were added."""
 
     draws: list[Draw]
     labels: list[Label]

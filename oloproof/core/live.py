@@ -7,11 +7,15 @@ from typing import Any, NamedTuple
 
 
 class Kind(StrEnum):
+    """Whether a live experiment is a shadow or a canary."""
+
     CANARY = "canary"
     SHADOW = "shadow"
 
 
 class Phase(StrEnum):
+    """The status of a live experiment."""
+
     DRAFT = "draft"
     ACTIVE = "active"
     COMPLETED = "completed"
@@ -19,6 +23,8 @@ class Phase(StrEnum):
 
 
 class Route(NamedTuple):
+    """A model at one of the gateway's providers."""
+
     provider: str
     model: str
 
@@ -32,6 +38,8 @@ class Route(NamedTuple):
 
 
 class LiveExperiment(NamedTuple):
+    """A shadow or a canary, without its counts."""
+
     id: str
     type: str
     status: str
@@ -58,6 +66,8 @@ class LiveExperiment(NamedTuple):
 
 
 class Constraints(NamedTuple):
+    """The conditions that a canary must meet."""
+
     require_shadow_before_live: bool = False
     max_cost_drop_without_validation: float | None = None
     max_regression: float = 0.05  # As a share of the scale.

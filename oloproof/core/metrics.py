@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 
 class MetricKind(StrEnum):
+    """How a metric is worked out from its cases."""
+
     RATE = "rate"
     MEAN = "mean"
     QUANTILE = "quantile"
@@ -31,7 +33,10 @@ class Family(StrEnum):
 
 
 class Metric(NamedTuple):
-    """Runs store these as lists, so a new field goes last and has a default."""
+    """The definition of one metric.
+
+    Runs store these as lists, so a new field goes last and has a default.
+    """
 
     name: str
     kind: str = MetricKind.RATE

@@ -10,6 +10,8 @@ _DATE = re.compile(r"[-@](20\d\d-\d\d-\d\d|20\d{6})$")
 
 
 class Pricing(NamedTuple):
+    """The prices of models, from the config."""
+
     per_million: dict[str, tuple[float, float]]  # By model: input, output.
     cached_per_million: Mapping[str, float] = {}  # Without one, cached input costs as other input.
 
@@ -19,7 +21,7 @@ class Pricing(NamedTuple):
         return next((name for name in names if name in self.per_million), None)
 
     def cost(self, calls: Sequence[Usage]) -> float | None:
-        """None unless every call's cost is known: an unknown price is never zero."""
+        """The cost of these calls, or None if any is unknown. An unknown price is never zero."""
         total = 0.0
         for call in calls:
             if (cost := self._priced(call) if call.cost_usd is None else call.cost_usd) is None:
@@ -43,6 +45,8 @@ class Pricing(NamedTuple):
 
 
 class Budget(NamedTuple):
+    """The most that one build may spend."""
+
     model_calls: int | None = None
     tokens: int | None = None
     usd: float | None = None

@@ -30,7 +30,10 @@ KILL_SIGNALS = (*STOP_SIGNALS, signal.SIGKILL)  # Those that come from outside a
 
 
 class OutOfTime(BaseException):
-    """Not an Exception, so that no library between the timer and its owner swallows it."""
+    """Raised when a check has used up its CPU time.
+
+    Not an Exception, so that no library between the timer and its owner swallows it.
+    """
 
 
 def _out_of_time(number: int, frame: FrameType | None) -> None:
@@ -122,7 +125,10 @@ class ProcessGroups:
         marked: bool = False,
         **options: Any,
     ) -> subprocess.Popen[bytes]:
-        """If it is `marked`, descendants that leave its group are ended with oloproof too."""
+        """Start a child.
+
+        If it is `marked`, descendants that leave its group are ended with oloproof too.
+        """
         import subprocess
 
         if self._reaper is None:

@@ -6,7 +6,10 @@ NAMESPACE_PREFIX = "OLOPROOF_PREPARE_"
 
 
 class Prepared(NamedTuple):
-    """All of it is stored with the step's result, so it is known while the outputs are absent."""
+    """What a prepare step made, and its identity.
+
+    All of it is stored with the step's result, so it is known while the outputs are absent.
+    """
 
     target: str  # As in prepare:index.
     outputs: tuple[str, ...]

@@ -16,6 +16,8 @@ PART = "#"
 
 
 class Status(StrEnum):
+    """What became of a target."""
+
     OK = "OK"
     ERROR = "ERROR"
     TIMEOUT = "TIMEOUT"
@@ -24,6 +26,8 @@ class Status(StrEnum):
 
 
 class Case(NamedTuple):
+    """One row of the dataset, with the digests that enter its keys."""
+
     id: str
     input: Any
     expected: Any
@@ -37,7 +41,7 @@ class Case(NamedTuple):
 
     @property
     def question(self) -> tuple[str, str]:
-        """Two runs' cases of one id are paired only where this agrees."""
+        """What the case asks and expects. Two runs' cases pair only if this agrees."""
         if not self.assertions_digest:
             return self.input_digest, self.expected_digest
         return self.input_digest, self.expected_digest + digest(_as_checked(self.assertions))
@@ -99,7 +103,7 @@ NOTHING_SEEN = Observed()
 
 
 class Read(NamedTuple):
-    """One entry of a trace: something that user code read, and its digest at the time."""
+    """One entry of a read log: something that user code read, and its digest at the time."""
 
     kind: str
     name: str
@@ -107,13 +111,18 @@ class Read(NamedTuple):
 
 
 class Prefix(NamedTuple):
-    """The part of a worker's trace that existed when a result was finished."""
+    """The part of a worker's read log that existed when a result was finished.
+
+    `trace` is the log's id, under the name that stored formats use.
+    """
 
     trace: str
     length: int
 
 
 class Failure(NamedTuple):
+    """An error from a system or an evaluator, with what it means for retries."""
+
     cause: str  # Failures with one cause are reported once.
     detail: str = ""
     hint: str = ""
@@ -169,6 +178,8 @@ class Result(NamedTuple):
 
 
 class Payload(NamedTuple):
+    """The bulky part of a result: its output, artifacts and messages."""
+
     output: Any = None
     artifacts: dict[str, Any] | None = None
     note: str = ""  # A judge's reason, or a failure's cause.

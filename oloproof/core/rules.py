@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class State(StrEnum):
+    """The states in which a rule can end."""
+
     PASS = "PASS"
     FAIL = "FAIL"
     INSUFFICIENT_EVIDENCE = "INSUFFICIENT_EVIDENCE"
@@ -12,6 +14,8 @@ class State(StrEnum):
 
 
 class RuleKind(StrEnum):
+    """The kinds of rule."""
+
     INTERVAL_THRESHOLD = "interval_threshold"
     OBSERVED_COUNT = "observed_count"
     OBSERVED_THRESHOLD = "observed_threshold"
@@ -37,6 +41,8 @@ class RuleKind(StrEnum):
 
 
 class Rule(NamedTuple):
+    """One requirement on one metric."""
+
     id: str
     metric: str
     kind: RuleKind
@@ -57,6 +63,8 @@ class Rule(NamedTuple):
 
 
 class Policy(NamedTuple):
+    """A policy file's rules and settings."""
+
     name: str
     rules: tuple[Rule, ...]
     confidence_level: float

@@ -33,6 +33,8 @@ _CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 
 
 class RunStatus(StrEnum):
+    """How far a run has got."""
+
     RUNNING = "RUNNING"
     BUILT = "BUILT"
     DECIDED = "DECIDED"
@@ -41,6 +43,8 @@ class RunStatus(StrEnum):
 
 
 class ErrorGroup(NamedTuple):
+    """The errors of one step that have the same cause."""
+
     step: str
     cause: str
     hint: str
@@ -120,6 +124,8 @@ class Samples(NamedTuple):
 
 @dataclass(frozen=True)
 class Run:
+    """The stored record of one build of a suite, and of its gate."""
+
     id: str
     project: str
     config: str

@@ -19,7 +19,10 @@ _PLACEHOLDERS = ("password", "postgres", "changeme", "placeholder")
 
 
 def is_secret_name(name: str) -> bool:
-    """For a header or a key of the config. A variable's value counts too: see `Secrets.covers`."""
+    """Whether a header or a config key is named like a secret.
+
+    For variables, see `Secrets.covers`.
+    """
     return name.upper().endswith(_ENDINGS)
 
 
@@ -126,7 +129,10 @@ class Secrets:
 
 @cache
 def _checksum(marker: str, secret: str) -> str:
-    """Shows that a secret has changed. It is too short to confirm a guess at one, and slow."""
+    """A checksum that shows when a secret has changed.
+
+    It is too short to confirm a guess, and slow.
+    """
     return pbkdf2_hmac("sha256", secret.encode(errors="replace"), marker.encode(), 50_000)[:3].hex()
 
 

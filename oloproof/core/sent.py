@@ -7,7 +7,10 @@ SENT_MODULE = "__sent__"
 
 
 class SentFunction(NamedTuple):
-    """It may hold a client with its API key, so it is never written to a file."""
+    """A pickled function for a worker.
+
+    It may hold a client with its API key, so it is never written to a file.
+    """
 
     pickled: str  # In base64.
     source: str  # Its own and that of the helpers that it calls, where those can be found.

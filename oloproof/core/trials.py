@@ -10,6 +10,8 @@ from oloproof.errors import Exit
 
 
 class Trial(NamedTuple):
+    """The cases that `try` built, beside their earlier results."""
+
     run: Run  # It has the spend and the errors, and is not stored.
     details: Sequence[CaseDetail]
     earlier: Mapping[tuple[str, int], CaseDetail]  # By id and replicate.

@@ -12,7 +12,10 @@ FIRST, SECOND, TIE = "first", "second", "tie"
 
 
 class Threshold(NamedTuple):
-    """The stored result keeps its score, so that a new threshold calls no judge."""
+    """Turns a score into a verdict.
+
+    The stored result keeps its score, so that a new threshold calls no judge.
+    """
 
     limit: float
     lower_is_better: bool

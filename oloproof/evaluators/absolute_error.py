@@ -11,6 +11,8 @@ from oloproof.graph.actions import Answer
 
 
 class AbsoluteError(FieldCheck):
+    """The `predictive_absolute_error` evaluator."""
+
     options = typed(AbsoluteErrorSettings)
 
     lower_is_better = True

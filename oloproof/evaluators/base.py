@@ -33,6 +33,8 @@ Judge = Callable[[Answer], Awaitable[Outcome]]
 
 
 class Evaluator(Action):
+    """The base of every evaluator: an action that gives each answer a verdict or a score."""
+
     options = typed(EvaluatorSettings)
 
     revision: ClassVar[int] = 1
@@ -212,14 +214,14 @@ class Evaluator(Action):
 
 
 class Unjudgeable(Exception):
-    """The cause, and a hint. The case is missing for this metric."""
+    """Raised with a cause and a hint when a check cannot be made. The case is then missing."""
 
     def outcome(self) -> Outcome:
         return Outcome(failure=Failure(self.args[0], hint=self.args[1]))
 
 
 class Check(Evaluator, ABC):
-    """Costs nothing and waits for nothing."""
+    """An evaluator that runs inline, because it costs nothing and waits for nothing."""
 
     may_hang: ClassVar[bool] = True
     _timeouts = 0
@@ -289,7 +291,7 @@ class FieldCheck(ReadsFields, Check, ABC):
 
 
 class AsyncEvaluator(Evaluator, ABC):
-    """Runs in the judge pool."""
+    """An evaluator that waits on a process or a service, and so runs in the judge pool."""
 
     @abstractmethod
     def connect(self, runtime: Runtime) -> AbstractAsyncContextManager[Judge]:

@@ -8,6 +8,8 @@ from oloproof.core.values import ABSENT, brief, equal
 
 
 class ToolCall(NamedTuple):
+    """A tool call that was made or is expected."""
+
     name: str
     arguments: Any = ABSENT  # An expected call with none fits any.
     turn: Any = None  # Calls of one turn have no order.
@@ -19,6 +21,8 @@ class ToolCall(NamedTuple):
 
 
 class Matcher(NamedTuple):
+    """Decides which of the calls that were made fit which expected ones."""
+
     arguments: str  # How they are compared: subset, exact or ignore.
 
     def fits(self, expected: ToolCall, made: ToolCall) -> bool:

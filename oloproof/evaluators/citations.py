@@ -15,6 +15,8 @@ _RECORD_THEM = (
 
 
 class CitationValidity(Check):
+    """The `citation_validity` evaluator."""
+
     options = typed(CitationSettings)
 
     def __init__(self, section: Section, workspace: Workspace) -> None:

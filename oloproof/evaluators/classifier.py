@@ -24,7 +24,10 @@ _LONGEST_LABEL = 200
 
 
 class Classifier(FieldCheck):
-    """For a binary metric, a case passes if it is on the right side of the positive class."""
+    """The evaluators of predicted labels.
+
+    For a binary metric, a case passes if it is on the right side of the positive class.
+    """
 
     options = typed(ClassifierSettings)
 

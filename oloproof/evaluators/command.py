@@ -23,6 +23,8 @@ _FIELD = re.compile(rf"\b({'|'.join((*OBSERVED_NAMES, VERDICTS))})\b")
 
 
 class CommandEvaluator(CodeEvaluator):
+    """The `command` evaluator."""
+
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
         patterns = [each for each in InputSettings(section).inputs or () if each[0] != "!"]

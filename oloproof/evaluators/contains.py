@@ -12,6 +12,8 @@ from oloproof.graph.actions import Answer
 
 
 class Contains(FieldCheck):
+    """The `contains` evaluator."""
+
     options = typed(ContainsSettings)
 
     def __init__(self, section: Section, workspace: Workspace) -> None:

@@ -28,6 +28,8 @@ def conversation_of(answer: Answer) -> Conversation:
 
 
 class ConversationCheck(Check, ABC):
+    """The base of the built-in checks on a conversation."""
+
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
         self.simulated = "simulated_user" in section.document.top.child("system")
@@ -45,6 +47,8 @@ class ConversationCheck(Check, ABC):
 
 
 class Completed(ConversationCheck):
+    """Passes if every message of the user was answered."""
+
     def fault(self, conversation: Conversation) -> str | None:
         turns = conversation.turns
         if not turns:
@@ -60,6 +64,8 @@ class Completed(ConversationCheck):
 
 
 class GoalReached(ConversationCheck):
+    """Passes if the simulated user reached its goal."""
+
     def applies(self, case: Case) -> bool:
         return self.simulated
 
@@ -70,6 +76,8 @@ class GoalReached(ConversationCheck):
 
 
 class TurnsToGoal(GoalReached):
+    """Passes if the goal was reached within `max_turns`."""
+
     options = typed(TurnsToGoalSettings)
 
     def __init__(self, section: Section, workspace: Workspace) -> None:
@@ -83,6 +91,8 @@ class TurnsToGoal(GoalReached):
 
 
 class EveryTurn(ConversationCheck):
+    """Passes if every answer meets the same conditions."""
+
     options = typed(EveryTurnSettings)
 
     def __init__(self, section: Section, workspace: Workspace) -> None:
@@ -122,6 +132,8 @@ class EveryTurn(ConversationCheck):
 
 
 class ConversationJudge(RubricJudge):
+    """A rubric judge that is shown the whole conversation."""
+
     shown_by_default = ("input", "expected", "conversation")
     subject = (
         "In the case, conversation is a chat between a user and the application, which is the "

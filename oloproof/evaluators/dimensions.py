@@ -50,7 +50,10 @@ _ANCHORS = {
 
 
 class Dimensions(ModelJudge):
-    """Its value is the mean of the four, and its artifacts hold each."""
+    """The judge that scores an experiment's answers.
+
+    Its value is the mean of the four, and its artifacts hold each.
+    """
 
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)

@@ -19,6 +19,8 @@ _MOST_LISTED = 5
 
 
 class Document(NamedTuple):
+    """A document's id, with its relevance grade."""
+
     id: str
     grade: float = 1
 

@@ -12,6 +12,8 @@ from oloproof.graph.actions import Answer
 
 
 class ExactMatch(FieldCheck):
+    """The `exact_match` evaluator."""
+
     options = typed(ExactMatchSettings)
 
     may_hang = False

@@ -11,6 +11,8 @@ from oloproof.graph.actions import Answer
 
 
 class ExpressionCheck(Check):
+    """The `expression` evaluator."""
+
     options = typed(ExpressionSettings)
 
     def __init__(self, section: Section, workspace: Workspace) -> None:

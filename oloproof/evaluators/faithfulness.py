@@ -37,6 +37,8 @@ _PIECE = 8  # Letters.
 
 
 class Faithfulness(ModelJudge):
+    """The `faithfulness` evaluator."""
+
     options = typed(FaithfulnessSettings)
 
     family = Family.FAITHFULNESS
@@ -82,7 +84,10 @@ class Faithfulness(ModelJudge):
 
 
 def _is_quoted(quote: str, context: str) -> bool:
-    """A judge may invent its support. It may also tidy a real quote, so half must be there."""
+    """Whether the support that a judge gives is really in the context.
+
+    A judge may invent its support. It may also tidy a real quote, so half must be there.
+    """
     pieces = [quote[start : start + _PIECE] for start in range(max(1, len(quote) - _PIECE + 1))]
     return bool(quote) and 2 * sum(piece in context for piece in pieces) >= len(pieces)
 

@@ -21,6 +21,8 @@ _INSTALL_FORMATS = (
 
 
 class JsonSchema(FieldCheck):
+    """The `json_schema` evaluator."""
+
     options = typed(JsonSchemaSettings)
 
     revision = 2

@@ -25,6 +25,8 @@ _AGAIN = "\n\nYour last reply held no verdict that could be read. Give only the 
 
 
 class ModelJudge(AsyncEvaluator, ABC):
+    """The base of the evaluators that ask a model."""
+
     model_judged = paid = True
     sees_secrets = False
     role: str  # The system message.

@@ -33,7 +33,10 @@ _SIDES = {1: "the candidate", 0: "neither", -1: "the baseline"}
 
 
 class PairwiseJudge(RubricJudge):
-    """It asks in both orders and averages the two, so that a taste for one place cancels out."""
+    """The `pairwise_judge` evaluator.
+
+    It asks in both orders and averages the two, so that a bias towards one position cancels out.
+    """
 
     compares = True
     family = Family.PAIRWISE

@@ -17,6 +17,8 @@ _ASSERTION = "AssertionError"
 
 
 class PythonEvaluator(CodeEvaluator):
+    """The `python` evaluator."""
+
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
         self.reads = (*ALWAYS_READ, *observed_names_read_by(section, self.workspace))

@@ -10,6 +10,8 @@ from oloproof.graph.actions import Answer
 
 
 class Regex(FieldCheck):
+    """The `regex` evaluator."""
+
     options = typed(RegexSettings)
 
     def check(self, answer: Answer) -> Outcome:

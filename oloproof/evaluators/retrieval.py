@@ -18,6 +18,8 @@ _RELEVANT = 1  # The lowest grade that counts as relevant.
 
 
 class Ranking(NamedTuple):
+    """The relevance of each retrieved document, in order."""
+
     grades: list[float]  # Of the top k documents, in order.
     judged: list[float]  # Of all the case's judged documents.
     k: int | None
@@ -54,6 +56,8 @@ MEASURES: dict[str, Callable[[Ranking], bool | float]] = {
 
 
 class Retrieval(Check):
+    """The evaluators of a ranking, such as `recall` and `ndcg`."""
+
     options = typed(RetrievalSettings)
 
     family = Family.RETRIEVAL

@@ -32,6 +32,8 @@ _SCORE = '{{"rationale": "...", "score": a number from {0:g} to {1:g}}}.'
 
 
 class RubricJudge(ModelJudge):
+    """The `rubric_judge` evaluator."""
+
     options = typed(RubricSettings)
 
     shown_by_default: ClassVar[tuple[str, ...]] = ("input", "expected", "output")

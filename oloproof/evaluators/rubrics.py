@@ -15,6 +15,8 @@ _STEP = re.compile(r"""\.([\w*-]+)|\[(-?\d+|\*)\]|\["([^"]*)"\]|\['([^']*)'\]"""
 
 
 class Rubric:
+    """A rubric's text, with the paths that are filled in from each case."""
+
     def __init__(self, text: str, roots: Collection[str]) -> None:
         self._text = text
         self._roots = roots

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 
 class Similar(ReadsFields, AsyncEvaluator):
+    """The `similar` evaluator."""
+
     options = typed(SimilarSettings)
 
     paid = True

@@ -35,6 +35,8 @@ _MOST_LISTED = 12
 
 
 class ToolCalls(Check):
+    """The `tool_calls` evaluator."""
+
     options = typed(ToolCallSettings)
 
     may_hang = False  # Importing scipy would count against its time.

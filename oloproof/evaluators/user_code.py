@@ -17,6 +17,8 @@ _LONGEST_REASON = 10_000
 
 
 class CodeEvaluator(AsyncEvaluator, ABC):
+    """The base of the `python` and `command` evaluators."""
+
     options = typed(CodeEvaluatorSettings)
 
     runs_code = True
@@ -32,7 +34,7 @@ class CodeEvaluator(AsyncEvaluator, ABC):
         return {k: v for k, v in super().settings().items() if k not in ("inputs", "env")}
 
     def argument(self, answer: Answer) -> dict[str, Any]:
-        """The id is not in the key, so the code must not be able to learn it."""
+        """What the user's code is given. It has no id, because the id is not in the key."""
         scope = answer.scope()
         given = {key: scope.get(key) for key in ALWAYS_READ} | dict(answer.observed)
         verdicts = {"verdicts": answer.verdicts} if answer.verdicts else {}

@@ -10,12 +10,17 @@ _FENCE = re.compile(r"\A\s*```\w*|```\s*\Z")
 
 
 class Verdict(NamedTuple):
+    """A judge's verdict or score, with its reason."""
+
     value: bool | float
     rationale: str
 
 
 def read_verdict(text: str, field: str, shown: str = "") -> Verdict | None:
-    """The field "pass" holds a bool, and any other a number."""
+    """Find the verdict in a judge's reply.
+
+    The field "pass" holds a bool, and any other a number.
+    """
     found = only_object(text, field, shown)
     if found is None:
         return None
@@ -40,7 +45,7 @@ def only_object(text: str, field: str, shown: str = "") -> dict[str, Any] | None
 
 
 def verdict_schema(*fields: str) -> dict[str, Any]:
-    """With no `minimum` or `maximum`, which Anthropic refuses."""
+    """The schema of a judge's reply. It has no `minimum` or `maximum`, which Anthropic refuses."""
     kinds = {field: {"type": "boolean" if field == "pass" else "number"} for field in fields}
     return object_schema({"rationale": {"type": "string"}} | kinds)
 

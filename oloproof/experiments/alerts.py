@@ -63,7 +63,7 @@ def find_alerts(
 
 
 def holm(tests: Sequence[Alert], level: float) -> list[Alert]:
-    """Those that stand once the number of tests is allowed for, with their adjusted p-values."""
+    """Holm's correction: the tests that stay significant, with their adjusted p-values."""
     standing, adjusted = [], 0.0
     for rank, test in enumerate(sorted(tests, key=lambda test: test.p_value)):
         adjusted = max(adjusted, (len(tests) - rank) * test.p_value)

@@ -27,6 +27,8 @@ FACTS = ("cost", "latency", "errors")
 
 
 class Entry(NamedTuple):
+    """One variant's row in the ranking."""
+
     variant: str
     run: Run
     scores: dict[str, float | None]
@@ -46,6 +48,8 @@ class Entry(NamedTuple):
 
 
 class Ranking(NamedTuple):
+    """An experiment's variants, the best first."""
+
     experiment: Experiment
     entries: list[Entry]  # The best first.
     columns: list[str]
@@ -103,7 +107,10 @@ def rank(
     earlier: Sheet | None,
     records: Records,
 ) -> list[Entry]:
-    """`earlier` is the baseline's sheet, if that is a run from before and can be scored alike."""
+    """Rank the variants.
+
+    `earlier` is the baseline's sheet, if that is a run from before and can be scored alike.
+    """
     weights = experiment.weighting.weights
     first = next(iter(runs.values()))
     scored, columns = weighed(sheets, weights), [OVERALL, *columns_of(first, weights)]

@@ -12,7 +12,10 @@ from oloproof.policy.observations import Observation, Records, Values, observati
 
 
 class Scored(NamedTuple):
-    """A failure of the system scores 0. A score is None only where its judge failed."""
+    """One case's scores under one variant.
+
+    A failure of the system scores 0. A score is None only where its judge failed.
+    """
 
     case: Case
     columns: dict[str, Values]  # Without those from which the case is excluded.
@@ -77,7 +80,7 @@ def _mean(values: Sequence[float | None]) -> float | None:
 
 
 def weighed(sheets: Mapping[str, Sheet], weights: Mapping[str, float]) -> dict[str, Sheet]:
-    """The sheets with cost efficiency, which depends on who else is among them, and the overall."""
+    """Add cost efficiency and the overall score to each sheet. Both depend on the other sheets."""
     done: dict[str, Sheet] = {name: {} for name in sheets}
     cases: dict[str, dict[str, Scored]] = {}
     for name, sheet in sheets.items():
@@ -131,9 +134,9 @@ def _weighted(
 
 
 def average(sheet: Sheet, column: str) -> float | None:
-    """For ranking, where a missing score is 0: nothing can rise by going unmeasured.
+    """A column's mean, or None if no case has a score.
 
-    It is None if no case has a score.
+    A missing score counts as 0, so that no variant gains by going unmeasured.
     """
     cases = [scored.columns[column] for scored in sheet.values() if column in scored.columns]
     if all(value is None for values in cases for value in values):

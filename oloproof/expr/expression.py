@@ -21,6 +21,8 @@ _MOST_VALUES_SHOWN = 5
 
 
 class Expression:
+    """An expression, which is parsed when it is first used."""
+
     def __init__(self, text: str) -> None:
         self.text = text
 

@@ -21,6 +21,8 @@ _KINDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
 
 
 class Function(NamedTuple):
+    """One function of the language, with the types that it takes."""
+
     parameters: tuple[str, ...]  # Each name is also the kind of value that it takes.
     apply: Callable[..., Any]
 

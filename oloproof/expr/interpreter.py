@@ -26,6 +26,8 @@ _DATA = ("path", "literal")
 
 
 class Interpreter:
+    """Evaluates a syntax tree on one case's data."""
+
     def __init__(self, scope: Mapping[str, Any], absent_is_null: bool) -> None:
         self._scope = scope
         self._absent_is_null = absent_is_null

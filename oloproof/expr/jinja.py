@@ -19,6 +19,8 @@ _ONE_EXPRESSION = re.compile(r"\{\{(?![-+])((?:(?!\}\}|\{\{).)*[^-])\}\}\s*", re
 
 
 class JinjaError(ExpressionError):
+    """A mistake in a Jinja template, with its line."""
+
     def __init__(self, message: str, line: int) -> None:
         super().__init__(message)
         self.line = line

@@ -13,12 +13,17 @@ class ExpressionError(Exception):
 
 
 class AbsentPath(ExpressionError):
+    """An expression read a path that the data does not have."""
+
     def __init__(self, path: Path) -> None:
         super().__init__(f"{'.'.join(path)} is absent")
 
 
 class Node(NamedTuple):
-    """`value` is a literal, a path, a function's name or the operators, according to `kind`."""
+    """One node of a syntax tree.
+
+    `value` is a literal, a path, a function's name or the operators, according to `kind`.
+    """
 
     kind: str
     value: Any = None

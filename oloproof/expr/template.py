@@ -29,7 +29,10 @@ class AnyTemplate(Protocol):
 
 
 class Template:
-    """The source is split once and data is only ever joined in, so no data is rendered twice."""
+    """A template in the built-in language.
+
+    The source is split once and data is only ever joined in, so no data is rendered twice.
+    """
 
     def __init__(self, source: Any) -> None:
         self.source = source

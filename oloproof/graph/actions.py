@@ -51,6 +51,8 @@ class Fingerprint(NamedTuple):
 
 
 class Action(ABC):
+    """The work of one step, and all that enters its targets' keys."""
+
     paid = False
     """Its calls count against the budget."""
 

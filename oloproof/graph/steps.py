@@ -14,6 +14,8 @@ from oloproof.graph.actions import Action
 
 
 class Scope(Enum):
+    """Whether a step has one target for the suite, or one for each case."""
+
     SUITE = auto()  # It runs once, before any case.
     CASE = auto()  # It runs for each case and replicate.
 
@@ -39,6 +41,8 @@ class Use(Enum):
 
 
 class Need(NamedTuple):
+    """An edge of the graph: one step's dependency on another."""
+
     step: str
     use: Use
     fallback: bool | float | None = None
@@ -71,6 +75,8 @@ class Outputs(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Step:
+    """One node of the graph: an action, with what it reads and needs."""
+
     name: str
     action: Action
     product: Product

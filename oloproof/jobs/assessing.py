@@ -58,7 +58,10 @@ def require_rules(policies: Sequence[Policy], *, on_runs: bool, on_pairs: bool) 
 
 
 def require_plain_cases(policies: Sequence[Policy], replicates: int, grouped: bool) -> None:
-    """A corrected rate needs each labelled answer to stand for one independent case."""
+    """Refuse `corrected` in a suite with replicates or groups.
+
+    A corrected rate needs each labelled answer to stand for one independent case.
+    """
     for rule in (rule for policy in policies for rule in policy.rules):
         if rule.corrected and (replicates > 1 or grouped):
             raise UsageError(
@@ -76,7 +79,10 @@ def assess(
     *,
     on_runs: bool = True,
 ) -> Assessment:
-    """Without `on_runs`, only the rules that compare are decided."""
+    """Measure a run, and decide its rules.
+
+    Without `on_runs`, only the rules that compare are decided.
+    """
     methods = methods_of(policies[0]) if policies else Methods()
     confidence = methods.confidence
     own = [(p, [r for r in p.rules if on_runs and not r.kind.compares]) for p in policies]

@@ -109,7 +109,10 @@ def finished_baseline(run: Run) -> Run:
 def _system_at(
     project: Project, new: System, copy: Path, ref: tuple[str, str], variant: str | None
 ) -> System | None:
-    """The commit's system. None for a service, which cannot be built from its config."""
+    """The commit's system.
+
+    It is None for a deployed service, which cannot be built from its config.
+    """
     (name, commit), today = ref, new.workspace
     place = project.config.relative_to(today.repository)
     config = copy / place

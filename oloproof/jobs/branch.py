@@ -34,7 +34,10 @@ _DEVELOPMENT_TOOLS = (
 
 
 class Branch:
-    """`old` is the commit's system, in its copy, and `new` is today's."""
+    """The differences between a baseline's commit and the working tree.
+
+    `old` is the commit's system, in its copy, and `new` is today's.
+    """
 
     def __init__(self, old: System, new: System, logs: Logs) -> None:
         self._old, self._new = old, new

@@ -27,7 +27,10 @@ def build(
     settler: Settler | None = None,
     on_start: Callable[[list[Run]], None] = lambda runs: None,
 ) -> list[Run]:
-    """`planned` is what `lanes.prepare` gave. The caller holds the build lock."""
+    """Build the lanes, and give their runs.
+
+    `planned` is what `lanes.prepare` gave. The caller holds the build lock.
+    """
     work: dict[int, Work] = {}
     # A baseline is announced first, and its id must sort before that of its candidate.
     for number in sorted(range(len(planned)), key=lambda n: lanes.specs[n].isolation is None):
@@ -84,7 +87,10 @@ def _backend(suite: Suite, plans: Sequence[Plan]) -> Backend:
 def new_run(
     project: Project, suite: Suite, plan: Plan, baseline: tuple[str, str] | None = None
 ) -> Run:
-    """`baseline` is the ref and the commit being built, if any."""
+    """The record of a run that is about to be built.
+
+    `baseline` is the ref and the commit being built, if any.
+    """
     ref, commit = baseline or (None, None)
     if suite.system.remote:
         from oloproof.jobs.git import clean_commit
@@ -130,7 +136,10 @@ def _simulator_digest(suite: Suite) -> str | None:
 
 
 def user_subject(project: Project, suite: Suite, dataset: Dataset) -> str | None:
-    """People validate one simulated user on one set of personas, whatever system it talked to."""
+    """What people's labels of the simulated user apply to.
+
+    People validate one simulated user on one set of personas, whatever system it talked to.
+    """
     if (user := suite.system.user) is None:
         return None
 
@@ -170,7 +179,7 @@ def paths_of(project: Project, loaded: Loaded, plan: Plan, run: Run) -> set[str]
 
 
 def without_policy(project: Project, run: Run) -> Run:
-    """With no rule to weigh them, targets in error leave a run unfinished."""
+    """Mark a run that has errors as unfinished, since no rule is there to weigh them."""
     if run.status == RunStatus.BUILT and run.errors:
         run = replace(run, status=RunStatus.RUN_ERROR)
         project.evidence.runs.save(run)

@@ -105,7 +105,10 @@ def _changed_step(evidence: Evidence, step: str, candidate: Run, baseline: Run) 
 
 
 def _changed_reads(evidence: Evidence, step: str, *runs: Run) -> list[str]:
-    """A function's code is in its log, not in its identity."""
+    """What has changed among the things that a step read.
+
+    A function's code is in its log, not in its identity.
+    """
     now, before = (_reads(evidence, step, run) for run in runs)
     changes = [
         describe_change(Read(*key, before[key]), digest)

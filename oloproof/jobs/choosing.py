@@ -22,7 +22,10 @@ DEFAULT_SAMPLE = 5
 
 
 class Choice(NamedTuple):
-    """Each filter narrows the ones before it. With none, a small sample is taken."""
+    """The options with which `try` chooses cases.
+
+    Each filter narrows the ones before it. With none, a small sample is taken.
+    """
 
     ids: Sequence[str] = ()
     where: str | None = None

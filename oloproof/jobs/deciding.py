@@ -37,6 +37,8 @@ _NO_COMPARE_RULES = (
 
 
 class RunOptions(NamedTuple):
+    """The options of `oloproof run`."""
+
     policy: Path | None = None
     baseline: str | None = None
     request: Request = Request()
@@ -88,7 +90,10 @@ def run_suite(
 
 
 def _refuse_to_replace_a_part(options: RunOptions) -> None:
-    """An early stop would leave most of the old results in use, and bias the next prediction."""
+    """Refuse --stop-early with a flag that replaces results.
+
+    An early stop would leave most of the old results in use, and bias the next prediction.
+    """
     replacing = {
         "--force": options.request.force,
         "--recheck": options.request.recheck,
@@ -190,7 +195,7 @@ def _decide(
 def _check_comparable(
     project: Project, planned: Planned, baseline: Run, policies: Sequence[Policy]
 ) -> None:
-    """Before the candidate costs a call."""
+    """Refuse a rule that cannot compare the two runs, before the candidate costs a call."""
     plan = planned.plan
     draft = replace(new_run(project, planned.suite, plan), baseline=baseline.id)
     refused = incomparable(project.evidence, draft, baseline)

@@ -49,6 +49,8 @@ class _InProgress:
 
 
 class GateWatch:
+    """Decides the rules on a build that is in progress."""
+
     def __init__(
         self, project: Project, loaded: Loaded, compares: bool, stored: Run | None
     ) -> None:
@@ -74,7 +76,7 @@ class GateWatch:
         return rank_of(run, case)
 
     def is_settled(self, lanes: Sequence[tuple[Run, list[Chunk]]]) -> bool:
-        """It is once every rule is decided, or one fails, which outranks all else."""
+        """Whether every rule is decided, or one has failed and so blocks whatever the rest do."""
         runs = [replace(self._records.holding(*lane), stopped_early=True) for lane in lanes]
         rulings = [*self._rulings([*runs, self._stored] if self._stored else runs)]
         decided = [r for r in rulings if r.statistical_state != State.INSUFFICIENT_EVIDENCE]

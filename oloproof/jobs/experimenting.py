@@ -31,6 +31,8 @@ from oloproof.policy.validation import unvalidated
 
 
 class ExperimentOptions(NamedTuple):
+    """The options of `oloproof experiment`."""
+
     baseline: str | None = None
     preset: str | None = None
     sort: str | None = None
@@ -60,7 +62,7 @@ def run_experiment(
     listener: Listener,
     message: Callable[[Ranking], object],
 ) -> Ranking:
-    """`message` makes the webhook's body."""
+    """Build and rank the variants, and send any alerts. `message` makes the webhook's body."""
     with project.locked(listener.notice):
         overrides = Overrides(
             options.jobs,

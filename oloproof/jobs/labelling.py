@@ -24,6 +24,8 @@ _REALISM = (
 
 
 class Sample(NamedTuple):
+    """A draw, with the texts that people are to see."""
+
     draw: Draw
     question: str
     shown: list[dict[str, str]]  # For each of the draw's rows.
@@ -33,7 +35,10 @@ class Sample(NamedTuple):
 def sample_of(
     project: Project, run: Run, criterion: str, size: int | None, seed: int | None
 ) -> Sample:
-    """The same answers and size give the same draw again, unless another seed is asked for."""
+    """Draw a sample.
+
+    The same answers and size give the same draw again, unless another seed is asked for.
+    """
     subject, question, span = _subject(run, criterion)
     if not run.complete:
         raise UsageError(
@@ -88,7 +93,7 @@ def import_sheet(project: Project, path: Path, by: str | None) -> tuple[list[Lab
 
 
 def spare_unimported(project: Project, path: Path) -> None:
-    """An export must not write over somebody's work."""
+    """Refuse to overwrite a sheet that has labels which were never imported."""
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
         raise UsageError(f"a sheet is CSV, which any spreadsheet opens. Name it {path.stem}.csv.")
     if not path.is_file() or not path.stat().st_size:

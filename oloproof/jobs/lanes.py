@@ -31,6 +31,8 @@ log = logging.getLogger(__name__)
 
 
 class Request(NamedTuple):
+    """Which targets a command asks for, and whether to rebuild fresh ones."""
+
     patterns: Sequence[str] = ()
     where: str | None = None
     force: bool = False
@@ -40,6 +42,8 @@ class Request(NamedTuple):
 
 
 class LaneSpec(NamedTuple):
+    """All that is needed to plan one lane."""
+
     loaded: Loaded
     request: Request = Request()
     listener: Listener = Listener()
@@ -48,6 +52,8 @@ class LaneSpec(NamedTuple):
 
 
 class Planned(NamedTuple):
+    """One lane's plan, with what is stale in it and why."""
+
     plan: Plan
     survey: Survey
     causes: Causes
@@ -56,7 +62,10 @@ class Planned(NamedTuple):
 
 
 class Lanes:
-    """The first lane leads: Python evaluators run beside its prepare steps, for every lane."""
+    """Plans the lanes of one build.
+
+    The first lane leads: Python evaluators run beside its prepare steps, for every lane.
+    """
 
     def __init__(
         self, project: Project, specs: Sequence[LaneSpec], after: "Lanes | None" = None
@@ -78,7 +87,10 @@ class Lanes:
         return self._after.meter if self._after else Meter(suite.budget, suite.pricing)
 
     def plan(self) -> list[Planned]:
-        """Runs no prepare step. Cases that wait for one are counted as stale."""
+        """Plan each lane, without running a prepare step.
+
+        Cases that wait for one count as stale.
+        """
         planned: list[Planned] = []
         for spec, preparation in zip(self.specs, self._preparations, strict=True):
             suite = spec.loaded.suite
@@ -115,7 +127,7 @@ class Lanes:
         return planned
 
     def _prepare_lane(self, number: int, planned: list[Planned]) -> bool:
-        """Whether any step ran. A step needs all those before it, so they are looked at in turn."""
+        """Run one lane's due prepare steps, in order. Gives whether any ran."""
         spec, own = self.specs[number], planned[number]
         due = {
             name
@@ -156,7 +168,10 @@ class Lanes:
         preparation.look_up()
 
     def _refuse_shared_stores(self) -> None:
-        """Variants run side by side, so each needs what its own steps made to stay in place."""
+        """Refuse variants whose prepare steps would overwrite each other.
+
+        Variants run side by side, so each needs what its own steps made to stay in place.
+        """
         made = [
             prepared
             for spec, preparation in zip(self.specs, self._preparations, strict=True)

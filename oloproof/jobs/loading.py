@@ -39,6 +39,8 @@ ANY_SYSTEM = Overrides(needs_system=False)
 
 
 class Loaded(NamedTuple):
+    """A compiled suite, with its dataset and its policies."""
+
     suite: Suite
     dataset: Dataset
     policies: list[Policy]
@@ -100,7 +102,10 @@ def compiled(project: Project) -> Suite:
 
 
 def policies_for(project: Project, run: Run, paths: Sequence[Path | None]) -> list[Policy]:
-    """For a stored run: the rules are checked against its metrics, not today's."""
+    """Load policies for a stored run.
+
+    The rules are checked against its metrics, and not today's.
+    """
     problems, metrics = Problems(), {metric.name: metric for metric in run.metrics}
     policies = [load_policy(path, metrics, project.cache, problems) for path in paths if path]
     problems.raise_any()
@@ -108,7 +113,10 @@ def policies_for(project: Project, run: Run, paths: Sequence[Path | None]) -> li
 
 
 def count_selected(project: Project, dataset: Dataset, where: str) -> int:
-    """Raises if `where` does not fit some case, and so before any call is paid for."""
+    """How many cases `where` selects.
+
+    It raises if some case does not fit, before any call is made.
+    """
 
     def count() -> int:
         expression = Expression(where)

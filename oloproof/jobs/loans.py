@@ -28,7 +28,10 @@ _SCRIPTS = ("package.json", "Makefile", "Procfile", "justfile")
 
 
 class Loans:
-    """`old` is the commit's system, in its copy, and `new` is today's."""
+    """Finds what a baseline borrows.
+
+    `old` is the commit's system, in its copy, and `new` is today's.
+    """
 
     def __init__(
         self, old: System, new: System, branch: Branch, links: list[Path], logs: Logs

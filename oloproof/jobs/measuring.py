@@ -54,7 +54,10 @@ def paired(
 def corrected_rate(
     project: Project, run: Run, rule: Rule, found: Measurement, labels: Labels, confidence: float
 ) -> Measurement:
-    """`found` is the judge's own pass rate for the rule's cases."""
+    """The pass rate, corrected by people's labels.
+
+    `found` is the judge's own pass rate for the rule's cases.
+    """
     from oloproof.policy.correction import Judged, corrected
     from oloproof.stats.corrected import Share
 

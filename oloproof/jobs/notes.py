@@ -15,7 +15,7 @@ from oloproof.worker.interpreter import probe
 
 
 def unvalidated_code(loaded: Loaded, run: Run) -> Iterator[str]:
-    """Nothing else shows that a user's function leaves its verdicts to a model."""
+    """A note for each user's evaluator that calls a model but is not marked as a model judge."""
     for each in loaded.suite.evaluators:
         used = run.spent_on([each.criterion], with_saved=True)
         if each.runs_code and not each.model_judged and used.output_tokens:

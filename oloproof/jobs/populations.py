@@ -28,7 +28,10 @@ class _Item(NamedTuple):
 
 
 def population(project: Project, run: Run, criterion: str) -> Iterator[Drawn]:
-    """One replicate of each case, since a case's replicates are not independent."""
+    """The rows from which a sample is drawn.
+
+    There is one for each case, whatever its replicates.
+    """
     return (item.row for item in _items(project, run, criterion))
 
 

@@ -41,6 +41,8 @@ def is_inline(config_name: str) -> bool:
 
 
 class Project(ExitStack):
+    """A suite's folder, with its store and its action cache."""
+
     def __init__(self, config: Path | None, inline: Inline | None = None) -> None:
         super().__init__()
         found = config if config and inline else _find(config)

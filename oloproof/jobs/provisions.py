@@ -22,6 +22,8 @@ _FOR_PYTHON = re.compile(
 
 
 class Provisions:
+    """What a baseline's prepare steps provide."""
+
     def __init__(self, steps: tuple[Prepare, ...], today: Workspace) -> None:
         """`steps` are the baseline's."""
         self._steps = steps

@@ -20,6 +20,8 @@ _Found = dict[str, Observation]
 
 
 class SideBySideRuns:
+    """Lines up the answers that several runs gave to each case."""
+
     def __init__(
         self,
         evidence: Evidence,

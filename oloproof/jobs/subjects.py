@@ -15,7 +15,9 @@ def is_code_judge(step: PlannedStep) -> bool:
 
 
 def subject_of(step: PlannedStep, traces: Mapping[str, int]) -> str:
-    """The step's identity lacks its threshold, and the code and the files that it was seen to read.
+    """A digest of the judge that labels validate.
+
+    The step's identity lacks its threshold, and the code and the files that it was seen to read.
 
     Installed packages are left out, or a laptop's labels would seldom hold in CI.
     """

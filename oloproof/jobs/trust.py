@@ -37,7 +37,7 @@ def thresholds(project: Project) -> Thresholds:
 
 
 def standings(project: Project) -> list[Standing]:
-    """For today's config, so it needs no stored run."""
+    """How far each of today's judges is validated. It needs no stored run."""
     loaded, labels = load(project, []), read_labels(project.root)
     level, agreement, realism = thresholds(project)
     suite, found = loaded.suite.scored(), []

@@ -16,7 +16,10 @@ _RECHECK_MS = 500  # Some file systems, such as network ones, send no events.
 
 
 class Watcher:
-    """Events and file times only prompt a new plan. The plan reads content, as always."""
+    """Waits for a change to the files that a build depends on.
+
+    Events and file times only prompt a new plan. The plan reads content, as always.
+    """
 
     def __init__(self) -> None:
         self._seen: dict[str, object] = {}

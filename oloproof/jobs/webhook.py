@@ -8,7 +8,10 @@ _SECONDS = 10
 
 
 async def post(variable: str, workspace: Workspace, body: object) -> str:
-    """What became of it, in words. It never raises: the alerts are stored by now."""
+    """Post the alerts, and say in words what happened.
+
+    It never raises, since they are stored already.
+    """
     from oloproof.providers.retry import Pacer, Retrier
     from oloproof.providers.transport import Request, open_transport
 

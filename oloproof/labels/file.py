@@ -36,7 +36,7 @@ def read_labels(root: Path) -> Labels:
 
 
 def append_labels(root: Path, records: Sequence[Draw | Label]) -> None:
-    """All of them, or none."""
+    """Append entries to the labels file: all of them, or none."""
     lines = []
     for record in records:
         fields = {"format": _FORMAT, "type": type(record).__name__.lower(), **record._asdict()}

@@ -23,7 +23,10 @@ _LONGEST_CELL = 32_000  # A spreadsheet breaks a longer one across rows.
 
 
 def row_id(content: str) -> str:
-    """It starts with letters, so that no spreadsheet makes a number or a date of it."""
+    """The id of a sheet's row.
+
+    It starts with letters, so that no spreadsheet reads it as a number.
+    """
     return f"row_{content[:16]}"
 
 
@@ -32,7 +35,10 @@ def verdict_column(draw: Draw) -> str:
 
 
 def to_sheet(draw: Draw, question: str, shown: Iterable[dict[str, str]]) -> str:
-    """`shown` has, for each row, what its reader sees. The judge's verdict is never among it."""
+    """Write a draw as CSV.
+
+    `shown` has, for each row, what its reader sees. The judge's verdict is never among it.
+    """
     rows = [
         {"row_id": row_id(row.content), "scenario_id": row.case, "question": question}
         | texts

@@ -23,6 +23,8 @@ class Served(NamedTuple):
 
 @dataclass
 class Histogram:
+    """Counts of rounded values, with the number that are missing."""
+
     seen: Counter[float] = field(default_factory=Counter)
     missing: int = 0
 
@@ -42,6 +44,8 @@ class Histogram:
 
 @dataclass
 class Arm:
+    """The counts of one model in a live experiment."""
+
     samples: int = 0
     errors: int = 0
     priced: int = 0
@@ -79,6 +83,8 @@ class Arm:
 
 @dataclass
 class Tally:
+    """All the counts of one live experiment."""
+
     baseline: Arm = field(default_factory=Arm)
     candidate: Arm = field(default_factory=Arm)
     pairs: Histogram = field(default_factory=Histogram)  # A shadow's differences in quality.

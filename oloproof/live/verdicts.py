@@ -13,6 +13,8 @@ CONFIDENCE = 0.95
 
 
 class Regression(NamedTuple):
+    """A drop that is shown to be larger than the margin."""
+
     metric: str
     drop: float  # In points of 100, as is the next.
     at_least: float
@@ -26,7 +28,10 @@ def quality_interval(kind: str, tally: Tally) -> Interval:
 
 
 def regression(kind: str, tally: Tally, margin: float) -> Regression | None:
-    """A canary has two tests, each wrong at most 2.5% of the time however often it is asked."""
+    """The regression that the tally shows, if any.
+
+    A canary has two tests, each wrong at most 2.5% of the time however often it is asked.
+    """
     if kind == Kind.SHADOW:
         worse = tally.differences().negated().exceeds(CONFIDENCE)(margin)
         return _regression("quality", quality_interval(kind, tally)) if worse else None

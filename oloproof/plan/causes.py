@@ -44,12 +44,16 @@ _SENTENCES = {
 
 
 class KeyPart(NamedTuple):
+    """One part of a key, now and at the target's last build."""
+
     name: str
     now: str | None
     before: str | None
 
 
 class Causes:
+    """Says why each stale target is stale."""
+
     def __init__(self, plan: Plan, last: Run | None) -> None:
         self._plan = plan
         self._last = last

@@ -20,6 +20,8 @@ _GROUPS = {"module": "modules", "folder": "folders", "entries": "folders", "prob
 
 
 class Tracked(NamedTuple):
+    """What a step's results are known to depend on, by kind."""
+
     modules: list[str]
     files: list[str]
     folders: list[str]

@@ -16,6 +16,8 @@ from oloproof.store.logs import Logs
 
 
 class Creations:
+    """Remembers the paths that a step's own code made."""
+
     def __init__(self, workspace: Workspace, logs: Logs) -> None:
         self._workspace = workspace
         self._logs = logs

@@ -13,13 +13,18 @@ from oloproof.plan.snapshot import PATHS, Snapshot
 
 
 class Drift(NamedTuple):
+    """What changed while a build ran."""
+
     changes: list[str]  # Inputs that changed under the build, so that its answers may be mixed.
     declared: list[str]  # The files among those that `inputs` names.
     warnings: list[str]
 
 
 def drift(plan: Plan, traces: Mapping[str, ReadLogLengths], code_ran: bool) -> Drift:
-    """Unless user `code_ran` in this build, no change to a file can be the build's own doing."""
+    """Find what changed during a build.
+
+    Unless user `code_ran` in this build, no change to a file can be the build's own doing.
+    """
     written = {name for step in plan.columns for name in step.logs.rewritten}
     found = Drift([], [], [])
     for step in plan.columns:

@@ -8,7 +8,7 @@ from oloproof.core.runs import USER, Run, Spend
 
 
 class Estimate(NamedTuple):
-    """None where earlier runs give nothing to go by."""
+    """The expected time and cost of a build. None where earlier runs give nothing to go by."""
 
     seconds: float | None
     tokens: int | None
@@ -20,7 +20,7 @@ class Estimate(NamedTuple):
 def estimate(
     calls: Mapping[str, float], runs: Sequence[Run], system_concurrency: int, judge_concurrency: int
 ) -> Estimate:
-    """`calls` is by step, and `runs` are newest first."""
+    """Estimate a build from earlier runs. `calls` is by step, and `runs` are newest first."""
     pools, tokens, cost, replayable = [0.0, 0.0], 0.0, 0.0, 0.0
     known = priced = unpriced = False
     criteria = {name for run in runs for name in run.criteria}

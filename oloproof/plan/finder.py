@@ -10,6 +10,8 @@ from oloproof.store.evidence import Evidence
 
 
 class Finder:
+    """Looks up targets in the store."""
+
     def __init__(self, evidence: Evidence, retry_errors: bool, fresh: bool = False) -> None:
         """For a `fresh` run, it finds nothing."""
         self._fresh = fresh
@@ -19,7 +21,7 @@ class Finder:
         self.first_result = evidence.results.next_id()  # This build's own results start here.
 
     def look_up(self, targets: Sequence[Target]) -> None:
-        """In one query, however many there are."""
+        """Give each target its fresh result, if it has one. It takes one query for them all."""
         if self._results.empty or self._fresh:
             return
         self._find(targets)

@@ -30,7 +30,10 @@ _IN_ORDER: dict[str, PartReader] = _IN_ANY_ORDER | {
 
 
 def part_readers(step: Step) -> list[tuple[str, PartReader]]:
-    """A key holds an answer's digest and never its key, so an equal answer reruns no dependant."""
+    """The functions that give a step's key parts.
+
+    A key holds an answer's digest and never its key, so an equal answer reruns no dependant.
+    """
     readers = _IN_ORDER if step.action.sees_key_order else _IN_ANY_ORDER
     return [(name, readers[name]) for name in step.reads if name not in OBSERVED_NAMES]
 

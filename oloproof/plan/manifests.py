@@ -22,6 +22,8 @@ class Manifest(NamedTuple):
 
 
 class Manifests:
+    """Finds and stores the manifests of one plan."""
+
     def __init__(self, evidence: Evidence, cache: ActionCache, shape: str) -> None:
         """`shape` is a digest of all that a chunk depends on, besides its block and read logs."""
         self._evidence = evidence
@@ -42,7 +44,10 @@ class Manifests:
         return {block: manifest for block, manifest in found.items() if manifest.chunk in stored}
 
     def remember(self, manifests: dict[str, Manifest]) -> None:
-        """Called after the commit, so that no manifest names a chunk that was lost."""
+        """Store new manifests.
+
+        Called after the commit, so that no manifest names a chunk that was lost.
+        """
         entries = []
         for block, (chunk, traces, spend) in manifests.items():
             key = self._key(block)
@@ -53,7 +58,10 @@ class Manifests:
             self._cache.put(entries)
 
     def void_all(self) -> None:
-        """Otherwise an undone edit would find a result from before a --force."""
+        """Invalidate every manifest.
+
+        Otherwise undoing an edit would find a result from before a --force.
+        """
         self._evidence.next_generation()
         self._epoch = self._evidence.epoch()
 

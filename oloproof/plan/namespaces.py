@@ -11,7 +11,9 @@ from oloproof.plan.targets import PlannedStep
 def reads_namespace(
     step: PlannedStep, reads: Iterable[Read], variable: str, others: Collection[str] = ()
 ) -> bool:
-    """Another process cannot be watched, so there it is enough for source code to name it.
+    """Whether a step reads the variable.
+
+    Another process cannot be watched, so there it is enough for source code to name it.
 
     `others` are files that are known not to be this step's code.
     """

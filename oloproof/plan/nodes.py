@@ -13,12 +13,16 @@ from oloproof.plan.targets import PlannedStep, Row, Target
 
 
 class Freshness(StrEnum):
+    """Whether a node is fresh, stale or waiting."""
+
     FRESH = "fresh"
     STALE = "stale"
     WAITING = "waiting"  # Stale only if what it needs gives a new result.
 
 
 class Node(NamedTuple):
+    """One target, or a group of them, as `explain` shows it."""
+
     name: str
     state: Freshness
     needs: tuple[str, ...] = ()
@@ -35,7 +39,10 @@ class Node(NamedTuple):
 def graph(
     plan: Plan, survey: Survey, causes: Causes, rules: Sequence[Rule], grouped: bool
 ) -> Iterator[Node]:
-    """Each node comes after all that it needs. If `grouped`, one node stands for many alike."""
+    """The nodes of a plan.
+
+    Each node comes after all that it needs. If `grouped`, one node stands for many alike.
+    """
     yield Node("dataset", Freshness.FRESH, stands_for=plan.dataset.cases)
     yield from _prepare_nodes(plan, survey, causes)
     members: dict[str, list[str]] = {step: [] for step in plan.steps}

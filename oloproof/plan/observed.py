@@ -15,7 +15,10 @@ from oloproof.store.evidence import Evidence
 def observed_values(
     evidence: Evidence, answer: Result, names: Collection[str], pricing: Pricing
 ) -> dict[str, Any]:
-    """None holds an id or a time but the latency, so that equal behaviour reruns no judge."""
+    """The named values for one answer.
+
+    None holds an id or a time but the latency, so that equal behaviour reruns no judge.
+    """
     found: dict[str, Any] = {
         "latency_ms": answer.latency_ms,
         "usage": _usage(answer.usage, pricing),

@@ -21,7 +21,10 @@ _UNSEEN = (
 
 
 class OutputStates:
-    """One lane's view. A baseline's copy starts empty, so nothing is stored about its files."""
+    """Tracks the outputs of one lane's prepare steps.
+
+    One lane's view. A baseline's copy starts empty, so nothing is stored about its files.
+    """
 
     def __init__(
         self, records: OutputRecords, made: set[object], remote_state: Callable[[], str | None]

@@ -17,6 +17,8 @@ _STANDARD = "the standard library"
 
 
 class Packages:
+    """Resolves imports against today's files and packages."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._listings: dict[str, dict[str, list[str]]] = {}

@@ -44,6 +44,8 @@ class Shared(NamedTuple):
 
 
 class Preparation:
+    """Plans one lane's prepare steps."""
+
     def __init__(
         self, graph: Graph, selection: Selection, shared: Shared, guard: Guard | None = None
     ) -> None:

@@ -36,6 +36,8 @@ def _found_absent(read: Read) -> bool:
 
 @dataclass
 class Log:
+    """One stored read log, with the reads that are assumed beside it."""
+
     trace: str
     reads: list[Read] = field(default_factory=list)
     assumed: list[Assumed] = field(default_factory=list)

@@ -25,7 +25,10 @@ _MAYBE_UNREAD = re.compile(r"[Rr](?i:eadme)|log|nohup|\.ya?ml")  # A quick first
 
 
 class Repository:
-    """One look at the files, taken when it is first needed. Names are from the config's folder."""
+    """A listing of the repository's files.
+
+    One look at the files, taken when it is first needed. Names are from the config's folder.
+    """
 
     def __init__(self, workspace: Workspace, logs: Logs) -> None:
         self._workspace = workspace

@@ -45,7 +45,7 @@ def rows_of(
 
 
 def give_key(target: Target, row: Row) -> bool:
-    """False if the target must wait for another, or is settled by another's error."""
+    """Give a target its key. False if it must wait for another target, or that one had an error."""
     step, case = target.step, target.case
     answer: Any = None
     for column, need in step.needs:

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 
 class Selection:
-    """A target is wanted if it is named or is needed by one that is. Only named ones are forced."""
+    """The targets that a command wants.
+
+    A target is wanted if it is named or is needed by one that is. Only named ones are forced.
+    """
 
     def __init__(
         self,

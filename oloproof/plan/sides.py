@@ -9,6 +9,8 @@ from oloproof.store.evidence import Evidence
 
 
 class Sides(NamedTuple):
+    """The stored results of the two runs that are compared."""
+
     chunks: Mapping[str, str]  # The candidate's, by block.
     baseline: Mapping[str, Sequence[Cell]]  # The answers of each case's partner, by the case's id.
 

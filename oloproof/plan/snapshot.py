@@ -53,7 +53,10 @@ _MACHINE_NAMES = (
 
 
 class Snapshot:
-    """Each thing is looked at once. Make another snapshot to look again."""
+    """Gives the current digest of any file, variable or package.
+
+    Each thing is looked at once. Make another snapshot to look again.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace

@@ -13,6 +13,8 @@ from oloproof.plan.targets import Row, Target
 
 
 class Cause(NamedTuple):
+    """One reason for which a step has stale targets."""
+
     step: str
     text: str
 

@@ -61,6 +61,8 @@ class PlannedStep:
 
 @dataclass(slots=True, eq=False)
 class Target:
+    """One step for one replicate of one case, with its key and its result once they are known."""
+
     step: PlannedStep
     case: Case = field(default=NO_CASE)
     replicate: int = 1

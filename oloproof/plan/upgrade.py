@@ -18,6 +18,8 @@ from oloproof.store.results import Stamp
 
 
 class Upgrade:
+    """Finds results of format 1, and moves them to today's keys."""
+
     def __init__(self, evidence: Evidence) -> None:
         self._results = evidence.results
         self._old_identity = cache(_old_identity)

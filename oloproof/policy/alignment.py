@@ -14,6 +14,8 @@ from oloproof.policy.observations import Observation, Records, observations
 
 
 class HasCase(Protocol):
+    """Anything that belongs to a case, and so can be aligned."""
+
     @property
     def case(self) -> Case: ...
 

@@ -13,6 +13,8 @@ from oloproof.policy.pairing import Paired
 
 
 class Comparison(NamedTuple):
+    """The differences between a run and its baseline."""
+
     id: str
     baseline: Run
     paired: Paired
@@ -24,6 +26,8 @@ class Comparison(NamedTuple):
 
 @dataclass(frozen=True)
 class Assessment:
+    """A run with its measurements, its decision and any comparison."""
+
     run: Run
     measured: Measured
     confidence: float

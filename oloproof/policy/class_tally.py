@@ -31,7 +31,7 @@ _Sample = Counter[tuple[_Member, ...]]
 
 
 def predicted_label(cell: Cell, records: Records) -> str | None:
-    """None if the case is missing."""
+    """The label that the system predicted, or None if the case is missing."""
     if cell.value is None:
         return None
     facts = records.payload(cell.result).artifacts if cell.result else None
@@ -47,7 +47,10 @@ def predictions(found: Observation, metric: Metric, records: Records) -> list[st
 
 
 class ClassTally:
-    """As for any metric, a case's replicates weigh 1 together, and so do a group's cases."""
+    """Counts the predictions for one classifier metric.
+
+    As for any metric, a case's replicates weigh 1 together, and so do a group's cases.
+    """
 
     def __init__(self, metric: Metric) -> None:
         self.metric = metric

@@ -23,7 +23,10 @@ class Judged(NamedTuple):
 
 
 def corrected(found: Measurement, judged: Judged, labels: Labels, confidence: float) -> Measurement:
-    """`found` is the judge's own pass rate. With no labels, the result has no estimate."""
+    """Correct a judge's pass rate by people's labels.
+
+    `found` is the judge's own pass rate. With no labels, the result has no estimate.
+    """
     own = [draw for draw in labels.draws_of(judged.subject) if draw.population == judged.population]
     # People's verdict on an answer stands, whichever draw it was first given for.
     verdicts = labels.verdicts(labels.draws_of(judged.subject))

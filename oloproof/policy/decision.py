@@ -22,12 +22,16 @@ _EXITS = {
 
 
 class Action(StrEnum):
+    """What the gate does."""
+
     ALLOW = "ALLOW"
     WARN = "WARN"
     BLOCK = "BLOCK"
 
 
 class Ruling(NamedTuple):
+    """How one rule was decided, and on what evidence."""
+
     rule: Rule
     state: State
     reasons: tuple[str, ...]
@@ -40,6 +44,8 @@ class Ruling(NamedTuple):
 
 
 class Decision(NamedTuple):
+    """The gate's action and exit code, with each rule's ruling."""
+
     action: Action
     exit_code: Exit
     rulings: tuple[Ruling, ...]

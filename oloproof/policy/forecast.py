@@ -27,6 +27,8 @@ _AVERAGES = (MetricKind.RATE, MetricKind.MEAN, MetricKind.PASS_ALL, MetricKind.P
 
 
 class Forecast(NamedTuple):
+    """The state that a rule would have on the whole suite."""
+
     state: State  # INSUFFICIENT_EVIDENCE if the cases built so far do not say.
     reason: str
 
@@ -63,7 +65,10 @@ def forecast(
     methods: Methods,
     judge: Confusion | None,
 ) -> Forecast:
-    """`found` counts the unbuilt cases as missing. `runs` are the run, and then any baseline."""
+    """Decide a rule on a run that stopped early.
+
+    `found` counts the unbuilt cases as missing. `runs` are the run, and then any baseline.
+    """
     unsettled, metric = (
         Forecast(State.INSUFFICIENT_EVIDENCE, UNSETTLED),
         runs[0].metric(rule.metric),

@@ -14,6 +14,8 @@ _ROUNDING = 1e-12
 
 
 class Change(NamedTuple):
+    """One case's values in the baseline and in the candidate."""
+
     case: str
     before: Values  # In extra samples, empty if the baseline could not be sampled.
     now: Values

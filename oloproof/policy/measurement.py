@@ -8,7 +8,10 @@ from oloproof.stats.interval import Interval
 
 
 class Measurement(NamedTuple):
-    """The counts are of cases. One with a missing replicate is missing."""
+    """A metric's interval, with its counts.
+
+    The counts are of cases. One with a missing replicate is missing.
+    """
 
     interval: Interval
     if_low: Interval  # Had all that is missing been at its lowest,
@@ -47,6 +50,8 @@ NOTHING = Measurement(_UNKNOWN, _UNKNOWN, _UNKNOWN, 0, 0, 0, 0)
 
 
 class Query(NamedTuple):
+    """A metric, and the `where` that narrows its cases."""
+
     metric: str
     where: str | None = None
 

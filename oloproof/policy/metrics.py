@@ -33,6 +33,8 @@ Memo = Callable[[Any, Callable[[], Any]], Any]
 
 
 class Measured(NamedTuple):
+    """All the measurements of one run."""
+
     queries: dict[Query, Measurement]
     slices: Slices
     breakdowns: Mapping[str, Breakdown] = {}

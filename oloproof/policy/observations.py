@@ -15,6 +15,8 @@ Values = list[float | None]
 
 
 class Records(Protocol):
+    """What the policy needs from the store."""
+
     def chunk(self, digest: str) -> Chunk: ...
 
     def block(self, digest: str) -> list[Case]: ...
@@ -23,6 +25,8 @@ class Records(Protocol):
 
 
 class Observation(NamedTuple):
+    """One case of a run, with the cells of all its replicates."""
+
     case: Case
     chunk: Chunk
     replicates: slice
@@ -39,7 +43,7 @@ class Observation(NamedTuple):
         return self.chunk.judgments[criterion][self.replicates]
 
     def values(self, metric: Metric) -> Values | None:
-        """None if the case is excluded from the metric."""
+        """The case's value in each replicate, or None if it is excluded from the metric."""
         if metric.source is not None:
             return [_used(cell, metric.source) for cell in self.executions()]
         cells = self.judgments(metric.criterion)

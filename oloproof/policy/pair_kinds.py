@@ -35,7 +35,10 @@ def pair_tally(metric: Metric) -> PairTally:
 
 
 class BinaryTally(PairTally):
-    """Each verdict says whether the case was put on the right side of the positive class."""
+    """The base of the pair tallies for a binary classifier.
+
+    Each verdict says whether the case was put on the right side of the positive class.
+    """
 
     def __init__(self, metric: Metric) -> None:
         super().__init__(metric._replace(kind=MetricKind.RATE))
@@ -52,6 +55,8 @@ class RecallTally(BinaryTally):
 
 
 class F1Tally(BinaryTally):
+    """Bounds the change in a classifier's F1."""
+
     def __init__(self, metric: Metric) -> None:
         super().__init__(metric)
         self._units = Grouping[_Verdicts]()
@@ -70,7 +75,10 @@ class F1Tally(BinaryTally):
 
 
 class PreferenceTally(PairTally):
-    """The candidate's value is a comparison already, so the baseline's stands at 0."""
+    """Bounds a net preference.
+
+    The candidate's value is a comparison already, so the baseline's stands at 0.
+    """
 
     def values(self, found: Observation, in_baseline: bool) -> Values | None:
         return [0.0] if in_baseline else found.values(self.metric)

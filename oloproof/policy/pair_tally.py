@@ -37,6 +37,8 @@ class Difference(NamedTuple):
 
 
 class Bounds(NamedTuple):
+    """A difference's estimate, and its intervals with the missing pairs at each extreme."""
+
     estimate: float | None
     if_low: Interval  # Had all that is missing been at its lowest,
     if_high: Interval  # or at its highest.
@@ -44,7 +46,10 @@ class Bounds(NamedTuple):
 
 
 class PairTally:
-    """For a metric that averages one value for each case. Subclasses count the other kinds."""
+    """Counts the pairs of a metric that averages one value for each case.
+
+    Subclasses count other kinds.
+    """
 
     def __init__(self, metric: Metric) -> None:
         self.metric = metric

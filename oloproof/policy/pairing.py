@@ -21,6 +21,8 @@ from oloproof.stats.methods import Methods
 
 
 class Paired(NamedTuple):
+    """All the differences between two runs."""
+
     differences: dict[Query, Difference]
     left_out: dict[str, int]  # By reason.
     models: Sequence[Sequence[str]] = ((), ())  # Named in the candidate's and baseline's replies.
@@ -46,7 +48,10 @@ def pair(
     methods: Methods,
     loss_rules: Sequence[Rule] = (),
 ) -> Paired:
-    """The queries must include those of the `loss_rules`."""
+    """Pair two runs' cases, and measure their differences.
+
+    The queries must include those of the `loss_rules`.
+    """
     tallies, left_out = count_pairs(candidate, baseline, records, queries)
     remote = candidate.remote or baseline.remote
     losses = {}

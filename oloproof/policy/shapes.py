@@ -9,12 +9,16 @@ from oloproof.core.conversation import Conversation
 
 
 class Quartiles(NamedTuple):
+    """A median, with the first and third quartiles."""
+
     median: int
     first: int
     third: int
 
 
 class Shape(NamedTuple):
+    """The number, length and endings of a run's conversations."""
+
     conversations: int
     user_messages: Quartiles | None
     user_message_length: Quartiles | None

@@ -20,6 +20,8 @@ POWER = 0.8
 
 
 class Sizing(NamedTuple):
+    """How many cases would decide one rule."""
+
     ruling: Ruling
     size: Size | None = None  # In independent units.
     outcome: State = State.PASS  # What the rule would then be.

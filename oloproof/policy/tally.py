@@ -14,6 +14,8 @@ _FLAKY_NAMED = 10
 
 
 class Tally:
+    """Counts the values of one metric, and gives its interval."""
+
     def __init__(self, metric: Metric) -> None:
         self.metric = metric
         self.units = Units()
@@ -24,7 +26,7 @@ class Tally:
         self._sample = Representatives[float | None]()
 
     def add(self, case: Case, values: Values | None, times: int = 1) -> None:
-        """`times` is for that many ungrouped cases with the same values."""
+        """Count a case, or `times` ungrouped cases that have the same values."""
         if values is None:
             self._excluded += times
             return

@@ -59,6 +59,8 @@ def _single(value: float | None, low: float, high: float) -> Unit:
 
 
 class Units:
+    """Counts the values of a metric's independent units."""
+
     def __init__(self) -> None:
         self._alone: Counter[Unit] = Counter()
         self._groups: dict[str, list[Unit]] = {}

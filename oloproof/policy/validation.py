@@ -11,6 +11,8 @@ from oloproof.stats.rates import rate_interval
 
 
 class Thresholds(NamedTuple):
+    """A policy's requirements for validating a model."""
+
     confidence_level: float
     minimum_evaluator_agreement: float
     minimum_simulated_user_realism: float
@@ -21,12 +23,16 @@ class Thresholds(NamedTuple):
 
 
 class Checked(NamedTuple):
+    """One drawn row, with people's verdicts and whether the model agrees."""
+
     row: Drawn
     people: tuple[bool | float, ...]  # Empty while it is blank.
     agrees: bool
 
 
 class Validation(NamedTuple):
+    """How well a judge or a simulated user did on people's labels."""
+
     rows: list[Checked]
     draws: int
     confidence: float  # Raised with each draw, or labelling until it passed would be a way to pass.
@@ -60,7 +66,10 @@ class Standing(NamedTuple):
 def validate(
     labels: Labels, subject: str, tolerance: float, confidence: float, bar: float
 ) -> Validation:
-    """Once a draw has any label, its blank rows count against: they may be the hard ones."""
+    """Work out the agreement with people.
+
+    Once a draw has any label, its blank rows count against: they may be the hard ones.
+    """
     draws = labels.draws_of(subject)
     begun_ids = {label.draw for label in labels.labels}
     begun = [draw for draw in draws if draw.id in begun_ids]

@@ -62,6 +62,8 @@ class Outputs(NamedTuple):
 
 
 class Test(NamedTuple):
+    """The parts of a promptfoo test that its assertions use."""
+
     variables: Mapping[str, Any]
     options: Mapping[str, Node]
     is_weighed: bool = False  # A threshold on the test, or on a set, counts each item's score.
@@ -72,6 +74,8 @@ def todo(reason: str) -> Item:
 
 
 class Converter:
+    """Converts promptfoo's assertions."""
+
     def __init__(self, outputs: Outputs, folder: Path, omissions: Omissions) -> None:
         self._outputs = outputs
         self._folder = folder

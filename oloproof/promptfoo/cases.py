@@ -36,7 +36,10 @@ Row = dict[str, Any]
 def rows_of(
     config: Node, needed: set[str], converter: Converter, omissions: Omissions
 ) -> list[Row]:
-    """`needed` are the vars that prompts read. promptfoo renders one that a test lacks as empty."""
+    """Convert the tests.
+
+    `needed` are the vars that prompts read. promptfoo renders one that a test lacks as empty.
+    """
     default = config["defaultTest"].loaded()
     tests = [[default, each] for each in _tests(config["tests"], omissions)]
     for scenario in (

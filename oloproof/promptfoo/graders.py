@@ -11,6 +11,8 @@ _BY_PURPOSE = {"judge": "text", "embeddings": "embedding"}
 
 
 class Graders:
+    """Chooses the models for the imported assertions."""
+
     def __init__(self, omissions: Omissions) -> None:
         self._omissions = omissions
         self.models: dict[str, dict[str, Any]] = {}

@@ -32,6 +32,8 @@ class Unsupported(Exception):
 
 @dataclass(frozen=True)
 class Node:
+    """One value in a promptfoo config, with its file and line."""
+
     value: Any
     file: Path
     home: Path  # The config's folder, from which `file://` paths start.

@@ -35,6 +35,8 @@ _HELPERS = Path(__file__).with_name("helpers")
 
 
 class Imported(NamedTuple):
+    """The files of an imported project, and what was left out."""
+
     files: dict[Path, bytes]
     cases: int
     unfinished: int  # The cases that have a `todo`.

@@ -16,6 +16,8 @@ _SUFFIXES = (".txt", ".md", ".j2", ".json", ".jsonl", ".yaml", ".yml", ".csv")
 
 
 class Prompt(NamedTuple):
+    """One promptfoo prompt, converted to Jinja."""
+
     label: str
     source: Any  # As promptfoo has it: a text, or a list of messages.
     jinja: Any

@@ -38,6 +38,8 @@ _JSON_PATH = re.compile(r"(?:json|data)((?:\??\.\w+|\[\d+\])*)")
 
 
 class Provider(NamedTuple):
+    """One promptfoo provider."""
+
     node: Node  # Its map, with `config`, `label` and so on.
     name: str
 

@@ -6,7 +6,7 @@ from oloproof.config.document import Section
 
 
 def host_of(url: str) -> str:
-    """The only part of an address that messages show."""
+    """A URL's host, which is the only part of it that messages show."""
     return urlsplit(url).netloc.rpartition("@")[2]
 
 

@@ -15,6 +15,8 @@ _SAMPLING = ("temperature", "top_p", "top_k")
 
 
 class Anthropic:
+    """Sends prompts to Anthropic."""
+
     base_url = "https://api.anthropic.com"
     key_variable = "ANTHROPIC_API_KEY"
     most_at_once = None
@@ -30,7 +32,10 @@ class Anthropic:
         return for_anthropic(schema) is not None
 
     def body(self, sampling: Sampling, prompt: Prompt) -> Data:
-        """Raises Untranslatable. OpenAI's spellings of the usual `params` are translated."""
+        """The request's body.
+
+        Raises Untranslatable. OpenAI's spellings of the usual `params` are translated.
+        """
         system: Any = prompt.system
         plain = [each for each in prompt.messages if isinstance(each, Message)]
         # The API refuses a message with no text.

@@ -24,6 +24,8 @@ _IN_WORDS = "Reply with JSON alone, which must fit this JSON Schema: {}"
 
 
 class Asker:
+    """Asks one model, with retries."""
+
     def __init__(
         self,
         endpoint: Endpoint,
@@ -45,7 +47,10 @@ class Asker:
         transport.route_to(self._url)
 
     async def ask(self, prompt: Prompt) -> Outcome:
-        """A server that refuses a schema is told it in words, for the rest of the build."""
+        """Send a prompt and read the reply.
+
+        A server that refuses a schema is told it in words, for the rest of the build.
+        """
         if prompt.schema is None:
             return await self._send(prompt)
         if self._adapter.enforces(prompt.schema) and not self._refuses_schemas:

@@ -29,7 +29,10 @@ _EXAMPLES = {
 
 
 class Endpoint:
-    """`base_url` holds no secret. `url` and `key` do, and are asked for only before a call."""
+    """A provider's address and key.
+
+    `base_url` holds no secret. `url` and `key` do, and are asked for only before a call.
+    """
 
     options = typed(EndpointSettings)
 

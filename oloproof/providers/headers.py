@@ -8,6 +8,8 @@ from oloproof.core.identity import hidden
 
 
 class Headers:
+    """A block's HTTP headers, with their secrets hidden until a request is sent."""
+
     def __init__(self, section: Section, workspace: Workspace) -> None:
         self._section = section
         self._workspace = workspace

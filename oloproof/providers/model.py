@@ -29,6 +29,8 @@ _RESERVED = {
 
 
 class Model:
+    """A chat model with its settings."""
+
     def __init__(self, section: Section, workspace: Workspace) -> None:
         from oloproof.providers.endpoint import Endpoint  # A suite with no model need not load it.
 

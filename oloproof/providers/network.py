@@ -18,7 +18,10 @@ _PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
 
 
 class Network:
-    """`environ` has the variables of the dotenv file too, which httpx itself would not see."""
+    """The proxy and certificate settings.
+
+    `environ` has the variables of the dotenv file too, which httpx itself would not see.
+    """
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = environ

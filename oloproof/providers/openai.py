@@ -15,6 +15,8 @@ _CHAT = "chat/completions"
 
 @dataclass(frozen=True)
 class OpenAI:
+    """Sends prompts to OpenAI, or to a service with the same API."""
+
     base_url: str | None
     key_variable: str | None
     token_cap: str = OLD_CAP  # Ollama, among others, silently ignores the newer name.
@@ -49,6 +51,8 @@ class OpenAI:
 
 
 class Azure(OpenAI):
+    """Sends prompts to a deployment on Azure."""
+
     def url(self, base: str, route: str = "") -> str:
         """The portal gives a resource's address with no path."""
         is_bare = urlsplit(base).path in ("", "/openai")

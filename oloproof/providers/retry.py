@@ -19,7 +19,10 @@ _NO_MORE_FORBIDDEN = 30  # Counted only until the first call is answered.
 
 
 class Pacer:
-    """One pool's speed. A 429 pauses and halves it, and answers slowly bring it back."""
+    """Limits one pool's speed.
+
+    A 429 pauses it and halves its concurrency, and answers restore that.
+    """
 
     def __init__(self, concurrency: int, tell: Callable[[float], None] | None = None) -> None:
         """`tell` hears of each wait that one of its own calls was asked for."""

@@ -36,6 +36,8 @@ Connection = httpx.AsyncHTTPTransport
 
 
 class Request(NamedTuple):
+    """An HTTP request that oloproof makes."""
+
     method: str
     url: str
     headers: Mapping[str, str]
@@ -44,12 +46,16 @@ class Request(NamedTuple):
 
 
 class Reply(NamedTuple):
+    """The body of a successful reply."""
+
     text: str
     data: Any  # ABSENT unless the text is JSON.
     content_type: str
 
 
 class Broken(Exception):
+    """Raised when an exchange fails. It carries the failure."""
+
     def __init__(self, failure: Failure) -> None:
         super().__init__(failure.cause)
         self.failure = failure
@@ -172,7 +178,10 @@ def _certificate_trouble(error: BaseException | None) -> str:
 
 
 class Transport:
-    """Each call in flight has a pool of one connection, since a shared pool scans quadratically."""
+    """Makes HTTP requests to one service.
+
+    Each call in flight has a pool of one connection, since a shared pool scans quadratically.
+    """
 
     def __init__(self, service: str, environ: Mapping[str, str]) -> None:
         self._service = service
@@ -194,7 +203,10 @@ class Transport:
         return is_secure and bool(self._network.tls), proxy
 
     async def send(self, request: Request) -> Outcome:
-        """The value is a Reply if the status was 2xx, and otherwise the status, if one came."""
+        """Make a request.
+
+        The value is a Reply if the status was 2xx, and otherwise the status, if one came.
+        """
         exchange = self.exchange(request)
         started = perf_counter()
         try:

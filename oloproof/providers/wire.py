@@ -7,11 +7,15 @@ from oloproof.apis.shapes import Data, Reading, Stop
 
 
 class Message(NamedTuple):
+    """One message of a chat."""
+
     role: str
     content: str
 
 
 class Prompt(NamedTuple):
+    """All that is sent to a model for one reply."""
+
     system: str | None
     messages: Sequence[Message | Data]  # A dict is a message in OpenAI's form.
     schema: Any = None  # What the reply must fit.
@@ -23,6 +27,8 @@ class Prompt(NamedTuple):
 
 
 class Sampling(NamedTuple):
+    """The model's name and its sampling settings."""
+
     model: str
     temperature: float | None
     max_tokens: int | None
@@ -30,6 +36,8 @@ class Sampling(NamedTuple):
 
 
 class Completion(NamedTuple):
+    """A model's reply, in a form that is the same for every vendor."""
+
     text: str
     stop: Stop
     explanation: str = ""  # Of a refusal.
@@ -37,6 +45,8 @@ class Completion(NamedTuple):
 
 
 class Adapter(Protocol):
+    """Translates prompts and replies for one vendor."""
+
     @property
     def base_url(self) -> str | None: ...
 

@@ -16,6 +16,8 @@ _WHOLE = "build"
 
 
 class Plugin:
+    """Collects the suites, when pytest is given --oloproof."""
+
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> "Suite | None":
         return Suite.from_parent(parent, path=file_path) if file_path.name in CONFIG_NAMES else None
 
@@ -30,7 +32,7 @@ class Plugin:
 
 
 class NoSuite(pytest.Item):
-    """A gate that was asked for and never ran must not look like one that passed."""
+    """A failing test for when no suite was found, so that the gate does not seem to have passed."""
 
     def runtest(self) -> None:
         pytest.fail(
@@ -41,6 +43,8 @@ class NoSuite(pytest.Item):
 
 
 class Suite(pytest.File):
+    """One oloproof.yaml, as a file of tests."""
+
     def collect(self) -> Iterator[pytest.Item]:
         """Nothing is built until a test runs. A suite with no readable rule is one test."""
         for name in self.rule_ids or [_WHOLE]:
@@ -71,6 +75,8 @@ class Suite(pytest.File):
 
 
 class RuleTest(pytest.Item):
+    """The test of one rule."""
+
     def runtest(self) -> None:
         suite = self.parent
         assert isinstance(suite, Suite)

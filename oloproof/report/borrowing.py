@@ -57,6 +57,8 @@ _SHARE = "Or, if no branch changes what the system gets from these, add them to 
 
 
 class Remedy(NamedTuple):
+    """One way to keep a baseline from borrowing, with the YAML for it."""
+
     advice: str
     yaml: tuple[str, ...] = ()  # The lines that go with it, if there are any.
 

@@ -14,6 +14,8 @@ _LONGEST_LABEL = 50
 
 
 class Confusion(NamedTuple):
+    """A confusion matrix, ready to show."""
+
     title: str
     grid: Grid
     metric: str

@@ -13,6 +13,8 @@ from oloproof.report.screen import Screen, discard
 
 
 class EventStream(Counts):
+    """Writes a build's events as lines of JSON."""
+
     def __init__(self, screen: Screen, stream: TextIO) -> None:
         super().__init__(screen)
         self._stream = stream

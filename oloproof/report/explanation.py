@@ -32,6 +32,8 @@ _UNSEEN = (
 
 
 class Explanation(NamedTuple):
+    """A plan, with what `explain` needs to describe it."""
+
     plan: Plan
     survey: Survey
     causes: Causes

@@ -21,6 +21,8 @@ _RATE = Metric("")
 
 
 class LiveView(Counts):
+    """Shows a build's progress and its provisional figures."""
+
     def __init__(self, screen: Screen, main: "LiveView | None" = None) -> None:
         """Two views cannot share a terminal, so it gives way to a `main` one that has work."""
         super().__init__(screen)

@@ -18,6 +18,8 @@ from oloproof.report.sentences import listed
 
 
 class Grid(NamedTuple):
+    """A table of plain text."""
+
     headers: list[str]
     rows: list[list[str]]
 

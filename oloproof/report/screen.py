@@ -48,12 +48,15 @@ class _Console(Console):
 
 
 def discard(stream: TextIO) -> None:
-    """Its reader has left. Without this, Python would complain when it flushes at exit."""
+    """Send a stream to /dev/null once its reader has left, or Python would complain at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 class Screen:
-    """Off a terminal nothing is wrapped or cut, so that scripts can match whole lines."""
+    """Prints lines and tables.
+
+    Off a terminal nothing is wrapped or cut, so that scripts can match whole lines.
+    """
 
     def __init__(self, stream: TextIO) -> None:
         self.is_terminal = stream.isatty()

@@ -14,6 +14,8 @@ from oloproof.report.screen import Screen, clipped, one_line
 
 
 class SuiteOutcome(NamedTuple):
+    """One suite's gate, or the error that kept it from running."""
+
     label: str
     exit_code: int
     assessment: Assessment | None = None

@@ -21,12 +21,17 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class User(NamedTuple):
+    """The owner of a key."""
+
     name: str
     may_write: bool
 
 
 class Access:
-    """Keys are looked up by a keyed digest, so that timing says nothing about them."""
+    """Checks keys, sessions and the origin of requests.
+
+    Keys are looked up by a keyed digest, so that timing says nothing about them.
+    """
 
     def __init__(self, settings: Settings, host: str, port: int) -> None:
         self.cookie_name = f"oloproof_{port}"  # Browsers share a host's cookies between its ports.
@@ -70,7 +75,7 @@ class Access:
         return user
 
     def check_site(self, request: Request) -> None:
-        """Host stops a foreign name that resolves to this machine, and Origin a foreign page."""
+        """Refuse a request whose Host or Origin header names another site."""
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
         try:
             name = urlsplit(f"//{host}").hostname

@@ -17,6 +17,8 @@ from oloproof.store.live import LiveStore
 
 
 class Alerts:
+    """Announces alerts, and counts those that each user has not read."""
+
     def __init__(
         self, store: LiveStore, suite: Suite, background: Background, say: Callable[[str], None]
     ) -> None:
@@ -44,7 +46,10 @@ class Alerts:
         return self._store.unread(user)
 
     def mark_read(self, user: str, up_to: int) -> None:
-        """Never past the newest, or an alert yet to come would arrive as read. Never back."""
+        """Mark the alerts up to this one as read.
+
+        Never past the newest, or an alert yet to come would arrive as read. Never back.
+        """
         newest = [entry["id"] for entry in self._store.entries("alerts", None, 1)]
         read = max(self._store.read_up_to(user), min(up_to, *newest or [0]))
         self._store.mark_read(user, int(read))

@@ -27,6 +27,8 @@ _UUID4 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-
 
 
 class Api:
+    """The handlers of the HTTP API."""
+
     def __init__(
         self, registry: Registry, store: LiveStore, alerts: Alerts, offline: Offline
     ) -> None:

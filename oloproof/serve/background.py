@@ -11,6 +11,8 @@ from oloproof.core.secrets import Secrets
 
 
 class Background:
+    """Runs tasks in the background."""
+
     def __init__(self, nursery: trio.Nursery, secrets: Secrets) -> None:
         self._nursery = nursery
         self._secrets = secrets

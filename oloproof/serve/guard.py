@@ -21,7 +21,10 @@ _LINGER_SECONDS = 1
 
 
 class Guard:
-    """Keys are checked here and not by each route, so that a new route cannot be left open."""
+    """The middleware that authenticates every request.
+
+    Keys are checked here and not by each route, so that a new route cannot be left open.
+    """
 
     def __init__(
         self,

@@ -15,6 +15,8 @@ _LISTED = 100
 
 
 class Listed(NamedTuple):
+    """What the Runs page shows."""
+
     runs: list[Run]
     changes: dict[str, str]  # By run, what was new in it.
     has_more: bool

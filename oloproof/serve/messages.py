@@ -15,7 +15,10 @@ _UPLOAD_SECONDS = 120
 
 
 class Refusal(Exception):
-    """`code` is for programs. `message` names the field, and says what to do."""
+    """An error that the API returns.
+
+    `code` is for programs. `message` names the field, and says what to do.
+    """
 
     def __init__(self, status: int, code: str, message: str) -> None:
         super().__init__(message)

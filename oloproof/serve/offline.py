@@ -51,6 +51,8 @@ class Build:
 
 
 class Offline:
+    """Starts and tracks the processes that build experiments and render reports."""
+
     def __init__(self, config: Path, groups: ProcessGroups, background: Background) -> None:
         self._config = config
         self._groups = groups

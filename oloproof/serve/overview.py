@@ -11,6 +11,8 @@ from oloproof.jobs.project import Project
 
 
 class Standing(NamedTuple):
+    """One suite's latest run, or the error that keeps it from being read."""
+
     label: str
     run: Run | None  # Its newest whole run, as that was decided then.
     error: str = ""

@@ -27,6 +27,8 @@ _NO_ELSEWHERE = "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-
 
 
 class Pages:
+    """The handlers of the dashboard's pages."""
+
     def __init__(self, api: Api, access: Access, settings: Settings) -> None:
         self._api = api
         self._access = access

@@ -14,7 +14,10 @@ _USUAL, _MOST = 50, 200
 
 
 class Paging:
-    """Lists run from the newest. A cursor is an item's position, which later items do not move."""
+    """One page of a list.
+
+    Lists run from the newest. A cursor is an item's position, which later items do not move.
+    """
 
     def __init__(self, query: Mapping[str, str], filters: Collection[str] = ()) -> None:
         for name in query.keys() - (known := {"limit", "cursor", *filters}):

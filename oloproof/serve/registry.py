@@ -21,6 +21,8 @@ from oloproof.store.live import LiveStore
 
 @dataclass(eq=False)
 class Live:
+    """A live experiment with its counts, as it is held in memory."""
+
     record: LiveExperiment
     tally: Tally
     copies: set[trio.CancelScope] = field(default_factory=set)  # A shadow's calls that are out.
@@ -34,7 +36,10 @@ class Live:
 
 
 class Registry:
-    """No method waits, so each change is whole before the next request is routed."""
+    """Holds the live experiments, and makes every change to one.
+
+    No method waits, so each change is whole before the next request is routed.
+    """
 
     def __init__(
         self, store: LiveStore, settings: Settings, announce: Callable[[dict[str, Any]], None]
@@ -155,7 +160,7 @@ class Registry:
         return verdicts.unguarded(canary.record, canary.tally, self.constraints, blind)
 
     def counted(self, live: Live) -> None:
-        """Its tally has grown, so look again."""
+        """Check an experiment for a regression, now that its tally has grown."""
         self._changed.add(live)
         record, automatic = live.record, self._settings.gateway.auto_rollback
         rolls_back = automatic and (record.type, record.status) == (Kind.CANARY, Phase.ACTIVE)

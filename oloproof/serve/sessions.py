@@ -11,7 +11,10 @@ T = TypeVar("T")
 
 
 class Sessions(Generic[T]):
-    """A cookie is looked up by its digest, so that timing says nothing about it."""
+    """The open sessions.
+
+    A cookie is looked up by its digest, so that timing says nothing about it.
+    """
 
     def __init__(self) -> None:
         self._open: dict[bytes, tuple[T, float]] = {}

@@ -16,6 +16,8 @@ from oloproof.providers.endpoint import Endpoint
 
 
 class Settings(NamedTuple):
+    """The server's providers, judge and other settings."""
+
     suite: Suite
     gateway: GatewaySettings
     providers: dict[str, Endpoint]

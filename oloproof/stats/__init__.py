@@ -6,7 +6,7 @@ from importlib import import_module
 
 
 def preload(module: str = "scipy.special") -> None:
-    """Import it while a build waits on its calls, rather than after them."""
+    """Import a module in the background, while a build waits on its calls."""
     # BLAS would start a spinning thread for each core. User code has its environment by now.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     threading.Thread(target=import_module, args=(module,)).start()

@@ -16,6 +16,8 @@ _NODES, _REACH = 81, 5
 
 
 class Share(NamedTuple):
+    """A number of passes out of a total."""
+
     passes: int
     total: int
 
@@ -29,7 +31,9 @@ class Share(NamedTuple):
 
 
 def lower_corrected(judged: Share, of_passed: Share, of_failed: Share, level: float) -> float:
-    """`of_passed` and `of_failed` are people's passes among the judge's passes and fails.
+    """A lower bound on people's pass rate.
+
+    `of_passed` and `of_failed` are people's passes among the judge's passes and fails.
 
     The bound is wrong with a chance of `level`.
     """

@@ -12,7 +12,10 @@ _MOST_INTERPOLATIONS = 40  # As many halvings follow, which are enough by themse
 
 
 class Interval(NamedTuple):
-    """A bound is None where the data put no limit on that side."""
+    """An estimate with its confidence bounds.
+
+    A bound is None where the data put no limit on that side.
+    """
 
     estimate: float | None
     lower: float | None

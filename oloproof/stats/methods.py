@@ -10,6 +10,8 @@ from oloproof.stats.paired import DIRICHLET
 
 
 class Methods(NamedTuple):
+    """The confidence level and the methods that a policy has chosen."""
+
     confidence: float = 0.95
     mean: str = GAFFKE
     difference: str = DIRICHLET

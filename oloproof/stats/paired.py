@@ -28,7 +28,10 @@ def lower_difference(gained: int, lost: int, tied: int, confidence: float) -> fl
 
 
 def paired_interval(gained: int, lost: int, tied: int, missing: int, confidence: float) -> Interval:
-    """A missing pair is lost for the lower bound and gained for the upper."""
+    """The interval on a difference in pass rates.
+
+    A missing pair is lost for the lower bound and gained for the upper.
+    """
     pairs = gained + lost + tied
     return Interval(
         (gained - lost) / pairs if pairs else None,

@@ -16,7 +16,10 @@ def sample_quantile(ordered: Sequence[float], quantile: float) -> float:
 def quantile_interval(
     ordered: Sequence[float], quantile: float, missing: int, confidence: float
 ) -> Interval:
-    """A missing value is below all others for the lower bound, and above for the upper."""
+    """The interval on a quantile.
+
+    A missing value is below all others for the lower bound, and above for the upper.
+    """
     from scipy.special import bdtr, bdtrc
 
     total, chance = len(ordered) + missing, tail(confidence)

@@ -47,7 +47,7 @@ def rate_interval(passes: int, observed: int, missing: int, confidence: float) -
 
 
 def wilson_interval(passes: int, observed: int, confidence: float = 0.95) -> Interval:
-    """For watching a build. Nothing stops or decides on it."""
+    """Wilson's interval, for the progress display. No decision uses it."""
     from statistics import NormalDist
 
     if observed == 0:

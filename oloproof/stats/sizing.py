@@ -16,7 +16,10 @@ MOST_CASES = 1_000_000
 
 
 class Size(NamedTuple):
-    """Totals, or None where that is over MOST_CASES."""
+    """The numbers of cases that would decide a rule.
+
+    Totals, or None where that is over MOST_CASES.
+    """
 
     headline: int | None  # The first at which the expected result would decide.
     powered: int | None  # From which on it would decide with the chance asked for.

@@ -38,7 +38,10 @@ class _BytesOnly(diskcache.Disk):  # type: ignore[misc]
 
 
 class ActionCache:
-    """JSON values under JSON keys. Each value is sealed with a digest of itself and its key."""
+    """Remembers what is slow to work out.
+
+    JSON values under JSON keys. Each value is sealed with a digest of itself and its key.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -61,7 +61,10 @@ class _Unsaved(NamedTuple):
 
 
 class Calls:
-    """Only the holder of the build lock adds calls, so it can number them itself."""
+    """Stores and finds model calls.
+
+    Only the holder of the build lock adds calls, so it can number them itself.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -90,7 +93,10 @@ class Calls:
         reply: Reply,
         next_result: int,
     ) -> int:
-        """A call with no `key` is never replayed. Its `place` finds it for an explanation."""
+        """Buffer a call, and give its id.
+
+        A call with no `key` is never replayed. Its `place` finds it for an explanation.
+        """
         for digest in body.parts.keys() - self._stored_parts:
             self._parts[digest] = body.parts[digest]
             self._stored_parts.add(digest)
@@ -227,7 +233,10 @@ class Calls:
 
 
 def _packed(text: str) -> bytes:
-    """With a small table, since clearing zlib's usual one takes longer than a short text does."""
+    """Compress a text.
+
+    The table is small, since clearing zlib's usual one takes longer than the text.
+    """
     packer = zlib.compressobj(1, zlib.DEFLATED, 13, 4)
     return packer.compress(text.encode()) + packer.flush()
 

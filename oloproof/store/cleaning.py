@@ -9,6 +9,8 @@ from oloproof.store.evidence import Evidence
 
 
 class Cleaned(NamedTuple):
+    """What `clean` deleted."""
+
     runs: int
     results: int
     bytes_freed: int

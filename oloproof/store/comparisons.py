@@ -7,6 +7,8 @@ from oloproof.store.database import Database
 
 
 class StoredComparison(NamedTuple):
+    """The record of a comparison between two runs."""
+
     id: str
     candidate: str
     baseline: str
@@ -21,6 +23,8 @@ class StoredComparison(NamedTuple):
 
 
 class Comparisons:
+    """Saves and lists comparisons."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -105,6 +105,8 @@ CREATE TABLE packs (
 
 
 class Layout(NamedTuple):
+    """The tables of one kind of database, and its migrations."""
+
     format: int
     tables: str  # As format 1 had them.
     at_stake: str  # What starting again with an empty file costs.
@@ -117,6 +119,8 @@ _BATCH = 900
 
 
 class Database:
+    """A connection to one SQLite file, which is migrated as it is opened."""
+
     def __init__(self, path: Path, layout: Layout = EVIDENCE) -> None:
         self.path = path
         self._layout = layout
@@ -236,5 +240,5 @@ class Database:
 
 
 def token() -> str:
-    """Random rather than counted, so that two copies of one store never agree by accident."""
+    """A random id, so that two copies of one store never agree by accident."""
     return os.urandom(8).hex()

@@ -18,6 +18,8 @@ from oloproof.store.runs import Runs
 
 
 class Evidence:
+    """All that is stored in evidence.db."""
+
     def __init__(self, path: Path) -> None:
         self.database = Database(path)
         self.calls = Calls(self.database)
@@ -49,7 +51,10 @@ class Evidence:
         return (case for digest in blocks for case in self.block(digest))
 
     def add_chunk(self, chunk: Chunk) -> str:
-        """Its results are committed first, so that no chunk names one that was lost."""
+        """Store a chunk.
+
+        Its results are committed first, so that no chunk names one that was lost.
+        """
         self.results.commit()
         fields = 6 if chunk.parts else 5 if chunk.samples or chunk.models else 3
         return self._add("chunks", compact(chunk[:fields]))

@@ -6,6 +6,8 @@ from oloproof.store.database import Database
 
 
 class Experiments:
+    """Saves and lists experiments."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -11,6 +11,8 @@ NAME = ".oloproof"
 
 
 class Folder:
+    """Creates and locks `.oloproof/`."""
+
     def __init__(self, project: Path) -> None:
         self.path = project / NAME
         self.evidence = self.path / "evidence.db"
@@ -42,7 +44,10 @@ class Folder:
         return posix.is_locked(self._lock)
 
     def serving(self) -> AbstractContextManager[None]:
-        """Two servers would each route by their own memory, and miss the other's rollback."""
+        """Hold the lock that allows one server for each project.
+
+        Two servers would each route by their own memory, and miss the other's rollback.
+        """
 
         def refuse() -> None:
             raise UsageError("another `oloproof serve` is running in this project. Stop it first.")

@@ -23,7 +23,10 @@ Log = Literal["audit", "alerts"]
 
 
 class LiveStore:
-    """Changes wait here until `commit` writes them all or none. If it fails, they go on waiting."""
+    """Reads and writes live.db.
+
+    Changes wait here until `commit` writes them all or none. If it fails, they go on waiting.
+    """
 
     def __init__(self, path: Path) -> None:
         self._database = Database(path, _LAYOUT)

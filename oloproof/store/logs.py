@@ -20,6 +20,8 @@ class Assumed(NamedTuple):
 
 
 class Logs:
+    """Stores and reads the read logs."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -8,11 +8,15 @@ from oloproof.store.database import Database
 
 
 class OutputRecord(NamedTuple):
+    """The identity that an output holds, and the state of its files at that time."""
+
     identity: str  # Empty while its step is running, and for good if that was killed.
     state: str
 
 
 class OutputRecords:
+    """Stores the record of each prepare output."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 

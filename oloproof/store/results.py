@@ -77,7 +77,10 @@ class Previous(NamedTuple):
 
 
 class Results:
-    """Only the holder of the build lock adds results, so it can number them itself."""
+    """Stores and finds results.
+
+    Only the holder of the build lock adds results, so it can number them itself.
+    """
 
     def __init__(self, database: Database, calls: Calls) -> None:
         self._database = database
@@ -100,7 +103,10 @@ class Results:
     def add(
         self, origin: TargetKey, result: Result, payload: Payload, shared: bool, reusable: bool
     ) -> None:
-        """`result.id` must be `next_id()`. If `shared`, this build may meet the same key again."""
+        """Buffer a result.
+
+        `result.id` must be `next_id()`. If `shared`, this build may meet the same key again.
+        """
         result_id, status, prefix, value, output, artifacts, latency_ms, usage, _, observed = result
         body = _EMPTY_BODY if payload is NO_PAYLOAD else _encoded(payload)
         self._next_id = result_id
@@ -208,7 +214,7 @@ class Results:
         return found
 
     def get(self, result_id: int) -> Result:
-        """One that has been committed."""
+        """A result that has been committed."""
         rows = self._database.query(f"SELECT {_COLUMNS} FROM results WHERE id = ?", result_id)
         if not rows:
             raise self._database.damaged("a result is lost")
@@ -225,7 +231,7 @@ class Results:
         return Payload(*self._database.decode(rows[0][0]))
 
     def observed(self, result_id: int) -> Observed | None:
-        """Of a result that has been committed."""
+        """The model calls that were seen for a result that has been committed."""
         rows = self._database.query("SELECT observed FROM results WHERE id = ?", result_id)
         return self._observed(rows[0][0] if rows else None)
 

@@ -12,6 +12,8 @@ from oloproof.store.database import Database
 
 
 class Runs:
+    """Saves and finds runs."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 
 class AnswersSystem(System):
+    """A system that reads each case's answer from a file."""
+
     paid = False
     is_live = False
 

@@ -35,6 +35,8 @@ CREDENTIALS = "the choice of credentials"
 
 
 class System(Action, ABC):
+    """The base of every system: an action that gives each case an answer."""
+
     options = typed(SystemSettings)
     paid = True
 

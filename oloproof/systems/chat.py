@@ -24,6 +24,8 @@ _SCHEMA_HINT = "Use a model and a server that follow `response_schema`."
 
 
 class ChatSystem(DrivenSystem):
+    """A system that sends a prompt to a model."""
+
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
         self._chat = chat = section.child("chat")

@@ -21,6 +21,8 @@ _ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
 class ChatPrompt:
+    """Renders a `chat` system's templates."""
+
     def __init__(self, chat: Section, workspace: Workspace, has_user: bool) -> None:
         workspace.refuse_file_name(chat, "prompt", "Write `prompt_file`.")
         workspace.refuse_file_name(chat, "system_prompt", "Write `system_prompt_file`.")

@@ -9,6 +9,8 @@ from oloproof.worker.runtime import Runtime
 
 
 class CommandSystem(DrivenSystem):
+    """A system that runs a program for each case."""
+
     runs_code = True
 
     @property

@@ -12,6 +12,8 @@ from oloproof.worker.runtime import Runtime
 
 
 class FunctionSystem(System):
+    """A system that calls a Python function in a worker process."""
+
     runs_code = True
 
     @property

@@ -31,6 +31,8 @@ _ANY_PORT = 1  # Stands for a started server's port in keys, since the real one 
 
 
 class HttpSystem(DrivenSystem):
+    """A system that sends each case to an HTTP service."""
+
     def __init__(self, section: Section, workspace: Workspace) -> None:
         super().__init__(section, workspace)
         self._http = http = section.child("http")

@@ -18,6 +18,8 @@ _ESCAPED = re.compile(r"\\.", re.DOTALL)
 
 
 class Form(StrEnum):
+    """The ways in which a body can be encoded."""
+
     DATA = "data"  # A structure or one value, sent as JSON.
     JSON_TEXT = "JSON text"
     TEXT = "text"
@@ -26,6 +28,8 @@ class Form(StrEnum):
 
 
 class Body:
+    """Renders the body of each request."""
+
     def __init__(self, http: Section, usual: Any) -> None:
         """`usual` is the template of a block that has no `body`."""
         source = http["body"] if "body" in http else usual

@@ -21,6 +21,8 @@ _NO_EFFECT = ("inputs", "env", "needs", "timeout_s", "outputs")
 
 
 class Prepare(Action):
+    """The action of a prepare step."""
+
     options = typed(PrepareSettings)
 
     def __init__(self, section: Section, workspace: Workspace) -> None:

@@ -46,6 +46,8 @@ _PERSONA_KEYS = ("description", "goal", "facts", "opening")
 
 
 class SimulatedUser:
+    """The `simulated_user` block, compiled."""
+
     def __init__(self, section: Section, workspace: Workspace) -> None:
         self.section = section
         self._secrets = workspace.secrets
@@ -104,7 +106,10 @@ class SimulatedUser:
 
 
 class Dialogue:
-    """`opening` and `reply` give the user's next message, or None once it has ended or failed."""
+    """The simulated user's side of one conversation.
+
+    `opening` and `reply` give the user's next message, or None once it has ended or failed.
+    """
 
     def __init__(self, user: SimulatedUser, case: Case, ask: Ask) -> None:
         self._user = user

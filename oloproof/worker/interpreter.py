@@ -21,6 +21,8 @@ sys.stdout.write("\\0" + "\\0".join(facts) + "\\0")
 
 
 class Interpreter(NamedTuple):
+    """What is known about the project's Python."""
+
     version: str
     search_path: tuple[str, ...]
     standard: tuple[str, ...]

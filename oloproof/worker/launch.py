@@ -35,7 +35,7 @@ class Child(NamedTuple):
 
 
 class Launch(NamedTuple):
-    """Two launches that are equal start the same code in the same way."""
+    """How to start a worker. Two launches that are equal start the same code in the same way."""
 
     python: str
     environ: dict[str, str]
@@ -84,7 +84,10 @@ def launch_of(
     bare: bool = False,
     discards_value: bool = False,
 ) -> Launch:
-    """The function gets its argument `as_object`, or as it is, or if `bare` not at all."""
+    """How to start a block's function.
+
+    The function gets its argument `as_object`, or as it is, or if `bare` not at all.
+    """
     options, interpreter = SystemSettings(section), probe(workspace)
     settings = {
         "entry": options.callable,

@@ -41,7 +41,10 @@ class User(Protocol):
 
 
 class Workers:
-    """`section` has the `callable`, and perhaps its `config` and `timeout_s`."""
+    """The worker processes of one function.
+
+    `section` has the `callable`, and perhaps its `config` and `timeout_s`.
+    """
 
     def __init__(
         self,

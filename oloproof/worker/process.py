@@ -27,7 +27,10 @@ _LONGEST_PRINT = 1 << 20
 
 
 class Process:
-    """`last_words` are what it printed last, and `status` is set once it has ended."""
+    """A running worker.
+
+    `last_words` are what it printed last, and `status` is set once it has ended.
+    """
 
     def __init__(
         self, child: Child, workspace: Workspace, runtime: Runtime, replay: ReplayPolicy
@@ -71,7 +74,9 @@ class Process:
     async def ask(
         self, fields: str, seconds: float, tape: Tape | None = None, request_id: int | None = None
     ) -> Reply | None:
-        """`fields` is the inside of a JSON object. None if the time or the process ended first.
+        """Send a request, and wait for its reply.
+
+        `fields` is the inside of a JSON object. None if the time or the process ended first.
 
         A call of the user's function has a `tape`, and nothing else does.
         """
@@ -146,7 +151,10 @@ class Process:
             self._alarm = trio.CancelScope(deadline=self._soonest)
 
     def _post(self, line: str) -> None:
-        """Requests share a write. Half go early, so the child works while the rest are made."""
+        """Queue a request.
+
+        Requests share a write, which is flushed once half of the callers have queued.
+        """
         if not self._outbox:
             self._posted.unpark()
         self._outbox += line.encode()

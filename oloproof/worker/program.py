@@ -26,6 +26,8 @@ _STDERR_BYTES = 20_000
 
 
 class Ran(NamedTuple):
+    """What one run of a program gave."""
+
     status: int | None  # None if it was stopped.
     stdout: str
     stderr: str  # The end of it.
@@ -42,7 +44,9 @@ async def run_program(
     loopback: "Loopback | None",
     wants_stdout: bool = True,
 ) -> Ran:
-    """With a `loopback`, its model calls are observed.
+    """Run a program.
+
+    With a `loopback`, its model calls are observed.
 
     Unless it `wants_stdout`, all that the program prints counts as its stderr.
     """

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class Runtime(NamedTuple):
+    """The services that a running action can use."""
+
     nursery: trio.Nursery
     groups: ProcessGroups
     record: Callable[[Prefix, list[Read]], Prefix]  # Appends to a trace; gives its new end.

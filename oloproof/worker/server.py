@@ -29,6 +29,8 @@ log = logging.getLogger(__name__)
 
 
 class Launch(NamedTuple):
+    """How to start a server."""
+
     section: Section  # The `start` block.
     command: list[str]
     address: Callable[[int], str]  # The system's URL, given the port.
@@ -36,6 +38,8 @@ class Launch(NamedTuple):
 
 
 class Server:
+    """A server process that has been started."""
+
     def __init__(
         self, launch: Launch, workspace: Workspace, runtime: Runtime, variables: dict[str, str]
     ) -> None:

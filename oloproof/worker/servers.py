@@ -113,6 +113,8 @@ LENT: ContextVar[Slot] = ContextVar("server")
 
 
 class Servers:
+    """Starts a system's servers, and lends one to each case."""
+
     def __init__(
         self,
         launch: Launch,

@@ -19,6 +19,8 @@ class Flight(NamedTuple):
 
 
 class Book:
+    """The state that all model calls of one build share."""
+
     def __init__(
         self, evidence: Evidence, meter: Meter, over_budget: Callable[[str], None] = lambda _: None
     ) -> None:
@@ -33,6 +35,9 @@ class Book:
         self._evidence = evidence
 
     def retire_superseded(self) -> None:
-        """An undone edit must not bring back a result whose samples have been replaced."""
+        """Stop reusing the results whose model calls were sampled again.
+
+        An undone edit must not bring back a result whose samples have been replaced.
+        """
         if self.resampled and self.store.retire_users(self.resampled, self.first):
             self._evidence.next_generation()

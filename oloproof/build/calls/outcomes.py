@@ -12,7 +12,10 @@ _REPLAYED = "Its model calls were replayed, and --retry-errors samples them afre
 
 
 def completed(outcome: Outcome, tape: Tape, is_partial: bool = False) -> Outcome:
-    """It `is_partial` if a call that belonged to no case was made meanwhile."""
+    """Add the tape's usage, latency and outages to an outcome.
+
+    It `is_partial` if a call that belonged to no case was made meanwhile.
+    """
     finished = tape.finished
     own = [entry for entry in finished if entry.is_applications]
     is_partial = is_partial or tape.has_open_call or (outcome.observed or NOTHING_SEEN).is_partial

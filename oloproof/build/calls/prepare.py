@@ -15,7 +15,10 @@ _COMMIT_SECONDS = 0.1
 
 
 class PrepareCalls:
-    """The step runs alone, so every call that its process makes is its own."""
+    """Records and replays a prepare step's model calls.
+
+    The step runs alone, so every call that its process makes is its own.
+    """
 
     def __init__(
         self, preparation: Preparation, target: Target, meter: Meter, account: CallAccount

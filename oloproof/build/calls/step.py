@@ -21,7 +21,10 @@ from oloproof.worker.calls.tape import CURRENT_TAPE
 
 
 class StepCalls:
-    """An evaluator serves every lane, and each of its targets is built on its own lane's terms."""
+    """Calls one step's action, and records the model calls that it makes.
+
+    An evaluator serves every lane, and each of its targets is built on its own lane's terms.
+    """
 
     def __init__(self, step: PlannedStep, lane: Lane, book: Book) -> None:
         self._step = step
@@ -40,7 +43,7 @@ class StepCalls:
     async def call(
         self, call: Call, argument: Any, target: Target, lane: Lane, is_reserved: bool
     ) -> Outcome | None:
-        """None if the target was stopped, and is left unbuilt."""
+        """Call the action for one target. Gives None if the build stopped first."""
         lazy = LazyTape(self, target, lane, is_reserved)
         CURRENT_TAPE.set(lazy)
         self._running.add(lazy)
@@ -99,7 +102,10 @@ class StepCalls:
         return tape.outran_deadline
 
     def new_tape(self, target: Target, lane: Lane) -> Tape:
-        """An evaluator's target may stand for several cases, so only the input is in its scope."""
+        """Make the tape for one target.
+
+        An evaluator's target may stand for several cases, so only the input is in its scope.
+        """
         selection, case = lane.plan.selection, target.case
         scope: list[Any] = [self._step.spec.product.name, case.input_digest]
         if self._step.gives_answer:

@@ -19,7 +19,7 @@ _DROPPED = Split(None, {})
 
 
 class Terms(NamedTuple):
-    """What holds for all the calls of one step."""
+    """The settings that apply to all the model calls of one step."""
 
     book: Book
     account: CallAccount
@@ -30,6 +30,8 @@ class Terms(NamedTuple):
 
 
 class Refusal(NamedTuple):
+    """Why a model call may not be made."""
+
     reason: str
     is_result: bool  # The target becomes missing. Otherwise it is left unbuilt.
 
@@ -59,6 +61,8 @@ class Entry:
 
 
 class Tape:
+    """The model calls of one target, in order. It decides whether each is replayed or paid for."""
+
     replicate = 1
 
     def __init__(self, terms: Terms, name: str, scope: str, since: int = 0) -> None:
@@ -245,7 +249,7 @@ def _is_in_time(reply: Reply, patience: Patience) -> bool:
 
 
 def _is_let_in(entry: Entry, stored: Reply) -> bool:
-    """Whether the request still sends a credential where the stored one did."""
+    """Whether the request still sends a credential wherever the stored one did."""
     return not stored.keyed_by or not set(stored.keyed_by).isdisjoint(entry.request.keyed_by)
 
 

@@ -12,6 +12,8 @@ from oloproof.plan.targets import Target
 
 
 class Owner(Protocol):
+    """What a lazy tape needs of the step that it belongs to."""
+
     has_seen_calls: bool
 
     def new_tape(self, target: Target, lane: Lane) -> Tape: ...
@@ -67,6 +69,8 @@ class LazyTape:
 
 
 class TargetTape(Tape):
+    """The tape of one case or verdict."""
+
     def __init__(
         self, terms: Terms, name: str, scope: str, since: int, user_spent: Callable[[Reply], None]
     ) -> None:
@@ -82,10 +86,10 @@ class TargetTape(Tape):
 
 
 class OutsideTape(Tape):
-    """Only embeddings are replayed here.
+    """The tape for calls that belong to no case. Only embeddings are replayed here.
 
-    A call on a thread of the application's own may belong to any running case, so whatever befalls
-    it befalls them all. An outage at import befalls every case.
+    A call on one of the application's own threads may belong to any running case, so its failure
+    applies to them all. An outage at import applies to every case.
     """
 
     def __init__(self, terms: Terms, since: int, running: set[LazyTape]) -> None:

@@ -13,6 +13,8 @@ _ADVICE = "Name the field in oloproof.yaml: answers: {path: …, id: FIELD, outp
 
 
 class Recorded(NamedTuple):
+    """One answer from a file."""
+
     output: Any  # ABSENT if the row has none.
     artifacts: dict[str, Any]
 
@@ -20,7 +22,9 @@ class Recorded(NamedTuple):
 def read_answers(
     source: Source, artifacts: str | Mapping[str, str] | None
 ) -> dict[str, list[Recorded]]:
-    """In `source`, the role `input` names the field of the output.
+    """Read the answers by case id.
+
+    In `source`, the role `input` names the field of the output.
 
     `artifacts` is the field that holds them all, or the field of each kind.
     """

@@ -12,6 +12,8 @@ _MOST_CHARACTERS = 2_000_000
 
 
 class Block(NamedTuple):
+    """A stored block of cases."""
+
     digest: str
     cases: int
     characters: int

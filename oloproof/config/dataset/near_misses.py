@@ -19,6 +19,8 @@ class Need(NamedTuple):
 
 
 class NearMiss(NamedTuple):
+    """A key in the dataset that looks like a typo."""
+
     case_id: str  # The first case that has it.
     written: str
     meant: str

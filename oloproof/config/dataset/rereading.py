@@ -32,10 +32,10 @@ class _Part(NamedTuple):
 
 
 def read_changed_blocks(source: Source, evidence: Evidence, cache: ActionCache) -> Dataset | None:
-    """None if the whole dataset must be parsed.
+    """Read the dataset, reusing its unchanged blocks. Gives None if all of it must be parsed.
 
-    It must be if it is not one JSONL file, if it has a mistake to report, or if two blocks hold
-    the same id, since ids that are derived from equal inputs are numbered through the whole file.
+    That is needed if it is not one JSONL file, if it has a mistake to report, or if two blocks hold
+    the same id. Ids that are derived from equal inputs are numbered through the whole file.
     """
     if source.paths[1:] or source.suffix not in (".jsonl", ".ndjson"):
         return None

@@ -21,7 +21,10 @@ _LINES_FOR_EACH_FILE = 10**12
 
 
 class Source(NamedTuple):
-    """A position is one number for a file and a line in it. In the first file it is the line."""
+    """A dataset's files, and how to read them.
+
+    A position is one number for a file and a line in it. In the first file it is the line.
+    """
 
     paths: tuple[Path, ...]
     encoding: str
@@ -109,7 +112,10 @@ def patterns_of(written: Any) -> list[str]:
 
 
 def files_matching(folder: Path, pattern: str) -> list[Path]:
-    """In order of their names. A file's own name is no glob, whatever characters it has."""
+    """The files that a path or a glob names, sorted.
+
+    A file's exact name is never treated as a glob.
+    """
     if os.path.isfile(folder / pattern):
         return [folder / pattern]
     names = () if "\0" in pattern else sorted(glob.glob(pattern, root_dir=folder, recursive=True))

@@ -130,7 +130,7 @@ def _start_of_list(source: Source, text: str, position: int) -> int:
 
 
 def _refuse_long_items(source: Source, text: str) -> None:
-    """By the list's dashes, since parsing one such item would take many seconds."""
+    """Refuse an overlong YAML item before parsing, which would take many seconds."""
     if first := re.search(r"(?m)^ *-(?=\s)", text):
         starts = [match.start() for match in re.finditer(rf"(?m)^{first[0]}(?=\s)", text)]
         for start, end in pairwise([*starts, len(text)]):

@@ -22,7 +22,7 @@ class _Header(NamedTuple):
 
 
 def table_rows(source: Source, also: Sequence[str] = ()) -> Rows:
-    """`also` names further columns that may be there."""
+    """The rows of a table. `also` names further columns that may be there."""
     csv.field_size_limit(MAX_ROW_CHARACTERS)
     wanted = [name for role in source.roles for name in source.names(role)] + [*also]
     header = _find_header(source, wanted)

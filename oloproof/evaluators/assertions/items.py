@@ -40,6 +40,8 @@ Block = dict[str, Any]
 
 
 class Item(NamedTuple):
+    """One assertion, compiled into an evaluator."""
+
     block: Block
     evaluator: Evaluator
     output: Expression | None  # What it checks in place of the output.
@@ -79,7 +81,10 @@ def shared_by_slot(block: Block) -> Block:
 
 
 class Items:
-    """`section` is the block of the `assertions` evaluator."""
+    """Compiles each case's assertions, and remembers them.
+
+    `section` is the block of the `assertions` evaluator.
+    """
 
     def __init__(self, section: Section, workspace: Workspace) -> None:
         self.section = section

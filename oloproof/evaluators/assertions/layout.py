@@ -24,6 +24,8 @@ _NOT_IN_AN_ITEM = {
 
 
 class Layout(NamedTuple):
+    """The steps and the named criteria that a dataset's assertions need."""
+
     slots: list[tuple[str, Block]]  # A position, and an example of one kind of item that is there.
     criteria: dict[
         str, bool
@@ -35,7 +37,7 @@ class _Mistake(Exception):
 
 
 def layout_of(items: Items, source: Source) -> Layout:
-    """Raises for every mistake. While the files stay the same they are not read again."""
+    """Check a dataset's assertions, and give their layout. It is memoised by the files' content."""
     key = ["assertions", content_key(source), items.section.written]
     return Layout(*items.workspace.cache.remember(key, lambda: _Survey(items).of(source)))
 
@@ -154,7 +156,7 @@ def _has_items(block: Block) -> bool:
 def _misfits(
     evaluator: Evaluator, block: Block, case: Case, is_weighed: bool
 ) -> Iterator[tuple[str, str]]:
-    """An item that could not fail must not pass."""
+    """The mistakes in an item, including those that would make it impossible to fail."""
     if not evaluator.applies(case):
         yield (
             "it has nothing to compare with",

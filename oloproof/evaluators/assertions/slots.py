@@ -38,6 +38,8 @@ class SlotSection(Section):
 
 
 class Slot(Evaluator):
+    """The evaluator for the items of one kind at one position."""
+
     section: SlotSection
 
     def __init__(
@@ -114,6 +116,8 @@ class Slot(Evaluator):
 
 
 class InlineSlot(Slot, Check):
+    """A slot for built-in checks."""
+
     may_hang = False  # Each item keeps to its own time limit.
 
     def check(self, answer: Answer) -> Outcome:
@@ -123,7 +127,7 @@ class InlineSlot(Slot, Check):
 
 
 class PooledSlot(Slot, AsyncEvaluator):
-    """It has one process or one connection to a model, which all its items use."""
+    """A slot for items that run code or ask a model. They share one process or one connection."""
 
     @property
     def is_observed(self) -> bool:

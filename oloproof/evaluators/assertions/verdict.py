@@ -38,6 +38,8 @@ class _Found(NamedTuple):
 
 
 class Assertions(Check):
+    """The `assertions` evaluator, which combines the findings of a case's items."""
+
     options = typed(AssertionsSettings)
 
     family = Family.ASSERTIONS
@@ -73,7 +75,10 @@ class Assertions(Check):
         return [*self._models.values()]
 
     def settings(self) -> dict[str, Any]:
-        """People validate these. No item is among them, so adding a case keeps that validation."""
+        """The settings that people validate.
+
+        No item is among them, so adding a case keeps the validation.
+        """
         models = {name: model.settings() for name, model in self._models.items()}
         return models | {"prompt": ROLE, "of": self._named}
 

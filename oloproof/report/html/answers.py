@@ -26,6 +26,8 @@ Data = dict[str, Any]
 
 
 class Answers:
+    """Turns each case's stored answers into the page's data."""
+
     def __init__(self, sides: Sides, texts: Texts) -> None:
         self._sides = sides
         self._texts = texts

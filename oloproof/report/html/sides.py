@@ -12,6 +12,8 @@ Found = dict[str, Observation]
 
 
 class Sides(Protocol):
+    """The runs that a page shows side by side."""
+
     runs: Mapping[str, Run]
     baseline: str | None
     tested: list[str]  # The sides whose failures count. A baseline that is only a reference is not.

@@ -18,7 +18,10 @@ _AROUND = 300  # The characters kept on each side of a place that matters.
 
 
 class Texts:
-    """A text is held once, however many cases share it, as they do a system prompt."""
+    """Holds the page's texts.
+
+    A text is held once, however many cases share it, as they do a system prompt.
+    """
 
     def __init__(self) -> None:
         self.shared: dict[str, int] = {}

@@ -5,7 +5,10 @@ _MOST_BYTES = 64_000_000
 
 
 class Backlog:
-    """Room is taken before an answer is known, so what is dropped is no worse than what is kept."""
+    """A limit on the requests that wait for a shadow or the judge.
+
+    Room is taken before an answer is known, so what is dropped is no worse than what is kept.
+    """
 
     def __init__(self) -> None:
         self.requests = self._bytes = 0

@@ -33,10 +33,12 @@ class _Failed(Exception):
 
 
 class Call:
-    """`begin` fetches the whole reply or a stream's first chunk, and `more` the rest.
+    """One call to a provider.
 
-    Neither raises: a failure sets `failed`, and becomes the bytes that tell the client of it.
-    An outage is not retried, since the client does that.
+    `begin` fetches the whole reply or a stream's first chunk, and `more` the rest.
+
+    Neither raises: a failure sets `failed`, and becomes the bytes that tell the client of it. An
+    outage is not retried, since the client does that.
     """
 
     def __init__(

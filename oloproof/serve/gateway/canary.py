@@ -39,6 +39,8 @@ class Patience:
 
 
 class Canary:
+    """Counts one request for a canary."""
+
     def __init__(
         self, live: Live, chat: Chat, store: LiveStore, judging: Judging, patience: Patience
     ) -> None:

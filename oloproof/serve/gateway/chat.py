@@ -19,6 +19,8 @@ _KINDS = {
 
 
 class Chat(NamedTuple):
+    """A request for a chat completion."""
+
     body: dict[str, Any]
     route: Route
     size: int  # Of the body, in bytes.

@@ -33,6 +33,8 @@ def from_anthropic(data: Data) -> Data:
 
 
 class AnthropicStream:
+    """Translates a stream from Anthropic into OpenAI's chunks."""
+
     def __init__(self) -> None:
         self._head = _head({}, "chat.completion.chunk")
         self._reading = MessagesReading()

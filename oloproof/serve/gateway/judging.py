@@ -24,6 +24,8 @@ _ALERT_SECONDS = 3600  # A judge that comes and goes raises no more than one ale
 
 
 class Judging:
+    """Has the judge score live answers."""
+
     def __init__(
         self,
         judge: Judge | None,

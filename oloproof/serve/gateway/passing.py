@@ -23,7 +23,7 @@ _LIST_SECONDS = 10
 
 
 class Passing:
-    """These requests take part in no experiment."""
+    """Passes requests on to a provider. They take part in no experiment."""
 
     def __init__(self, providers: Mapping[str, Provider], settings: Settings) -> None:
         self._providers = providers

@@ -20,6 +20,8 @@ _MOST_MODELS = 1000
 
 
 class Provider:
+    """Sends requests to one provider."""
+
     def __init__(
         self, name: str, endpoint: Endpoint, transport: Transport, say: Callable[[str], None]
     ) -> None:

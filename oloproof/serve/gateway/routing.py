@@ -28,6 +28,8 @@ from oloproof.store.live import LiveStore
 
 
 class Gateway:
+    """Routes chat completions through the active experiments."""
+
     def __init__(
         self,
         providers: dict[str, Provider],
@@ -127,7 +129,7 @@ async def open_gateway(
     settings: Settings,
     say: Callable[[str], None],
 ) -> Gateway:
-    """A key that is not set is found out now, and not by the first user."""
+    """Start the gateway. A key that is not set is found out now, and not by the first user."""
     providers = {}
     for name, endpoint in settings.providers.items():
         opening = open_transport(f"provider {name}", settings.suite.workspace.environ)

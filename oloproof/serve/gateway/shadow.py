@@ -17,6 +17,8 @@ _IN_FLIGHT = 256  # And never so many that users would find no socket left.
 
 
 class Shadows:
+    """Sends copies of requests to the shadows' candidates."""
+
     def __init__(
         self,
         registry: Registry,

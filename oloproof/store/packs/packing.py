@@ -25,6 +25,8 @@ _RESULTS = """
 
 
 class Counts(NamedTuple):
+    """How many of each kind of row were pushed or pulled."""
+
     results: int = 0
     model_calls: int = 0
     runs: int = 0
@@ -47,6 +49,8 @@ def packings(evidence: Evidence, on_remote: Mapping[str, int]) -> Iterator["Pack
 
 
 class Packing:
+    """The rows that go into one pack."""
+
     def __init__(self, evidence: Evidence, pack: int | None, shared_at: float) -> None:
         """It holds the rows that were in this `pack`, or with None those that were in none."""
         self._evidence = evidence

@@ -18,12 +18,17 @@ class RemoteError(OloproofError):
 
 
 class Entry(NamedTuple):
+    """One file on the remote."""
+
     size: int
     written_at: float
 
 
 class Remote:
-    """It is reached from another process, which has the project's variables and can be ended."""
+    """A client of the team's cache.
+
+    It is reached from another process, which has the project's variables and can be ended.
+    """
 
     def __init__(
         self,
@@ -49,7 +54,7 @@ class Remote:
         )
 
     def list(self) -> dict[str, Entry]:
-        """The first thing to ask of it."""
+        """List the remote's files. Call this before any other method."""
         if not self._is_open:
             self._ask(_START_SECONDS, "open", self._url)
             self._is_open = True

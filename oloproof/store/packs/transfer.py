@@ -15,6 +15,8 @@ _TIMES = ("mtime", "LastModified", "last_modified", "updated", "created")
 
 
 class Transfer:
+    """Lists, reads and writes the files of one remote folder."""
+
     def __init__(self, url: str) -> None:
         from fsspec.core import url_to_fs
 

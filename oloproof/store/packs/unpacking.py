@@ -33,7 +33,7 @@ def held_packs(evidence: Evidence) -> list[str]:
 
 
 def unpack(evidence: Evidence, path: Path, shared_at: float, prefers_remote: bool) -> Counts:
-    """Gives how much was new. A pack that raises BadPack adds nothing."""
+    """Add a pack's rows, and count those that were new. A pack that raises BadPack adds nothing."""
     evidence.results.index()
     first_call = evidence.calls.begin_build()
     with evidence.database.transaction() as connection:

@@ -91,7 +91,10 @@ class Turn:
 
 
 class Loopback:
-    """It forwards only to the addresses that the program's own variables had."""
+    """A local proxy for a program's model calls.
+
+    It forwards only to the addresses that the program's own variables had.
+    """
 
     def __init__(self, observer: Observer, environ: Mapping[str, str]) -> None:
         self._observer = observer

@@ -48,6 +48,8 @@ WITHDRAWN = Received(499)
 
 
 class Observer:
+    """Recognises model calls, and masks their secrets."""
+
     def __init__(self, policy: ReplayPolicy, secrets: Secrets) -> None:
         self._policy = policy
         self._secrets = secrets

@@ -19,7 +19,10 @@ _JSON = "application/json"
 
 
 class OwnCalls:
-    """The config declares these servers to be models, so any host's replies are replayed."""
+    """Records and replays oloproof's own model calls.
+
+    The config declares these servers to be models, so any host's replies are replayed.
+    """
 
     def __init__(self, policy: ReplayPolicy, secrets: Secrets, by_user: bool = False) -> None:
         mode = Replay.NONE if policy.mode == Replay.NONE else Replay.ALL

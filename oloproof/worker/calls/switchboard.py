@@ -25,6 +25,8 @@ class _Open:
 
 
 class Switchboard:
+    """Connects one worker's model calls to their tapes."""
+
     def __init__(
         self, observer: Observer, nursery: trio.Nursery, outside: Tape, descriptor: int
     ) -> None:

@@ -24,6 +24,8 @@ class Verdicts(dict):  # type: ignore[type-arg]
 
 
 class JudgedCase(SimpleNamespace):
+    """A case and its answer, as a Python evaluator sees them."""
+
     def __getattr__(self, name: str) -> NoReturn:
         if name in _OBSERVED:  # Not an AttributeError, which `getattr` would turn into a default.
             raise LookupError(

@@ -14,7 +14,7 @@ MAX_CHARACTERS = 32_000_000
 
 
 class NotJson(Exception):
-    pass
+    """Raised when user code gives a value that JSON cannot hold."""
 
 
 def _plain(value: Any) -> Any:

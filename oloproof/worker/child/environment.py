@@ -14,6 +14,8 @@ _EITHER = ("TEMP", "LANG", "LANGUAGE", "USER", "USERNAME", "HOSTNAME", "COLUMNS"
 
 
 class EnvironmentWatcher:
+    """Records the environment variables that user code looks up."""
+
     def __init__(self, log: ReadLog) -> None:
         self._log = log
         self._settings_classes: set[Any] = set()

@@ -19,6 +19,8 @@ _MACHINE_FOLDERS = ("/dev", "/proc", "/sys", "/etc", "/run", "/usr")
 
 
 class FileWatcher:
+    """Records the files that user code reads and writes."""
+
     def __init__(self, log: ReadLog, env_file: str, withheld: list[str]) -> None:
         """On a cluster, `withheld` are the paths that stayed on the coordinator."""
         self._log = log

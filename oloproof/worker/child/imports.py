@@ -42,7 +42,7 @@ _NATIVE_DRIVERS = frozenset(
 
 
 class ImportWatcher:
-    """A finder that is asked first, and so it hears of failed imports too."""
+    """Records imports. A finder that is asked first, and so it hears of failed imports too."""
 
     def __init__(
         self, log: ReadLog, files: FileWatcher, traffic: TrafficWatcher, prepared_python: bool

@@ -41,6 +41,8 @@ def imported(log: ReadLog) -> dict[str, Any]:
 
 
 class Pause:
+    """Holds a spare worker's threads until a build resumes it."""
+
     def __init__(self, settings: dict[str, Any], log: ReadLog, requests: BinaryIO) -> None:
         self._edited = frozenset(settings["edited"])
         self._imported = settings["imported"]

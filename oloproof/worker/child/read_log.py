@@ -19,6 +19,8 @@ _HELPERS = ("pathlib", "os", "glob", "codecs", "gzip", "collections", "_collecti
 
 
 class ReadLog:
+    """What this worker has read so far. New entries are sent with its next reply."""
+
     def __init__(self, settings: dict[str, Any]) -> None:
         self.root: str = settings["root"]
         self.repository: str = settings["repository"]

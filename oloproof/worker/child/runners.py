@@ -43,7 +43,10 @@ class Server(Protocol):
 
 
 class Runner:
-    """Calls run on the main thread first, since what the import made may be tied to it."""
+    """Reads requests from the parent, and runs each call.
+
+    Calls run on the main thread first, since what the import made may be tied to it.
+    """
 
     def __init__(self, server: Server, requests: BufferedReader) -> None:
         self._server = server
@@ -58,6 +61,8 @@ class Runner:
 
 
 class ThreadRunner(Runner):
+    """Runs a plain function on as many threads as there are calls in flight."""
+
     def run(self) -> None:
         self._queue: queue.SimpleQueue[Request | None] = queue.SimpleQueue()
         self._loop: Any = None
@@ -115,6 +120,8 @@ class ThreadRunner(Runner):
 
 
 class LoopRunner(Runner):
+    """Runs an `async def` on one asyncio loop."""
+
     def run(self) -> None:
         self._loop = _new_loop()
         self._tasks: set[Any] = set()

@@ -54,6 +54,8 @@ def _without_argument(function: Callable[[], Any]) -> Callable[[Any], Any]:
 
 
 class Server:
+    """The worker's side of the pipe to the parent."""
+
     function: Callable[[Any], Any]
     runner: Runner
 
@@ -113,7 +115,8 @@ class Server:
         return unpickled(sent)
 
     def respond(self, request: Request) -> None:
-        """To what is no call: a ping, a question about imports, or the simulated user's turn."""
+        """Answer a request that is not a call: a ping, a question about imports, or a user's turn.
+        """
         if "imported" in request:
             with self._log.quiet():
                 from oloproof.worker.child.pause import imported

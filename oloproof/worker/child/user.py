@@ -11,7 +11,10 @@ from oloproof.worker.child.convert import to_json
 
 
 class RemoteUser:
-    """`send` takes a request's fields and gives its future; `wait` is told before it blocks."""
+    """The simulated user's stand-in inside a worker.
+
+    `send` takes a request's fields and gives its future; `wait` is told before it blocks.
+    """
 
     def __init__(
         self, send: Callable[[str], Future[Any]], wait: Callable[[Future[Any]], None]

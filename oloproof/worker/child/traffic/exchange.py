@@ -44,7 +44,10 @@ def is_of_interest(watcher: TrafficWatcher, method: str, url: str) -> bool:
 
 
 class Exchange:
-    """After `ask`, either `status` is set and the reply is replayed, or the library goes on."""
+    """One HTTP request that the parent is asked about.
+
+    After `ask`, either `status` is set and the reply is replayed, or the library goes on.
+    """
 
     def __init__(
         self,

@@ -11,7 +11,10 @@ from typing import Any
 
 
 class Line:
-    """Rulings have a pipe and a thread of their own, since a caller may block the event loop."""
+    """The worker's channel for questions about model calls.
+
+    Rulings have a pipe and a thread of their own, since a caller may block the event loop.
+    """
 
     def __init__(self, send: Callable[[int, str], None], rulings_fd: int) -> None:
         self._send = send

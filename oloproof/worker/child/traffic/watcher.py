@@ -47,6 +47,8 @@ PATCHES = {
 
 
 class TrafficWatcher:
+    """Observes the HTTP requests of user code."""
+
     def __init__(
         self, log: ReadLog, send: Callable[[int, str], None], rulings_fd: int, also: list[str]
     ) -> None:
