@@ -1,4 +1,5 @@
 PYTHON ?= python3
+FUZZ_SECONDS ?= 180
 BIN := .venv/bin
 
 .PHONY: demo test test-apps test-live test-promptfoo test-release fuzz generated lint bench setup
@@ -60,8 +61,8 @@ test-release: setup
 
 fuzz: setup
 	$(BIN)/python -m pip install --quiet atheris
-	for reader in expression template verdict dataset; do \
-		$(BIN)/python tests/properties/fuzz.py $$reader -max_total_time=180 || exit; \
+	for reader in expression template verdict dataset jinja model_call promptfoo pack; do \
+		$(BIN)/python tests/properties/fuzz.py $$reader -max_total_time=$(FUZZ_SECONDS) || exit; \
 	done
 
 generated: setup
@@ -69,7 +70,7 @@ generated: setup
 	$(BIN)/python tests/release/public.py
 
 bench: setup .bench/installed .apps/python/installed
-	@missed=0; for part in "run.py --peer .bench/bin/python" repository.py calls.py watch.py intervals.py team.py gateway.py cluster.py scale.py; do \
+	@missed=0; for part in "run.py --peer .bench/bin/python" repository.py calls.py watch.py intervals.py team.py page.py gateway.py cluster.py scale.py; do \
 		$(BIN)/python benchmarks/$$part || missed=1; \
 	done; exit $$missed
 

@@ -55,7 +55,7 @@ class Problem(NamedTuple):
     def __str__(self) -> str:
         lines = [f"{self.file}:{self.line}: {self.message}" if self.file else self.message]
         if source := self.source.strip():
-            lines.append(f"    {self.line} | {source[:160]}{'…' * (len(source) > 160)}")
+            lines.append(f"    {self.line} | {source[:160]}{'…' if len(source) > 160 else ''}")
         # Either is the real cause of whatever a reader then stumbled on, and is hard to spot.
         if source.startswith("```"):
             lines.append("    Remove the Markdown code fence that was pasted in with the text.")
@@ -126,7 +126,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
         return f"Did you mean '{match}'?"
     if not names:
         return ""
-    return f"Choose from: {', '.join(names[:24])}{', …' * (len(names) > 24)}."
+    return f"Choose from: {', '.join(names[:24])}{', …' if len(names) > 24 else ''}."
 
 
 def require_extra(extra: str, what: str, *modules: str) -> None:

@@ -102,7 +102,7 @@ def _evaluator(given: Any) -> Any:
         return block
     if "criterion" not in block and getattr(block["callable"], "__name__", "") == "<lambda>":
         raise UsageError(
-            "a lambda has no name to be its criterion. Write "
+            "a lambda has no name to use as its criterion. Write "
             '{"callable": lambda case: …, "criterion": "NAME"}.'
         )
     return {"type": "python", "criterion": name_of(block["callable"]), **block}

@@ -58,6 +58,6 @@ def take_fingerprint(action: Action, interrupts: Interrupts, may_pay: bool) -> s
         return hidden(outcome.value)
     advice = (
         "It must print or return the remote state, such as a version or a count of rows. "
-        "Mend it and run again."
+        "Fix it and run again."
     )
     raise failed("the system's `fingerprint`", failure.cause, failure.detail, advice, workspace)

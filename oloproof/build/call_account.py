@@ -51,7 +51,7 @@ class CallAccount:
             calls = f"{count(number, 'call')} to {host}"
             if reason == NOT_A_VENDOR:
                 yield (
-                    f"{calls} cannot be replayed, because that is no known vendor's host. If it "
+                    f"{calls} cannot be replayed, because that is not a known vendor's host. If it "
                     "serves only a model, and none of your own code, set `replay: all`."
                 )
             elif reason == NO_CASE:

@@ -38,6 +38,6 @@ class Crashes:
         crashes = count(len(self.ids), "crash", "crashes")
         earlier = f" ({self._earlier:,} from an earlier run)" if self._earlier else ""
         return [
-            f"Kept {crashes}{earlier}. A crash is a result, and stands until its inputs change. "
+            f"Kept {crashes}{earlier}. A crash is stored like an answer, until its inputs change. "
             "To run those cases again, use --retry-errors."
         ]

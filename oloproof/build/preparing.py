@@ -121,9 +121,7 @@ class PrepareRun:
         if (failure := outcome.failure) is not None:
             said = self._said if outcome.note else self._said + failure.detail
             advice = (
-                failure.hint
-                if tape.refusal and tape.refusal.is_result
-                else "Mend it and run again."
+                failure.hint if tape.refusal and tape.refusal.is_result else "Fix it and run again."
             )
             if tape.refusal:
                 said = self._said  # The stack would show only where the refusal was raised.

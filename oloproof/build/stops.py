@@ -46,7 +46,9 @@ class Stop(NamedTuple):
     @classmethod
     def drifted(cls, changes: Sequence[str], declared: Sequence[str] = ()) -> Stop:
         """`declared` are the changed files that `inputs` names."""
-        reason = f"{summarise(changes)} while it was building, so its answers may be mixed"
+        reason = (
+            f"{summarise(changes)} while it was building, so its answers may come from two versions"
+        )
         if declared:
             # A store such as Chroma rewrites several files of its folder, and not always the same.
             folder = os.path.commonpath([os.path.dirname(name) for name in declared])

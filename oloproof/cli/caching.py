@@ -52,7 +52,11 @@ def pull(configs: tuple[Path, ...], everything: bool, prefer_remote: bool) -> in
 @cache.command(epilog="Example: oloproof cache prune --days 30")
 @options.suites
 @click.option(
-    "--days", type=click.FloatRange(0), required=True, metavar="N", help="The age to keep."
+    "--days",
+    type=click.FloatRange(0),
+    required=True,
+    metavar="N",
+    help="Delete the packs that are older than this many days.",
 )
 def prune(configs: tuple[Path, ...], everything: bool, days: float) -> int:
     """Delete the remote's packs that are older than this.

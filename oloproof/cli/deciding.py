@@ -22,14 +22,16 @@ if TYPE_CHECKING:
 @options.suites
 @options.policy
 @click.option(
-    "--baseline", metavar="RUN|git:REF", help="Also compare with this, and decide compare.yaml."
+    "--baseline",
+    metavar="RUN|git:REF",
+    help="Also compare with this run or commit, by the rules in compare.yaml.",
 )
 @options.variant
 @options.dataset
 @options.force
 @options.recheck
 @click.option(
-    "--fresh", is_flag=True, help="Sample everything anew, and replace nothing that is stored."
+    "--fresh", is_flag=True, help="Pay for new samples for this run only, and keep the stored ones."
 )
 @click.option(
     "--stop-early",

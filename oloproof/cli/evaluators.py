@@ -36,7 +36,10 @@ def list_(config: Path | None, as_json: bool) -> None:
 @click.argument("criterion")
 @options.config
 @click.option(
-    "--by", metavar="NAME", expose_value=False, help="Accepted; the labels alone validate."
+    "--by",
+    metavar="NAME",
+    expose_value=False,
+    help="Ignored. It is accepted so that older scripts still work.",
 )
 @options.as_json
 def validate(criterion: str, config: Path | None, as_json: bool) -> None:
@@ -59,7 +62,7 @@ def validate(criterion: str, config: Path | None, as_json: bool) -> None:
 @click.command("simulated-users", epilog="Example: oloproof simulated-users latest~1 --real latest")
 @options.stored("name", "RUN")
 @options.config
-@click.option("--real", metavar="RUN", help="A run that replayed real chats, to set beside it.")
+@click.option("--real", metavar="RUN", help="A run of logged chats to compare it with.")
 @options.as_json
 def simulated_users(name: str, config: Path | None, real: str | None, as_json: bool) -> None:
     """Show how realistic a simulated user is, and how long its conversations are."""

@@ -13,7 +13,9 @@ from oloproof.core.experiments import PRESETS
 @click.command(epilog="Example: oloproof experiment --preset cost_optimized --sort cost")
 @options.config
 @click.option(
-    "--baseline", metavar="VARIANT|RUN", help="Compare with this, and alert on real drops."
+    "--baseline",
+    metavar="VARIANT|RUN",
+    help="The variant or the run to compare with. A real drop raises an alert.",
 )
 @click.option("--preset", type=click.Choice([*PRESETS]), help="Weights for the five dimensions.")
 @click.option(

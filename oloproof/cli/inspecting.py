@@ -35,12 +35,12 @@ class _Asked(NamedTuple):
 @click.option(
     "--failures",
     is_flag=True,
-    help="The cases that failed or are missing; of a comparison, those lost.",
+    help="List the failed and missing cases. For a comparison, list the lost ones.",
 )
 @click.option(
     "--criterion",
     metavar="NAME",
-    help="As --failures, by this criterion alone. For a score, the worst cases first.",
+    help="List the failures of this criterion only. For a score, list the worst cases first.",
 )
 @click.option("--all", "everything", is_flag=True, help="Every case of a run.")
 @click.option("--case", "case_id", metavar="ID", help="One case in full, with its traceback.")

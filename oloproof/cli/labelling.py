@@ -19,7 +19,9 @@ _criterion = click.option(
     metavar="C",
     help="A judge's criterion, or simulated_user_realistic.",
 )
-_seed = click.option("--seed", type=int, help="Fixes the draw. Another seed makes another one.")
+_seed = click.option(
+    "--seed", type=int, help="The seed of the random sample. Another seed gives another sample."
+)
 _by = click.option("--by", metavar="NAME", help="Who gave the labels.")
 
 
@@ -40,7 +42,12 @@ def labels() -> None:
     "--sample", "size", type=click.IntRange(1), required=True, metavar="N", help="How many to draw."
 )
 @_seed
-@click.option("--local", is_flag=True, expose_value=False, help="Accepted; everything is local.")
+@click.option(
+    "--local",
+    is_flag=True,
+    expose_value=False,
+    help="Ignored. It is accepted so that older scripts still work.",
+)
 @options.output_file("--out", "The CSV sheet to write.", required=True)
 def export(
     name: str, config: Path | None, criterion: str, size: int, seed: int | None, out: Path
@@ -85,7 +92,7 @@ def import_(sheet: Path, config: Path | None, by: str | None) -> None:
     screen = Screen(sys.stdout)
     with Project(config) as project:
         found, new = import_sheet(project, sheet, by)
-        known = f"; {len(found) - new} were there already" * (new < len(found))
+        known = f"; {len(found) - new} were there already" if new < len(found) else ""
         screen.line(
             f"Imported {count(new, 'label')} into {NAME}{known}. Commit it, so that CI has them."
         )
@@ -103,7 +110,7 @@ def import_(sheet: Path, config: Path | None, by: str | None) -> None:
     "size",
     type=click.IntRange(1),
     metavar="N",
-    help="How many to draw. By default the last draw goes on, or 30.",
+    help="How many cases to sample. By default it continues the last sample, or takes 30.",
 )
 @_seed
 @_by
@@ -136,7 +143,7 @@ def review(
         known = read_labels(project.root)
         done = known.verdicts(known.draws_of(draw.subject))
         screen.line(
-            "Once you label one, each that you skip or leave counts against, until you go on."
+            "Once you start, each unlabelled case counts as a disagreement until you label it."
         )
         for number, (row, texts) in enumerate(zip(draw.rows, shown, strict=True), 1):
             if row.content in done:

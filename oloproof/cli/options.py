@@ -46,7 +46,10 @@ def suites(command: F) -> F:
         "for each further suite.",
     )
     everything = click.option(
-        "--all", "everything", is_flag=True, help="Every oloproof.yaml here and below."
+        "--all",
+        "everything",
+        is_flag=True,
+        help="Use every oloproof.yaml in this folder and below it.",
     )
     return configs(everything(command))
 
@@ -60,7 +63,9 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 as_events = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON event a line, and the tables on stderr."
 )
-force = click.option("--force", is_flag=True, help="Build again even what is fresh.")
+force = click.option(
+    "--force", is_flag=True, help="Build every target again, with new samples, even if it is fresh."
+)
 retry_errors = click.option(
     "--retry-errors",
     is_flag=True,
@@ -74,14 +79,20 @@ replay_only = click.option(
     is_flag=True,
     help="Pay for nothing, and need no API key. A call that is not stored makes its case missing.",
 )
-where = click.option("--where", metavar="EXPR", help="Only the cases for which this is true.")
+where = click.option(
+    "--where", metavar="EXPR", help="Use only the cases for which this expression is true."
+)
 jobs = click.option(
-    "-j", "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Calls in flight in each pool."
+    "-j",
+    "--jobs",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help="How many cases, and how many judges, may run at once.",
 )
 junit = output_file("--junit", "Also write the decision as JUnit XML.")
 markdown = output_file("--markdown", "Also write it as Markdown, for a pull request.")
-dataset = click.option("--dataset", metavar="NAME", help="One of the config's `datasets`.")
-variant = click.option("--variant", metavar="NAME", help="This variant, in place of the system.")
+dataset = click.option("--dataset", metavar="NAME", help="Use this one of the config's `datasets`.")
+variant = click.option("--variant", metavar="NAME", help="Test this variant of the system.")
 
 
 def _cluster_address(ctx: click.Context, param: click.Parameter, address: str | None) -> str | None:

@@ -62,5 +62,5 @@ def stream_json(document: dict[str, Any], key: str, items: Iterable[Any]) -> Non
     """`document` with `items` as a list under `key`, never holding them all at once."""
     print(json.dumps(document | {key: []}, indent=2).removesuffix("]\n}"), end="")
     for number, item in enumerate(items):
-        print("," * bool(number), json.dumps(item), sep="\n    ", end="")
+        print(("," if number else ""), json.dumps(item), sep="\n    ", end="")
     print("\n  ]\n}", flush=True)

@@ -53,7 +53,10 @@ def runs(config: Path | None, limit: int, as_json: bool) -> None:
 @options.config
 @options.policy
 @click.option(
-    "--run", "is_run", is_flag=True, help="Accepted; an id shows its kind. Alone, it means latest."
+    "--run",
+    "is_run",
+    is_flag=True,
+    help="Without an ID, plan the latest run. With one, it has no effect.",
 )
 @options.as_json
 def plan(

@@ -69,7 +69,11 @@ def run_several(suites: Suites, chosen: RunOptions, outputs: Outputs) -> int:
             outcomes.append(SuiteOutcome(label, *value))
     gone = suites_gone(chosen.baseline) if suites.are_all else []
     outcomes += [
-        SuiteOutcome(label, Exit.OK, error=f"{chosen.baseline} has it, and it is gone here.")
+        SuiteOutcome(
+            label,
+            Exit.OK,
+            error=f"{chosen.baseline} has this suite, but the working tree does not.",
+        )
         for label in gone
     ]
     code = highest(each.exit_code for each in outcomes)

@@ -82,7 +82,7 @@ def unforeseen(error: Exception) -> str:
         sys.excepthook(type(error), error, error.__traceback__)
     text = Secrets(os.environ).mask(f"{type(error).__name__}: {error}")
     if isinstance(error, OSError):
-        return f"{text}. All that finished is kept; mend that and run again."
+        return f"{text}. All that finished is kept; fix that and run again."
     return (
         f"oloproof itself failed ({text}). All that finished is kept. "
         "Run again with OLOPROOF_TRACEBACK=1, and report what it prints."

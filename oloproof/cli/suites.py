@@ -57,8 +57,7 @@ class Suites:
             yield attempt
 
     def exit_code(self, command: Callable[[Path | None], int]) -> int:
-        """Run a command that gives only an exit code on each suite, and give the most serious code.
-        """
+        """Run a command on each suite, and give the most serious exit code."""
         if not self.are_several:
             return command(self.only)
         codes = {

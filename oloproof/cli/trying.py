@@ -67,7 +67,7 @@ def try_(
     from oloproof.report.trial import show_trial, trial_document
 
     if typed is not None and (ids or where or failed or sample):
-        raise click.UsageError("--input is tried in place of the dataset's cases. Choose none.")
+        raise click.UsageError("--input replaces the dataset's cases, so do not also choose cases.")
     if save is not None and typed is None:
         raise click.UsageError("--save adds a new input to a dataset. Give one with --input.")
     choice = Choice(ids, where, failed, sample, None if typed is None else _case_of(typed))

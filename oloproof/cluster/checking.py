@@ -137,7 +137,10 @@ class Checker:
     def _needed(self, name: str, where: str) -> ClusterError:
         advice = "Name it under the system's `inputs`"
         if os.path.basename(name) == ".env" or self._workspace.is_env_file(name):
-            advice = "It never is. Make it the `env_file`, and look its variables up by name"
+            advice = (
+                "Dotenv files are never sent. Make it the `env_file`, and look its variables up "
+                "by name"
+            )
         return ClusterError(
             f"{where} needed {name}, which was not sent. {advice}; or, if it cannot change an "
             f'answer, leave it out with `inputs: ["!{name}"]`'

@@ -27,7 +27,7 @@ def load_json_schema(section: Section, key: str, workspace: Workspace) -> Any:
     def check() -> Any:
         schema = parse_data(shown(workspace.root / section[key]), source) if in_file else source
         if mistake := mistake_in(schema):
-            raise section.error(key, f"the schema is wrong: {mistake}", "Mend the schema.")
+            raise section.error(key, f"the schema is wrong: {mistake}", "Fix the schema.")
         return schema
 
     return workspace.cache.remember(["json schema", source], check)
@@ -81,7 +81,7 @@ def mistake_in(schema: Any) -> str:
             # An unknown keyword checks nothing, so a misspelt one would pass everything.
             meant = closest(key, keywords) if key not in (*keywords, *_QUIET_KEYWORDS) else None
             if meant and len(key) > 3 and abs(len(key) - len(meant)) <= 1:
-                return f"'{key}' is no keyword; did you mean '{meant}'?"
+                return f"'{key}' is not a keyword; did you mean '{meant}'?"
         if isinstance(resource.contents, dict) and "$ref" in resource.contents:
             try:
                 resolver.lookup(resource.contents["$ref"])

@@ -41,7 +41,7 @@ def misfit(rule: Rule, metric: Metric) -> tuple[str, str, str] | None:
     if rule.corrected and not is_rate:
         return "corrected", f"only a pass rate can be corrected, and {is_a}", "Remove it."
     if rule.tolerance and is_rate:
-        return "tolerance", f"'{metric.name}' passes or fails, with nothing between", "Remove it."
+        return "tolerance", f"'{metric.name}' passes or fails, and has no score", "Remove it."
     if rule.confirm and not metric.is_average:
         return "confirm", f"a loss cannot be confirmed, since {is_a}", "Remove it."
     return None

@@ -45,7 +45,7 @@ def weight_mistakes(
     for name, weight in weights.items():
         if name not in (*DIMENSIONS, *criteria):
             hint = suggest(name, [*criteria, *DIMENSIONS])
-            yield name, f"'{name}' is no dimension or criterion", hint
+            yield name, f"'{name}' is not a dimension or criterion", hint
         elif weight and name in JUDGED and name not in criteria and not judged:
             yield name, f"nothing scores '{name}'", _NEED_JUDGE
     if not any(weight for name, weight in weights.items() if judged or name != COST):

@@ -34,7 +34,9 @@ def open_text(
         ) from None
     except (EOFError, gzip.BadGzipFile, zlib.error):
         hint = "Compress it again with gzip, or take .gz off its name."
-        raise ConfigError(Problem(shown(path), 1, "this is no whole gzip file", hint)) from None
+        raise ConfigError(
+            Problem(shown(path), 1, "this is not a complete gzip file", hint)
+        ) from None
     except OSError as error:
         problem = Problem(shown(path), 1, f"cannot be read: {error.strerror}", "Check the path.")
         raise ConfigError(problem) from None

@@ -29,10 +29,12 @@ def _tool(section: Section, number: int, tool: Any) -> dict[str, Any]:
         raise section.error("tools", f"tool {number} has no name", _EXAMPLE)
     if function.get("type", "function") not in ("function", "custom"):
         hint = "Put a tool that the provider runs under `params`, as `tools`."
-        raise section.error("tools", f"tool {number} is no function", hint)
+        raise section.error("tools", f"tool {number} is not a function", hint)
     renamed = {
         "parameters" if k == "input_schema" else k: v for k, v in function.items() if k != "type"
     }
     if not isinstance(renamed.get("parameters", {}), dict):
-        raise section.error("tools", f"the parameters of tool {number} are no schema", _EXAMPLE)
+        raise section.error(
+            "tools", f"the parameters of tool {number} are not a JSON Schema", _EXAMPLE
+        )
     return {"type": "function", "function": renamed}

@@ -116,7 +116,7 @@ class YamlReader:
                 self.typed[at] = text
                 return int(text) if text.lstrip("+-").isdigit() else float(text)
             if decimal or text.lower().endswith((".nan", ".inf")):
-                self.reject(at, _line(node), f"{text} is no finite number", "Write a number.")
+                self.reject(at, _line(node), f"{text} is not a finite number", "Write a number.")
         elif tag not in _TEXT_TAGS:
             hint = f'Put a value that starts with ! in quotes: "{tag}".'
             self.reject(at, _line(node), f"{tag} reads as a YAML tag", hint)

@@ -32,7 +32,7 @@ class AbsoluteError(FieldCheck):
         if predicted is None:
             raise Unjudgeable(f"{self.subject} is not a number", "Check `field`.")
         if true is None or not self._low <= true <= self._high:
-            raise Unjudgeable("the expected value is no number in target_range", "Mend either.")
+            raise Unjudgeable("the expected value is not a number in target_range", "Fix either.")
         # Cutting the prediction to the range instead would reward a wild one.
         error = min(abs(predicted - true), self._high - self._low)
         return Outcome(error, note=f"predicted {brief(actual)}, expected {brief(expected)}")

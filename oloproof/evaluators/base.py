@@ -80,7 +80,9 @@ class Evaluator(Action):
             raise self.section.error("threshold", "this evaluator passes or fails already", hint)
         low, high = self.range
         if not low <= limit <= high or limit == self.range[self.lower_is_better]:
-            message = f"the scores run from {low:g} to {high:g}, so {limit:g} tells none apart"
+            message = (
+                f"the scores run from {low:g} to {high:g}, so {limit:g} would pass or fail them all"
+            )
             raise self.section.error("threshold", message, "Use the score's own unit.")
         return self
 
@@ -135,7 +137,7 @@ class Evaluator(Action):
 
     def why_excluded(self, case: Case) -> str:
         if self.applies(case):
-            return "Its `where` is true of none. A CSV cell is text, so compare it with text."
+            return "Its `where` selects no case. A CSV cell is text, so compare it with text."
         expected = (
             f"`expected` is {brief(case.expected)}"
             if case.expected_digest

@@ -21,7 +21,9 @@ class Contains(FieldCheck):
         if "value" in section:
             section.one_of("value", "expected_field")
             if not _needles(self.options.value):
-                raise section.error("value", "every output contains nothing", "Give some text.")
+                raise section.error(
+                    "value", "an empty value is found in every output", "Give some text."
+                )
 
     def applies(self, case: Case) -> bool:
         return bool(self._wanted(case))

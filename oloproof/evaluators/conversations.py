@@ -103,7 +103,9 @@ class EveryTurn(ConversationCheck):
                 None, "every_turn checks nothing", f"Add one of: {', '.join(keys)}."
             )
         if not all(phrase.strip() for phrase in self.options.contains or ()):
-            raise section.error("contains", "a blank phrase shows nothing", "Give some text.")
+            raise section.error(
+                "contains", "a blank phrase is found in every answer", "Give some text."
+            )
 
     def fault(self, conversation: Conversation) -> str | None:
         if all(turn.answer is None for turn in conversation.turns):

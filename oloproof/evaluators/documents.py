@@ -90,6 +90,6 @@ def _document(item: Any, key: str) -> Document:
     grade = parse_json(grade) if isinstance(grade, str) else grade
     if not isinstance(grade, int | float) or 0 < grade < 1:
         raise Unjudgeable(
-            f"a grade in `{key}` is no number, or is between 0 and 1", "Write 0, 1, 2 and so on."
+            f"a grade in `{key}` is not a number, or is between 0 and 1", "Write 0, 1, 2 and so on."
         )
     return Document(name.strip() if isinstance(name, str) else str(label_of(name)), float(grade))

@@ -64,7 +64,7 @@ class JsonSchema(FieldCheck):
         try:
             error = next(self._validator.iter_errors(value), None)
         except RecursionError:
-            raise Unjudgeable("the schema refers to itself without end", "Mend its $ref.") from None
+            raise Unjudgeable("the schema refers to itself without end", "Fix its $ref.") from None
         if error is not None:
             return Outcome(False, note=f"at {error.json_path}: {error.message[:300]}")
         # JSON Schema applies `required` to objects alone, so by itself it would accept null.

@@ -87,7 +87,10 @@ class Retrieval(Check):
         why = super().why_excluded(case)
         if self.applies(case):
             return why
-        return f"{why} It looks for relevant ids at {self._relevant.text}; `relevant` moves that."
+        return (
+            f"{why} It looks for relevant ids at {self._relevant.text}; set `relevant` to look "
+            "elsewhere."
+        )
 
     def check(self, answer: Answer) -> Outcome:
         self.require_observed(scope := answer.scope())

@@ -131,7 +131,7 @@ def _call(item: Any, key: str) -> ToolCall:
     inner = item.get("function") if isinstance(item, dict) else None
     fields = item | inner if isinstance(inner, dict) else item
     if not (isinstance(fields, dict) and isinstance(fields.get("name"), str)):
-        raise Unjudgeable(f"{brief(item)} in `{key}` is no tool call", _FORM)
+        raise Unjudgeable(f"{brief(item)} in `{key}` is not a tool call", _FORM)
     arguments = next((fields[name] for name in _ARGUMENTS if name in fields), ABSENT)
     unknown = [name for name in fields if name not in (*_ARGUMENTS, *_INCIDENTAL)]
     if unknown and arguments is ABSENT:  # It may hold the arguments, which would go unchecked.

@@ -55,7 +55,7 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
     try:
         return re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
-        raise ExpressionError(f"{brief(pattern)} is no regular expression: {error}") from None
+        raise ExpressionError(f"{brief(pattern)} is not a regular expression: {error}") from None
 
 
 def member(item: Any, items: list[Any]) -> bool:

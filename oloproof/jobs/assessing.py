@@ -170,7 +170,7 @@ def _notes(
         command = "--baseline or `oloproof compare`" if on_runs else "`oloproof gate`"
         yield f"Not decided here, since they need {command}: {', '.join(skipped)}."
     if baseline is not None and baseline.release_action == Action.BLOCK:
-        yield "The baseline was itself blocked, so being no worse than it shows little."
+        yield "The baseline was itself blocked, so a candidate that matches it may still be bad."
     if own := [rule.id for rule in decided if rule.kind in _ON_OWN_FIGURES]:
         yield f"Decided on this dataset alone, with no promise about other cases: {', '.join(own)}."
     errors = {metric.name for metric in run.metrics if metric.lower_is_better}
@@ -178,7 +178,7 @@ def _notes(
         one_sided = rule.kind in (RuleKind.SUPERIORITY, RuleKind.NON_INFERIORITY)
         if one_sided and rule.metric in errors and rule.direction == "min":
             yield (
-                f"{rule.metric} is an error, and {rule.id} takes a higher one as better. "
+                f"{rule.metric} measures error, but {rule.id} treats higher as better. "
                 "Give that rule `direction: max`."
             )
 
@@ -205,7 +205,7 @@ def _on_early_stop(project: Project, run: Run, rulings: Sequence[Ruling]) -> Ite
 
 def no_baseline(run: Run) -> str:
     why = "stopped early" if run.stopped_early else "did not finish"
-    return f"{run.id} {why}, so it is no baseline. `oloproof runs` lists others."
+    return f"{run.id} {why}, so it cannot be a baseline. `oloproof runs` lists others."
 
 
 def _untested_judges(run: Run, policies: Sequence[Policy], labels: Labels) -> Iterator[str]:

@@ -90,7 +90,7 @@ def _refuse_near_misses(
     errors = (
         suite.source.error(
             lines.get(miss.case_id, 1),
-            f"'{miss.written}' stands where {miss.reader} reads '{miss.meant}', "
+            f"'{miss.written}' is found where {miss.reader} reads '{miss.meant}', "
             f"in {count(miss.cases, 'case')}",
             f"Did you mean '{miss.meant}'? If not, give the key a name that is less alike.",
         )

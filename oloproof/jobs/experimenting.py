@@ -154,7 +154,7 @@ def ranking_of(project: Project, experiment: Experiment, with_alerts: bool = Fal
             notes.append(f"The baseline has {count(broken, 'error')}, which can hide a regression.")
         if unlike := [column for column in columns if column not in compared]:
             notes.append(
-                f"Not compared, since the baseline was judged otherwise: {', '.join(unlike)}."
+                f"Not compared, since the baseline has other evaluators: {', '.join(unlike)}."
             )
         if (paired := len(partners(next(iter(sheets.values())), earlier))) < first.cases:
             notes.append(f"{paired:,} of {first.cases:,} cases pair with the baseline's.")
@@ -201,7 +201,7 @@ def _baseline(project: Project, loaded: Loaded, flag: str | None, listener: List
     try:
         run = project.run(resolved)
     except UsageError:
-        message = f"the baseline '{name}' is no variant and no stored run"
+        message = f"the baseline '{name}' is neither a variant nor a stored run"
         hint = suggest(name, variants)
         raise (
             UsageError(f"{message}. {hint}") if flag else alerts.error("baseline", message, hint)
@@ -224,12 +224,13 @@ def _check_before_calls(
         if too_few_pairs(pairs, min(draft.cases, baseline.cases)):
             shared = f"only {pairs:,}" if pairs else "none"
             raise UsageError(
-                f"{baseline.id} has {shared} of these cases, so it is no baseline. Name a run "
+                f"{baseline.id} has {shared} of these cases, so it cannot be a baseline. Name a "
+                "run "
                 "of this dataset."
             )
         if not _comparable(project, replace(draft, traces={}), baseline, weighting.weights):
             raise UsageError(
-                f"{baseline.id} was judged in other ways, so nothing can be compared. "
+                f"{baseline.id} has different evaluators, so nothing can be compared. "
                 "Name a variant, or a later run."
             )
 

@@ -120,7 +120,7 @@ def _subject(run: Run, criterion: str) -> tuple[str, str, tuple[float, float] | 
     if criterion == REALISTIC and run.user:
         return run.user, _REALISM, None
     if criterion not in metrics:
-        hint = suggest(criterion, [*metrics, *[REALISTIC] * bool(run.user)])
+        hint = suggest(criterion, [*metrics, *([REALISTIC] if run.user else [])])
         raise UsageError(f"{run.id} has no criterion '{criterion}'. {hint}")
     metric = metrics[criterion]
     if metric.kind == MetricKind.PREFERENCE:

@@ -127,8 +127,9 @@ def install_source() -> str:
 def write_new(files: dict[Path, bytes], project: Path | None) -> None:
     """Write them all, or none if one exists. A new `project` gets the schemas for editors too."""
     if taken := [str(path) for path in files if os.path.lexists(path)]:
+        verb = "exists" if len(taken) == 1 else "exist"
         raise UsageError(
-            f"{', '.join(taken)} already exist{'s' * (len(taken) == 1)}, so nothing was written. "
+            f"{', '.join(taken)} already {verb}, so nothing was written. "
             "Name another folder, as in `oloproof init evals`."
         )
     try:

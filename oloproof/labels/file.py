@@ -30,7 +30,7 @@ def read_labels(root: Path) -> Labels:
                     "oloproof wrote it, upgrade; otherwise restore the file from git."
                 )
                 raise ConfigError(
-                    Problem(shown(path), number, "this is no label record", hint, line)
+                    Problem(shown(path), number, "this is not a label record", hint, line)
                 ) from None
     return found
 
@@ -50,13 +50,13 @@ def append_labels(root: Path, records: Sequence[Draw | Label]) -> None:
             size = file.tell()
             file.seek(max(0, size - 1))
             unended = file.read(1) not in (b"", b"\n")
-            data = ("\n" * unended + "".join(lines)).encode()
+            data = (("\n" if unended else "") + "".join(lines)).encode()
             if file.write(data) != len(data):
                 file.truncate(size)
                 raise OSError(0, "the disk is full")
     except OSError as error:
         raise StoreWriteError(
-            f"cannot write {NAME}: {error.strerror}. Nothing was added; mend that and try again."
+            f"cannot write {NAME}: {error.strerror}. Nothing was added; fix that and try again."
         ) from None
 
 

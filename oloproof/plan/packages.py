@@ -85,7 +85,7 @@ class Packages:
                 entries.append(entry)
             elif entry == leaf and os.path.isdir(path := os.path.join(folder, leaf)):
                 regular = os.path.isfile(os.path.join(path, "__init__.py"))
-                entries.append(f"{leaf}/{'__init__.py' * regular}")
+                entries.append(f"{leaf}/{'__init__.py' if regular else ''}")
         return entries
 
     def _versions(self, site: str, name: str) -> list[str]:

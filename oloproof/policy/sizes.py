@@ -79,7 +79,7 @@ def _obstacle(ruling: Ruling) -> str:
     if found.unpaired and "missingness_exceeds_policy" in ruling.reasons:
         return "too many of the baseline's cases are unpaired or missing, so more will not help"
     if found.missing and (decisive or unmeasured or rule.kind.is_observed):
-        return "its missing cases leave it undecided, so more cases will not help: mend those"
+        return "its missing cases leave it undecided, so more cases will not help: fix those"
     if found.interval.method == PAIRED_F1:
         return "there is no method that sizes a change in F1"
     return ""

@@ -31,8 +31,10 @@ class Tally:
             self._excluded += times
             return
         metric, whole = self.metric, None not in values
-        self._observed += whole * times
-        self._missing += (not whole) * times
+        if whole:
+            self._observed += times
+        else:
+            self._missing += times
         self._replicated |= len(values) > 1
         if metric.high is None:
             # Averaging would shave off the tail that a quantile is for, so one value stands in.
@@ -40,12 +42,14 @@ class Tally:
             return
         self.units.add(unit_of(metric, values), case.group_id, times)
         if metric.kind == MetricKind.RATE:
-            failed = False in values
-            self._failed += failed * times
-            self._passed += (whole and not failed) * times
-            self._could_fail += (not whole and not failed) * times
-            if failed and True in values:
-                self._flaky.append(case.id)
+            if False in values:
+                self._failed += times
+                if True in values:
+                    self._flaky.append(case.id)
+            elif whole:
+                self._passed += times
+            else:
+                self._could_fail += times
 
     @property
     def binomial(self) -> bool:

@@ -90,7 +90,7 @@ class Converter:
             return found
         if is_number(threshold.value):
             return [{"type": "group", "threshold": threshold.value, "assert": found}]
-        self._omissions.add(threshold, "this threshold is no number, so its case cannot pass")
+        self._omissions.add(threshold, "this threshold is not a number, so its case cannot pass")
         return [*found, todo("its threshold")]
 
     def _items(self, node: Node, test: Test) -> list[Item]:
@@ -196,7 +196,7 @@ class Converter:
         self, node: Node, kind: str, negated: bool, transforms: list[str], test: Test
     ) -> Item:
         if not isinstance(code := node["value"].value, str):
-            raise Unsupported("its value is no code")
+            raise Unsupported("its value is not code")
         if node["value"].names_file:
             given = self._script_file(node["value"])
         elif unknown := _UNAVAILABLE.search(code):

@@ -61,7 +61,7 @@ def import_config(path: Path, folder: Path) -> Imported:
         return _import(config, folder, omissions)
     except Unsupported as error:
         node = config if error.node is None else error.node
-        raise ConfigError(Problem(shown(node.file), node.line, str(error), "Mend it.")) from None
+        raise ConfigError(Problem(shown(node.file), node.line, str(error), "Fix it.")) from None
 
 
 def _import(config: Node, folder: Path, omissions: Omissions) -> Imported:

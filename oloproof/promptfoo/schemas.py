@@ -15,7 +15,7 @@ _DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 def schema_item(value: Any) -> dict[str, Any]:
     written = (parse_data("the schema", value) if isinstance(value, str) else value) or {}
     if not isinstance(written, dict):
-        raise Unsupported("its value is no schema")
+        raise Unsupported("its value is not a schema")
     schema = _with_patterns(written)
     if _has_old_keywords(written):
         schema = {"$schema": _DRAFT_7} | schema

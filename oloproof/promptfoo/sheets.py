@@ -91,5 +91,5 @@ def _assertion(cell: str) -> dict[str, Any]:
 
 
 def _number(cell: str) -> float | str:
-    """A cell that is no number stays text, and is reported where it is used."""
+    """A cell that is not a number stays text, and is reported where it is used."""
     return float(cell) if re.fullmatch(r"\d*\.?\d+", cell) else cell

@@ -34,7 +34,7 @@ def as_jinja(source: Any) -> Any:
     except ExpressionError as error:
         raise Unsupported(f"its template cannot be read ({error})") from None
     if special := names & {"env", "_conversation"}:
-        raise Unsupported(f"its template reads `{min(special)}`, which is no var of the test")
+        raise Unsupported(f"its template reads `{min(special)}`, which is not a var of the test")
     return converted
 
 

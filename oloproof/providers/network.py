@@ -38,7 +38,7 @@ class Network:
             if (parsed := httpx.URL(proxy)).scheme in _PROXY_SCHEMES and parsed.host:
                 return proxy
         raise UsageError(
-            f"${name.upper()} is no proxy that can be used. Write an address that starts with "
+            f"${name.upper()} is not a proxy that can be used. Write an address that starts with "
             "http://, https:// or socks5://, or list this service's host in NO_PROXY."
         )
 

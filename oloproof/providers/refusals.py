@@ -90,7 +90,7 @@ def _classified(
     if status in (408, 429) or status >= 500:
         advice = "Lower `concurrency`, or run again later." if status == 429 else ""
         return failure._replace(
-            hint=advice or "Run again once it is well.",
+            hint=advice or "Run again when the service is back.",
             retryable=headers.get("x-should-retry") != "false",
             retry_after=retry_after(headers, data),
             throttled=status == 429,

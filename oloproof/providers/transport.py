@@ -228,7 +228,7 @@ class Transport:
             text = body.decode(response.encoding or "utf-8", errors="replace")
         except (LookupError, UnicodeError):
             return Outcome(
-                failure=Failure(f"{self._service} named a charset that is no text encoding")
+                failure=Failure(f"{self._service} named a charset that is not a text encoding")
             )
         text = text.removeprefix("\ufeff")
         reply = Reply(text, parse_json(text), response.headers.get("content-type", ""))

@@ -34,7 +34,7 @@ def output_text(detail: CaseDetail) -> str:
         marked = offences(detail)
         turns = enumerate(conversation.turns, 1)
         return "\n".join(
-            Conversation([turn]).transcript() + "  ◀" * (n in marked) for n, turn in turns
+            Conversation([turn]).transcript() + ("  ◀" if n in marked else "") for n, turn in turns
         )
     return as_text(payload.output) if cell.status == Status.OK else f"({cell.status})"
 

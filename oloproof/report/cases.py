@@ -42,7 +42,7 @@ def show_cases(
         ["Case", "Input", "Expected", "Output", "What differed" if failures else "Verdicts"],
         (
             [
-                cell(one_line(d.case.id) + f" #{d.replicate}" * replicated),
+                cell(one_line(d.case.id) + (f" #{d.replicate}" if replicated else "")),
                 cell(as_text(d.case.input)),
                 cell(as_text(d.case.expected)) if d.case.expected_digest else "",
                 both_ends(
@@ -128,7 +128,7 @@ def show_for_review(screen: Screen, title: str, texts: dict[str, str], question:
 def _show_transcript(screen: Screen, conversation: Conversation, detail: CaseDetail) -> None:
     screen.line(
         "conversation"
-        + f" ({one_line(conversation.ending or '')})" * bool(conversation.ending)
+        + (f" ({one_line(conversation.ending or '')})" if conversation.ending else "")
         + ":",
         "bold",
     )
@@ -154,7 +154,7 @@ def show_side_by_side(screen: Screen, each: SideBySide, whole: bool) -> None:
         screen.line(f"expected: {cut(as_text(case.expected))}", indent=2)
     rows = (
         [
-            one_line(side) + " (regressed)" * (side in each.regressed),
+            one_line(side) + (" (regressed)" if side in each.regressed else ""),
             cut(output_text(d)),
             "\n".join(map(cut, findings(d, False))),
         ]
@@ -203,8 +203,8 @@ def marked(old: str, new: str) -> tuple[Text, Text]:
         if same == " ":  # A space that happens to line up would break one change into many.
             continue
         was, now = "".join(sides[0][old_end:old_start]), "".join(sides[1][new_end:new_start])
-        removed.append(f"[-{was}-]" * bool(was), "red").append(same)
-        added.append(f"{{+{now}+}}" * bool(now), "green").append(same)
+        removed.append((f"[-{was}-]" if was else ""), "red").append(same)
+        added.append((f"{{+{now}+}}" if now else ""), "green").append(same)
         old_end, new_end = old_start + size, new_start + size
     return removed, added
 

@@ -31,7 +31,7 @@ def mermaid(nodes: Sequence[Node]) -> Iterator[str]:
 
 
 def _label(node: Node) -> list[str]:
-    name = node.name + f" ({node.stands_for:,})" * (node.stands_for > 1)
+    name = node.name + (f" ({node.stands_for:,})" if node.stands_for > 1 else "")
     return [one_line(name), one_line(f"{node.state}: {node.cause}".removesuffix(": "))]
 
 

@@ -105,7 +105,9 @@ def estimate_words(found: Estimate) -> str:
 def cost_words(found: Estimate) -> str:
     if found.cost_usd is None:
         return "cost unknown"
-    return figures.dollars(found.cost_usd) + " plus calls of unknown price" * found.partly_priced
+    return figures.dollars(found.cost_usd) + (
+        " plus calls of unknown price" if found.partly_priced else ""
+    )
 
 
 def show_explanation(

@@ -88,9 +88,13 @@ def duration(seconds: float) -> str:
 
 def usage(spend: Spend) -> str:
     """Tokens and cost, or nothing if none were reported."""
-    parts = [f"{spend.input_tokens:,} tokens in, {spend.output_tokens:,} out"] * bool(spend.tokens)
+    parts = (
+        [f"{spend.input_tokens:,} tokens in, {spend.output_tokens:,} out"] if spend.tokens else []
+    )
     if spend.priced:
-        unknown = f" plus {count(spend.unpriced, 'call')} of unknown price" * bool(spend.unpriced)
+        unknown = (
+            f" plus {count(spend.unpriced, 'call')} of unknown price" if spend.unpriced else ""
+        )
         parts.append(dollars(spend.cost_usd) + unknown)
     elif spend.unpriced:
         parts.append("cost unknown")

@@ -60,7 +60,7 @@ def ranking_markdown(ranking: Ranking) -> str:
 
 def escaped(text: str) -> str:
     """Users' text makes no link, image, tag, table cell or mention."""
-    return _ACTIVE.sub(lambda m: f"\\{m[0]}" + "\u200b" * (m[0] == "@"), one_line(text))
+    return _ACTIVE.sub(lambda m: f"\\{m[0]}" + ("\u200b" if m[0] == "@" else ""), one_line(text))
 
 
 def _prose(text: str) -> str:

@@ -50,7 +50,7 @@ class Narrator(Listener):
                 self.screen.line(f"{target.name} is up to date.")
         if lines := cause_lines(survey):
             rest = len(lines) - _MOST_CAUSES
-            more = f"; and {rest} more (`oloproof explain` lists them)" * (rest > 0)
+            more = f"; and {rest} more (`oloproof explain` lists them)" if rest > 0 else ""
             which = f"{one_line(plan.graph.variant)}, " if plan.graph.variant else ""
             causes = "; ".join(lines[:_MOST_CAUSES]) + more
             self.screen.line(f"Building {which}{causes.replace('`inputs`.;', '`inputs`;')}")

@@ -54,7 +54,7 @@ def in_order(ranking: Ranking, column: str | None) -> list[tuple[int, Entry]]:
 
 def ranking_grid(ranking: Ranking, sort: str | None = None) -> Grid:
     experiment, columns = ranking.experiment, [OVERALL, *ranking.columns]
-    headers = [column + "*" * (column in ranking.unvalidated) for column in columns]
+    headers = [column + ("*" if column in ranking.unvalidated else "") for column in columns]
     rows = []
     for number, entry in in_order(ranking, sort):
         cost, change = entry.figure("cost"), entry.against_baseline
@@ -69,7 +69,7 @@ def ranking_grid(ranking: Ranking, sort: str | None = None) -> Grid:
                 str(entry.errors),
                 figures.difference(SCORE, change)
                 if change
-                else "baseline" * (entry.variant == experiment.baseline),
+                else ("baseline" if entry.variant == experiment.baseline else ""),
             ]
         )
     return Grid(
@@ -91,7 +91,7 @@ def weights_line(ranking: Ranking) -> str:
     shares = ", ".join(
         f"{name} {weight / sum(weights.values()):.0%}" for name, weight in weights.items()
     )
-    return f"Weights{f' ({preset})' * bool(preset)}: {shares}"
+    return f"Weights{f' ({preset})' if preset else ''}: {shares}"
 
 
 def ranking_notes(ranking: Ranking) -> Iterator[str]:
@@ -101,7 +101,7 @@ def ranking_notes(ranking: Ranking) -> Iterator[str]:
         how = " and ".join(
             f"`oloproof review {first.id} --criterion {c}`" for c in ranking.to_label
         )
-        yield f"* Rests on a model that people have not validated. Label a sample with {how}."
+        yield f"* Depends on a model that people have not validated. Label a sample with {how}."
     if barred := [entry.variant for entry in ranking.entries if entry.below_floor]:
         yield (
             f"Under {FLOOR} in a judged dimension, and so unable to win: "

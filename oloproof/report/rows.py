@@ -25,7 +25,7 @@ class Grid(NamedTuple):
 
 
 def query_name(query: Query) -> str:
-    return query.metric + f" where {' '.join((query.where or '').split())}" * bool(query.where)
+    return query.metric + (f" where {' '.join((query.where or '').split())}" if query.where else "")
 
 
 def metrics_grid(assessment: Assessment) -> Grid:
@@ -106,7 +106,7 @@ def slice_cell(assessment: Assessment, metric: Metric, found: Measurement) -> st
 
 def slice_note(assessment: Assessment) -> str:
     support = assessment.run.min_slice_support
-    return f"Slices describe and decide nothing. One with under {support} cases has no interval."
+    return f"No rule is decided by slices. A slice with under {support} cases has no interval."
 
 
 def difference_lines(
@@ -154,7 +154,7 @@ def comparison_notes(comparison: Comparison) -> Iterator[str]:
 
 def changes_lines(comparison: Comparison) -> list[str]:
     """One line, or none where no difference is known."""
-    return [f"Since the baseline: {listed(comparison.changes)}."] * bool(comparison.changes)
+    return [f"Since the baseline: {listed(comparison.changes)}."] if comparison.changes else []
 
 
 def baseline_name(comparison: Comparison) -> str:

@@ -30,12 +30,12 @@ _NO_MATTER_OF_SIZE = {
 }
 _HOLDS = {
     "evaluator_not_validated": (
-        "It rests on a model judge that people have not validated. Label a sample with "
+        "It depends on a model judge that people have not validated. Label a sample with "
         "`oloproof review {run} --criterion {metric}`, or trust the judge with "
         "`require_validated_evaluators: false` in this rule's own file."
     ),
     "simulated_user_not_validated": (
-        "It rests on a simulated user that people have not found realistic. Label a sample with "
+        "It depends on a simulated user that people have not found realistic. Label a sample with "
         "`oloproof review {run} --criterion simulated_user_realistic`, or trust it with "
         "`require_validated_evaluators: false` in this rule's own file."
     ),

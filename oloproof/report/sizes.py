@@ -90,7 +90,7 @@ def _rows(assessment: Assessment, sizing: Sizing, cost: Estimate) -> Iterator[tu
     if compares:
         assumptions.append("both sides run them")
     if not sizing.size.exact:
-        assumptions.append("the observed values only repeat, so this is approximate")
+        assumptions.append("the observed values are assumed to repeat, so this is approximate")
     yield "assuming", "; ".join(assumptions)
 
 
@@ -131,7 +131,7 @@ def _need_words(need: Need) -> str:
         fix = (
             f"Even {best} needs {need.fewest_units}."
             if need.fewest_units
-            else "Nor would any number: loosen it."
+            else "No number of cases would pass it, so loosen the rule."
         )
         return (
             f"warning: with {units} cases it can never "

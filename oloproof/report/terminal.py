@@ -62,7 +62,7 @@ def _show_heading(screen: Screen, run: Run) -> None:
     system = " ".join(filter(None, (run.system, run.system_version, run.variant)))
     facts = [
         run.project,
-        system + f" at {run.baseline_ref}" * bool(run.baseline_ref),
+        system + (f" at {run.baseline_ref}" if run.baseline_ref else ""),
         count(run.cases, "case"),
     ]
     screen.line(one_line(" · ".join([*facts, figures.duration(run.seconds)])), "dim")

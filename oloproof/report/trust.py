@@ -40,7 +40,7 @@ def show_validation(screen: Screen, criterion: str, found: Validation) -> None:
         )
     if blank := len(found.rows) - labelled:
         screen.line(
-            f"{count(blank, 'drawn row')} still blank, and each counts against it.", indent=2
+            f"{count(blank, 'drawn row')} still blank, and each counts as a disagreement.", indent=2
         )
     if found.draws > 1:
         screen.line(
@@ -125,7 +125,7 @@ def show_standings(screen: Screen, standings: Sequence[Standing]) -> None:
             standing.criterion,
             standing.type,
             state,
-            f"{found.agreeing} of {len(found.rows)}" * bool(found.rows),
+            (f"{found.agreeing} of {len(found.rows)}" if found.rows else ""),
         ]
 
     screen.table(["Criterion", "Type", "Validation", "People agree"], map(row, standings))
@@ -153,7 +153,7 @@ def show_simulated_users(
             ],
         ],
     )
-    screen.line("Lengths are in characters. These figures describe, and never gate.", "dim", 2)
+    screen.line("Lengths are in characters. No rule is decided by these figures.", "dim", 2)
     endings = ", ".join(
         f"{name} {n / simulated.conversations:.0%}" for name, n in simulated.endings.items()
     )

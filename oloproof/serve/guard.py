@@ -113,7 +113,7 @@ class _Line:
     async def send(self, message: Message) -> None:
         if message["type"] == "http.response.start":
             self.started = True
-            closing = [(b"connection", b"close")] * self._unread
+            closing = [(b"connection", b"close")] if self._unread else []
             given = {name for name, _ in message["headers"]}  # A provider's request id stands.
             common = (header for header in self._headers if header[0] not in given)
             message["headers"] = [*message["headers"], *common, *closing]

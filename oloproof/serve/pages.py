@@ -95,7 +95,7 @@ class Pages:
 
     async def _sign_in(self, request: Request) -> Response:
         """Only a key that the server made comes by link. A lasting one would stay in histories."""
-        form = {"key": [request.query_params.get("key", "") * bool(self._access.made_key)]}
+        form = {"key": [(request.query_params.get("key", "") if self._access.made_key else "")]}
         if request.method == "POST":
             form = parse_qs((await read_body(request, SMALL_BODY)).decode(errors="replace"))
         [key, *_], [back, *_] = form.get("key", [""]), form.get("back", ["/"])

@@ -145,7 +145,7 @@ class Registry:
         if self._settings.judge is None:
             return "nothing scores its quality; add scoring.judge to oloproof.yaml"
         if record.status == Phase.COMPLETED and self._completed_shadows(record)[-1] is not shadow:
-            return "a later shadow of its pair counts instead"
+            return "a later shadow of the same models counts instead"
         setup = self._settings.setup(*record.pair)
         return verdicts.lacking(record, shadow.tally, self.constraints, setup)
 
@@ -241,7 +241,7 @@ class Registry:
                 advice = (
                     f"The last one does not: {lack}." if shadows else "Run one, and complete it."
                 )
-                message = f"A shadow must validate this pair first, since {why}. {advice}"
+                message = f"A shadow must validate this candidate first, since {why}. {advice}"
                 raise Refusal(400, "constraint_violated", message)
         setup = self._settings.setup(*record.pair)
         return record._replace(status=Phase.ACTIVE, started_at=timestamp(), setup=setup)

@@ -135,7 +135,7 @@ def _greet(access: Access, settings: Settings, host: str, port: int, say: Say) -
     say(f"Gateway: {address}/v1 (providers: {providers})")
     if access.made_key:
         say(f"Key, until the server stops: {access.made_key}")
-    say(f"Sign in: {address}/login" + f"?key={access.made_key}" * bool(access.made_key))
+    say(f"Sign in: {address}/login" + (f"?key={access.made_key}" if access.made_key else ""))
 
 
 async def _commit_often(registry: Registry, say: Say) -> None:

@@ -235,7 +235,7 @@ class Database:
             return self.damaged(str(error))
         return StoreWriteError(
             f"cannot write to {self.path}: {error}. What was stored before is kept. "
-            "Free some space or mend the file's permissions, and run again."
+            "Free some space or fix the file's permissions, and run again."
         )
 
 

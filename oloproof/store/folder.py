@@ -30,7 +30,7 @@ class Folder:
             except OSError as error:
                 raise StoreWriteError(
                     f"cannot write {path}: {error.strerror}. "
-                    "Free some space or mend the folder's permissions, and run again."
+                    "Free some space or fix the folder's permissions, and run again."
                 ) from None
 
     def create(self) -> None:

@@ -81,9 +81,11 @@ class Runs:
                     "some targets does not count."
                 )
         elif name.startswith("git:"):
-            raise UsageError(f"a branch moves, so only `oloproof run --baseline {name}` takes one.")
+            raise UsageError(
+                f"a branch is not a stored run, so only `oloproof run --baseline {name}` takes one."
+            )
         elif re.match(r"(cmp|exp)(_|$)", name):
-            raise UsageError(f"'{name}' is no run. `oloproof inspect {name}` shows it.")
+            raise UsageError(f"'{name}' is not a run. `oloproof inspect {name}` shows it.")
         else:
             matches = matching(name, ids)
         return self.load(only(name, matches, "run"))

@@ -74,7 +74,7 @@ class HttpSystem(DrivenSystem):
 
     def cautions(self) -> list[str]:
         unseen = (
-            f"Cached answers rest on version {self.version!r} alone, since a service's code "
+            f"Cached answers depend on version {self.version!r} alone, since a service's code "
             "cannot be seen. Change it with every deployment."
         )
         return [*super().cautions(), *([unseen] if self.remote else ())]

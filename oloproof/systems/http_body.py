@@ -38,7 +38,7 @@ class Body:
         self.template = Template(source)
         self.form = self._form_of(source)
         if self.form == Form.JSON_TEXT and not self._is_well_formed():
-            hint = "Mend it, or write it as a map. For plain text, set the header Content-Type."
+            hint = "Fix it, or write it as a map. For plain text, set the header Content-Type."
             raise http.error("body", "the body looks like JSON, but is not", hint)
 
     def render(self, scope: Mapping[str, Any]) -> tuple[Any, dict[str, str]]:

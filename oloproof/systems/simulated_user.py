@@ -159,7 +159,7 @@ class Dialogue:
                 cause=cause, group=f"{len(self.turns)} {failure.group or failure.cause}"
             )
         elif failure is None and CONVERSATION in artifacts:
-            cause = f"{CONVERSATION} is written by Oloproof where a simulated user plays"
+            cause = f"{CONVERSATION} is written by oloproof when there is a simulated user"
             failure = Failure(cause, hint="Remove the system's own artifact(CONVERSATION, …).")
         ignored = len(self.turns) == 1 and self.turns[0].answer is None
         ending = self._ending or (Ending.UNANSWERED if ignored else Ending.SYSTEM_ENDED)

@@ -25,7 +25,7 @@ _PING_SECONDS = 1
 _EXIT_SECONDS = 2
 _FLUSH_SECONDS = 60
 _DIED = "the worker process"
-_AMONG_OTHERS = "Several cases were running, and none crashed alone, so this one stands for them. "
+_AMONG_OTHERS = "Several cases were running and none crashed alone, so this one is blamed. "
 
 
 class User(Protocol):
@@ -105,7 +105,7 @@ class Workers:
                 outcome = await self._again_alone(outcome, request, user)
         except ConfigError as error:
             cause = f"{self._options.callable} no longer imports"
-            return Outcome(failure=Failure(cause, str(error), "Mend it and run again.", fatal=True))
+            return Outcome(failure=Failure(cause, str(error), "Fix it and run again.", fatal=True))
         return outcome
 
     async def _again_alone(self, lost: Process, request: str, user: User | None) -> Outcome:
@@ -206,7 +206,7 @@ class Workers:
             cause, detail = f"it took over {_IMPORT_SECONDS} s", ""
         else:
             cause, detail = f"its process {describe_exit(process.status or 0)}", ""
-        advice = "Mend that and run again."
+        advice = "Fix that and run again."
         if cause.startswith("ModuleNotFoundError"):
             advice = (
                 f"oloproof looked in python_path [{', '.join(workspace.python_path)}], with "

@@ -23,7 +23,9 @@ def test_a_misspelt_key_inside_expected_is_refused(project, evaluator):
     project.config(evaluators=[evaluator])
     for command in ("check", "run"):
         done = project(command, code=2)
-        assert "cases.jsonl:31: 'expected.lable' stands where `same` reads 'expected.label'" in done
+        assert (
+            "cases.jsonl:31: 'expected.lable' is found where `same` reads 'expected.label'" in done
+        )
         assert "in 70 cases" in done
     assert project.calls() == []
 
@@ -39,7 +41,7 @@ def test_a_misspelt_key_is_found_at_any_depth_and_in_metadata(project):
     project.policy({"max_failures": 0, "where": "metadata.language == 'de'"})
     done = project("run", code=2)
     assert "cases.jsonl:2: 'expected.items.*.Name'" in done
-    assert "cases.jsonl:2: 'metadata.langauge' stands where the rule `r0` reads" in done
+    assert "cases.jsonl:2: 'metadata.langauge' is found where the rule `r0` reads" in done
 
 
 def test_a_similar_key_that_has_its_own_meaning_is_allowed(project):

@@ -75,7 +75,7 @@ def test_a_wrong_rule(project, problems, rule, line, words):
 @pytest.mark.parametrize(
     ("evaluator", "words"),
     [
-        ({"type": "contains", "value": ""}, "every output contains nothing"),
+        ({"type": "contains", "value": ""}, "an empty value is found in every output"),
         ({"type": "regex", "pattern": "("}, "no regular expression"),
         ({"type": "regex", "pattern": "\bword\b"}, "is a backspace"),
         (

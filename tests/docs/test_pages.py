@@ -50,7 +50,6 @@ def test_links_lead_somewhere_and_yaml_fits_the_schemas(page):
         assert not anchor or anchor in slugs, (target, anchor)
     for snippet in re.findall(r"```yaml\n(\S.*?)```", text, re.DOTALL):
         data = YAML(typ="safe", pure=True).load(snippet) or {}
-        errors = Draft7Validator(schema("release" if "rules" in data else "oloproof")).iter_errors(
-            data
-        )
+        name = "dataset" if isinstance(data, list) else "release" if "rules" in data else "oloproof"
+        errors = Draft7Validator(schema(name)).iter_errors(data)
         assert [error.message for error in errors if error.validator != "required"] == []

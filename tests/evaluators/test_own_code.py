@@ -112,7 +112,7 @@ def test_a_new_threshold_calls_no_judge_and_needs_new_labels(project, serve):
     assert "same: it scored 3" in project("inspect", "latest", "--failures")
     assert run(1, code=3).out.count("19 / 20 observed") == 2
     assert len(server.taken()) == 20
-    assert "so 0 tells none apart" in run(0, code=2)
+    assert "so 0 would pass or fail them all" in run(0, code=2)
 
 
 @pytest.mark.parametrize(("threshold", "passes"), [(0, 1), (2, 3)])

@@ -31,12 +31,12 @@ def test_it_stops_gate_repeats_it_and_a_full_run_reuses_its_work(project):
     said = project("gate", "latest", "--policy", "strict.yaml", code=3)
     assert "(stopped_early)" in said and "too few for these rules" in said
     assert "no latest run" in project("run", "--baseline", "latest", code=2)
-    assert "stopped early, so it is no baseline" in project(
+    assert "stopped early, so it cannot be a baseline" in project(
         "run", "--baseline", gate["run_id"], code=2
     )
     assert "stopped early" not in project("run", code=0)
     assert len(project.calls()) == 1000 - built
-    assert "no baseline" in project("compare", "latest", gate["run_id"], code=2)
+    assert "cannot be a baseline" in project("compare", "latest", gate["run_id"], code=2)
     assert early(project, code=0) == 0 and "[DECIDED/COMPLETE]" in project.said
 
 

@@ -175,7 +175,7 @@ def test_a_sheet_with_one_bad_row_imports_nothing(project, judged):
     assert 'filled.csv:4: "maybe" is no verdict' in done
     assert (project.root / LABELS).read_text() == before
     project.write(LABELS, "<<<<<<< HEAD\n" + before)
-    assert f"{LABELS}:1: this is no label record" in project("gate", "latest", code=2)
+    assert f"{LABELS}:1: this is not a label record" in project("gate", "latest", code=2)
 
 
 def test_review_asks_a_key_for_each_case_and_goes_on_where_it_stopped(project, judged):

@@ -73,7 +73,7 @@ def test_max_increase_limits_totals_and_quantiles(project):
         ({"max_increase": 0.1}, "max_increase limits usage"),
         ({"observed_min": 80}, "Did you mean 0.8?"),
         ({"min": 0.5, "confirm": 5}, "'confirm' means nothing in a rule of kind"),
-        ({"max_lost": 0, "tolerance": 0.1}, "passes or fails, with nothing between"),
+        ({"max_lost": 0, "tolerance": 0.1}, "passes or fails, and has no score"),
         ({"metric": "p", "kind": "superiority"}, "for whose change there is no valid interval"),
         ({"metric": "p", "max_lost": 0}, "no single case is lost"),
         ({"metric": "p", "min": 0.5, "corrected": True}, "only a pass rate can be corrected"),

@@ -3,6 +3,7 @@
 Each must give a value or its own kind of error, whatever the bytes.
 """
 
+import gzip
 import sys
 import tempfile
 from contextlib import suppress
@@ -11,18 +12,33 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["oloproof"]):
+    from oloproof.apis.known import APIS
+    from oloproof.apis.transcripts import tool_calls_in
     from oloproof.config import yaml_reader  # noqa: F401
+    from oloproof.config.dataset.answers import read_answers
     from oloproof.config.dataset.cases import CaseReader
+    from oloproof.config.dataset.index import index_dataset, read_dataset
     from oloproof.config.dataset.source import Source
     from oloproof.core.canonical import compact
-    from oloproof.errors import ConfigError
+    from oloproof.core.values import parse_json
+    from oloproof.errors import ConfigError, UsageError
     from oloproof.evaluators.verdicts import read_verdict
     from oloproof.expr import Expression, ExpressionError, Template, parser  # noqa: F401
     from oloproof.expr.functions import FUNCTIONS
+    from oloproof.expr.jinja import Jinja
+    from oloproof.expr.literals import items_in
+    from oloproof.promptfoo.project import import_config
     from oloproof.providers.replies import whole_json, without_thinking
+    from oloproof.providers.to_anthropic.fields import Untranslatable
+    from oloproof.providers.to_anthropic.request import to_anthropic
+    from oloproof.store.cache import ActionCache
+    from oloproof.store.evidence import Evidence
+    from oloproof.store.packs.format import BadPack, first_shared, name_of
+    from oloproof.store.packs.unpacking import unpack
 
 SCOPE = {"id": "a", "input": {"n": 3, "text": "ab 12", "list": [1, "a", None, {"k": 2.5}]}}
 SCRATCH = tempfile.TemporaryDirectory()
+EVIDENCE, CACHE = Evidence(Path(SCRATCH.name, "db")), ActionCache(Path(SCRATCH.name, "cache"))
 
 
 def expression(data):
@@ -51,9 +67,78 @@ def dataset(data):
         for mapping in ({}, {"input": ["a", "b.c", "b.c.d"], "id": ["a", "e"], "metadata": "b.c"}):
             with suppress(ConfigError):
                 assert [*CaseReader(Source((path,), "utf-8-sig", mapping))]
+        with suppress(ConfigError):
+            assert read_answers(Source((path,), "utf-8-sig", {}), {"kind": "b.c"})
+    with suppress(ConfigError):
+        source = Source((path.with_suffix(".jsonl"),), "utf-8-sig", {})
+        assert index_dataset(source, EVIDENCE, CACHE) == read_dataset(source, EVIDENCE)
 
 
+def jinja(data):
+    items_in(text := data.decode(errors="replace"))
+    with suppress(ExpressionError):
+        if (parsed := Jinja(text)).paths is not None:
+            compact(parsed.render(SCOPE))
+
+
+def model_call(data):
+    """The same bytes as a reply, as a request and as an agent's recorded messages."""
+    body = parse_json(data.decode(errors="replace"))
+    for api in APIS.values():
+        for content_type in ("application/json", "application/vnd.amazon.eventstream"):
+            compact(api.read(content_type, data).said().shown())
+        if isinstance(body, dict) and api.accepts(body):
+            compact([said.shown() for said in api.messages(body)])
+            api.server_state(body, "/")
+    if isinstance(body, dict):
+        tool_calls_in(body.get("messages"))
+        with suppress(Untranslatable):
+            compact(to_anthropic(body, "m", set()))
+
+
+def promptfoo(data):
+    """The same bytes as a config, and as the sheet of tests that another config names."""
+    folder = Path(SCRATCH.name)
+    (folder / "own.yaml").write_bytes(data)
+    (folder / "tests.csv").write_bytes(data)
+    (folder / "sheet.yaml").write_text("{providers: [echo], prompts: [a], tests: file://tests.csv}")
+    for name in ("own.yaml", "sheet.yaml"):
+        with suppress(UsageError):
+            assert import_config(folder / name, folder / "new").files
+
+
+def pack(data):
+    (draft := Path(SCRATCH.name, "draft")).write_bytes(gzip.compress(b'["format",1,1.0]\n' + data))
+    path = draft.rename(draft.with_name(name_of(draft)))
+    with suppress(BadPack):
+        unpack(EVIDENCE, path, first_shared(path), prefers_remote=False)
+    path.unlink()
+
+
+TOOL_CALL = '{"id":"1","index":0,"function":{"name":"f","arguments":"{}"}}'
 SEEDS = {
+    jinja: ["{% for x in list %}{{ x | default(n) }}{% endfor %}", "{{ input }}", "['a', {1: 2}]"],
+    model_call: [
+        f'{{"model":"m","stop":"a","messages":[{{"role":"assistant","tool_calls":[{TOOL_CALL}]}},'
+        '{"role":"tool","tool_call_id":"1","content":[{"type":"text","text":"a"}]}]}',
+        f'data: {{"choices":[{{"delta":{{"tool_calls":[{TOOL_CALL}]}},"finish_reason":"stop"}}],'
+        '"usage":{"prompt_tokens":1,"total_tokens":2}}\n\ndata: [DONE]\n\n',
+        '{"type":"message","content":[{"type":"tool_use","name":"f","input":{}}],"usage":{}}',
+        '{"contents":[{"parts":[{"text":"a"}]}],"candidates":[{"content":{"parts":[{}]}}]}',
+        '{"model":"m","input":[{"role":"user"}],"output":[{"type":"function_call","name":"f"}]}',
+    ],
+    promptfoo: [
+        "providers: [{id: 'openai:m', config: {tools: []}}]\nprompts: ['{{a}}']\ntests:\n"
+        "- vars: {a: [x, y]}\n  threshold: 1\n  assert: [{type: not-regex, value: a, weight: 2}]",
+        "providers: [{id: http, config: {url: 'http://h', body: {a: '{{prompt}}'}}}]\n"
+        "prompts: [a]\ndefaultTest: {assert: [{type: is-json, value: {type: object}}]}",
+        "a,__expected,__threshold\nx,similar(0.8):y,1\nz,contains-any:a,\n",
+    ],
+    pack: [
+        '["reads",[["t",0,"[[1,2,3]]"]]]\n["assumed",[["t",0,"k","\\"n\\"","d"]]]\n',
+        '["results",[[1,"t","k","i","p",1,"t",1,"OK",null,"o","a",1.0,null,"[]","[[],[]]"]]]\n',
+        '["calls",[[1,"k","p","eJw="]]]\n["chunks",[["d",["b",[["OK"]],{}]]]]\n["runs",[[{}]]]\n',
+    ],
     expression: [
         "not input.n > 2 and input.list.*.k in [1e308 * 2, -0.5 % 3] or exists(input['a'].0)",
         *(

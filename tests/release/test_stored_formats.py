@@ -52,4 +52,9 @@ def test_it_opens_whole_and_its_answers_are_not_paid_for_again(gateway, serve, a
         assert "4 replayed, 0 paid" in project(
             "build", "--config", "calls.yaml", "--recheck", code=0
         )
+    if (project.root / "remote").exists():
+        shutil.rmtree(project.root / ".oloproof")
+        assert "4 replayed, 0 paid" in project(
+            "build", "--config", "team.yaml", "--recheck", code=0
+        )
     assert proxy.seen == []

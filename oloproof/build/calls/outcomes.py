@@ -6,7 +6,7 @@ from oloproof.build.calls.tape import Entry, Tape
 from oloproof.core.calls import Kind
 from oloproof.core.records import NOTHING_SEEN, Bill, Failure, Observed, Outcome, Usage
 
-_SWALLOWED = "The code gave an answer all the same, which says nothing about it. Run again."
+_SWALLOWED = "Your code caught the error, so its answer is not counted. Run again."
 _NOT_STORED = "Run once without --replay-only, where the API keys are set."
 _REPLAYED = "Its model calls were replayed, and --retry-errors samples them afresh."
 
@@ -61,7 +61,7 @@ def _failure(failure: Failure | None, tape: Tape) -> Failure | None:
         cause = next(iter(tape.outages.values()))
         if failure is None:
             return Failure(cause, hint=_SWALLOWED, transient=True)
-        return Failure(cause, failure.detail, "Run again once it is well.", transient=True)
+        return Failure(cause, failure.detail, "Run again when the service is back.", transient=True)
     if failure is not None and any(e.replayed and not e.request.by_user for e in tape.finished):
         return failure._replace(hint=f"{failure.hint} {_REPLAYED}".strip())
     return failure

@@ -76,7 +76,7 @@ class CaseReader:
                         told.add(bad.args)
                         problems += self._source.error(line, *bad.args).problems
                 if len(problems) >= _MOST_PROBLEMS:
-                    raise self._source.error(line, "reading stopped here", "Mend these first.")
+                    raise self._source.error(line, "reading stopped here", "Fix these first.")
             if not problems:
                 self._check_whole()
         except ConfigError as error:

@@ -147,6 +147,6 @@ def _not_json(source: Source, line: int, error: Exception, text: str) -> ConfigE
     if isinstance(error, RecursionError):
         return source.error(line, f"values nest over {MAX_DEPTH} deep", "Flatten them.")
     if not isinstance(error, json.JSONDecodeError):
-        return source.error(line, str(error).split(";")[0], "Mend the row.", text)
+        return source.error(line, str(error).split(";")[0], "Fix the row.", text)
     hint = "JSON takes straight double quotes, and no comments or trailing commas."
     return source.error(line, f"not JSON at column {error.colno}: {error.msg}", hint, text)

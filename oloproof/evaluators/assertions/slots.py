@@ -111,7 +111,13 @@ class Slot(Evaluator):
             score = 1 - share if evaluator.lower_is_better else share
         if self._is_negated(answer):
             passed, score = not passed, 1 - score
-            note = note if passed else "; ".join(filter(None, ("it holds, and must not", note)))
+            note = (
+                note
+                if passed
+                else "; ".join(
+                    filter(None, ("the check passed, and `not` requires it to fail", note))
+                )
+            )
         return outcome._replace(value=bool(passed), note=note, artifacts={"score": score})
 
 

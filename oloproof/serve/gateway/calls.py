@@ -197,7 +197,7 @@ class Call:
 
     def _pieces(self, event: Event, begun: bool) -> list[bytes]:
         if event.data is None:
-            return [event.raw] * begun
+            return [event.raw] if begun else []
         if event.data == "[DONE]":
             return self._end(begun)
         if not isinstance(data := parse_json(event.data, lenient=True), dict):

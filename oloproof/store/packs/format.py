@@ -67,7 +67,7 @@ def _lines(path: Path) -> Iterator[Any]:
                     raise BadPack(f"it expands to over {_MOST_EXPANDED // 10**9} GB")
                 yield json.loads(line)
     except (OSError, EOFError, ValueError, RecursionError, zlib.error):
-        raise BadPack("it is no pack") from None
+        raise BadPack("it is not a pack") from None
 
 
 def _batches(rows: Iterable[str]) -> Iterator[list[str]]:

@@ -115,8 +115,7 @@ class Server:
         return unpickled(sent)
 
     def respond(self, request: Request) -> None:
-        """Answer a request that is not a call: a ping, a question about imports, or a user's turn.
-        """
+        """Answer a request that is not a call: a ping, a question about imports, or a turn."""
         if "imported" in request:
             with self._log.quiet():
                 from oloproof.worker.child.pause import imported
