@@ -8,7 +8,7 @@ demo: setup
 	$(BIN)/oloproof run --config examples/starter/oloproof.yaml
 
 test: setup
-	$(BIN)/pytest -n auto -q
+	$(BIN)/pytest -n auto --dist worksteal -q
 
 test-apps: setup .apps/python/installed .apps/node/installed .apps/postgres/bin/initdb .apps/s3/bin/weed
 	$(BIN)/pytest -n 2 --dist worksteal -q tests/apps

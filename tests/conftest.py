@@ -9,6 +9,11 @@ from tests.support.server import Server
 from tests.support.vendors import Vendor
 
 
+def pytest_xdist_auto_num_workers(config):
+    """One more than the cores, since many tests spend a part of their time waiting."""
+    return (os.cpu_count() or 1) + 1
+
+
 @pytest.fixture
 def empty(tmp_path):
     made = Project(tmp_path / "project", tmp_path / "calls.log")

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oloproof.core.package import PACKAGE
-from oloproof.core.posix import describe_exit, on_stop_signals
+from oloproof.core.posix import describe_exit, detached, on_stop_signals
 from oloproof.errors import OloproofError
 from oloproof.jobs.deciding import RunOptions, run_suite
 from oloproof.jobs.project import Inline, Project
@@ -47,8 +47,7 @@ def build(order: Order) -> Assessment:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            pass_fds=[reply.fileno()],
-            start_new_session=True,
+            **detached([reply.fileno()]),
         ) as child,
     ):
         assert child.stdin is not None

@@ -216,3 +216,8 @@ def is_readable(pipe: IO[bytes], seconds: float | None) -> bool:
     import select
 
     return bool(select.select([pipe], [], [], seconds)[0])
+
+
+def detached(inherit: list[int]) -> dict[str, Any]:
+    """Popen's options for a child that gets these descriptors, and that Ctrl-C does not reach."""
+    return {"pass_fds": inherit, "start_new_session": True}

@@ -84,7 +84,7 @@ def lacking(shadow: LiveExperiment, tally: Tally, constraints: Constraints, setu
     """Why a shadow's evidence does not validate its pair today. Empty if it does."""
     pairs, needed = tally.pairs.seen.total(), constraints.min_samples_before_promotion
     if shadow.cleared or shadow.status == Phase.ROLLED_BACK:
-        return "this candidate has been rolled back since it began"
+        return "its pair has been rolled back since it began"
     if shadow.setup != setup:
         return "its providers or its judge have changed since it began"
     if pairs < needed:

@@ -30,17 +30,17 @@ def experiment_document(live: Live, registry: Registry) -> Document:
 def _summary(live: Live, registry: Registry) -> Document:
     record, sentences, ready = live.record, [], False
     if record.regression:
-        sentences.append(f"A regression was found. At that moment: {record.regression}.")
+        sentences.append(f"A regression: {record.regression}.")
     is_watched = (record.type, record.status) == (Kind.CANARY, Phase.ACTIVE)
     if unguarded := registry.unguarded(live) if is_watched else "":
         sentences.append(unguarded)
         sentences += _failures("candidate", live.tally.candidate)
     if record.type == Kind.SHADOW and record.started_at:
         ready = not (lack := registry.lacking(live))
-        good = f"{'It validates' if record.ended_at else 'Complete it to validate'} this candidate."
+        good = "It validates its pair." if record.ended_at else "Complete it to validate its pair."
         waiting = 0 if record.status == Phase.ROLLED_BACK else live.judging
         yet = " yet" if waiting or not record.ended_at else ""
-        sentences.append(good if ready else f"It does not validate this candidate{yet}: {lack}.")
+        sentences.append(good if ready else f"It does not validate its pair{yet}: {lack}.")
         if not ready:
             sentences += _failures("baseline", live.tally.baseline)
         if waiting and record.ended_at:

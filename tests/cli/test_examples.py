@@ -105,7 +105,7 @@ def test_the_gateway_example_validates_a_shadow_and_rolls_back_a_bad_canary(empt
         said = subprocess.check_output(command, cwd=empty.root, env=empty.env, text=True)
     first, second, third, fourth = re.split(r"(?m)^\d\. ", said)[1:]
     assert "Refused" in first and "max_cost_drop_without_validation" in first
-    assert "Completed. It validates this candidate." in second
+    assert "Completed. It validates its pair." in second
     assert "Started" in third
     assert "Its status is rolled_back" in fourth
     server.terminate()

@@ -54,7 +54,7 @@ def test_mistakes_in_three_files_come_together(project):
         ("mni: 0.9", 4, "'min'"),
         ("min: 80", 4, "Did you mean 0.8?"),
         ("min: 80%", 4, "Did you mean 0.8, unquoted?"),
-        ("min: .nan", 4, "no finite number"),
+        ("min: .nan", 4, "not a finite number"),
         ("min: true", 4, "must be a number"),
         ("min: 0.9\n    max: 0.1", 5, "cannot pass"),
         ("min: 0.9\n    max_failures: 0", 5, "means nothing"),
@@ -76,7 +76,7 @@ def test_a_wrong_rule(project, problems, rule, line, words):
     ("evaluator", "words"),
     [
         ({"type": "contains", "value": ""}, "an empty value is found in every output"),
-        ({"type": "regex", "pattern": "("}, "no regular expression"),
+        ({"type": "regex", "pattern": "("}, "not a regular expression"),
         ({"type": "regex", "pattern": "\bword\b"}, "is a backspace"),
         (
             {"type": "json_schema", "schema": {"properties": {"a": {"tpye": "integer"}}}},

@@ -133,7 +133,7 @@ def test_a_case_whose_assertions_changed_is_not_paired(project):
         ("{type: contians}", "Did you mean 'contains'?"),
         ("{type: contains, vaule: a}", "Did you mean 'value'?"),
         ("{type: contains}", "nothing to compare with"),
-        ("{type: regex, pattern: '('}", "no regular expression"),
+        ("{type: regex, pattern: '('}", "not a regular expression"),
         ("{type: expression, score: '1', range: [0, 2]}", "needs a `threshold`"),
         ("{type: expression, check: verdicts.other}", "cannot read `verdicts`"),
         ("{type: rubric_judge, rubric_text: a}", "needs a model"),

@@ -144,7 +144,7 @@ def test_gate_names_what_has_changed_and_runs_nothing(project):
 @pytest.mark.parametrize(
     "words",
     [
-        "run --config bad.yaml --config oloproof.yaml",
+        "explain --config bad.yaml --config oloproof.yaml",
         "run --policy=release.yaml --policy release.yaml",
         "run --baseline a --baseline b",
         "build -j1 --jobs 2",

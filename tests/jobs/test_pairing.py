@@ -35,7 +35,7 @@ def test_cases_pair_after_their_ids_are_filled_down_again(project):
     pairs = project("inspect", "cmp", "--json", code=0).json["results"]
     assert len(pairs) == 99
     assert all(pair["baseline"][0]["input"] == pair["candidate"][0]["input"] for pair in pairs)
-    assert page_of(project, "cmp").count('"regressed":true') == 99
+    assert page_of(project, "cmp").count('"regressed":[') == 99
 
 
 def test_an_experiment_pairs_with_a_stored_run_in_the_same_way(project):
@@ -96,7 +96,7 @@ def test_lost_means_one_thing_with_replicates(project):
     [difference] = project("inspect", "cmp", "--json").json["differences"]
     assert (difference["lost"], difference["wavered"]) == (["c0", "c2"], ["c1"])
     assert re.findall(r"Case (c.)", project("inspect", "cmp", "--failures").out) == ["c0", "c2"]
-    assert page_of(project, "cmp").count('"regressed":true') == 2
+    assert page_of(project, "cmp").count('"regressed":[') == 2
 
 
 @pytest.mark.parametrize(

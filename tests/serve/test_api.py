@@ -62,7 +62,7 @@ def test_a_foreign_host_or_origin_is_refused(gateway, stranger):
     got = stranger.post("/login", data={"key": WRITE, "back": "//elsewhere.example/\\x"})
     assert got.headers["location"] == "/elsewhere.example/%5Cx"
     cookie = got.headers["set-cookie"]
-    assert "HttpOnly" in cookie and "SameSite=strict" in cookie and WRITE not in cookie
+    assert "HttpOnly" in cookie and "SameSite=lax" in cookie and WRITE not in cookie
     session = {"Cookie": cookie.partition(";")[0]}
     for path in [*PAGES, "/login", "/v1/experiments"]:
         for foreign in (
@@ -115,7 +115,7 @@ def test_bad_requests_name_their_field(gateway):
         ({"baseline": {"provider": "p"}}, "body.baseline needs 'model'"),
         ({"baseline": {"provider": "q", "model": "m"}}, "baseline names the provider 'q'"),
         ({"baseline": {"provider": "p", "model": "m", "base_url": "x"}}, "unknown key 'base_url'"),
-        ({"baseline": {"provider": "p", "model": "new"}}, "the same as baseline"),
+        ({"baseline": {"provider": "p", "model": "new"}}, "the same as the baseline"),
     ):
         assert words in gateway.create("canary", expect=400, **fields)
     for query in (

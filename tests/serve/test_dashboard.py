@@ -136,7 +136,7 @@ def test_a_build_names_only_what_is_declared_and_can_be_cancelled(gateway):
         ({"dataset": "../cases.jsonl"}, "there is no dataset"),
         ({"variants": ["two"]}, "there is no variant 'two'"),
         ({"weights": {"sane": 1}}, "Did you mean 'same'?"),
-        ({"baseline": "git:main"}, "no variant and no stored run"),
+        ({"baseline": "git:main"}, "neither a variant nor a stored run"),
         ({"force": True}, "unknown key 'force'"),
     ):
         assert words in gateway.refusal("POST", "builds", body)

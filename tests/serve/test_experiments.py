@@ -206,7 +206,7 @@ def test_failures_never_help_a_shadow_to_validate(gateway, broken):
 
 def test_a_much_cheaper_or_unpriced_candidate_needs_a_shadow(gateway):
     gateway.start()("PUT", "constraints", {"max_cost_drop_without_validation": 0.5})
-    assert "75% lower, and max_cost_drop_without" in gateway.create("canary", expect=400)
+    assert "75% lower, over 50% (max_cost" in gateway.create("canary", expect=400)
     assert "`pricing` lacks" in gateway.create("canary", "unlisted", expect=400)
     gateway("PUT", "constraints", {"max_cost_drop_without_validation": 0.75})
     assert gateway("GET", gateway.create("canary"))["status"] == "active"

@@ -109,7 +109,7 @@ def test_a_completed_shadow_shows_its_queue_and_goes_on_refreshing(gateway, tab)
     go.set()
     gateway.results(path, lambda found: found["units"] == 40)
     tab.clock.run_for(20_000)
-    expect(tab.locator("#summary")).to_have_text("It validates this candidate.")
+    expect(tab.locator("#summary")).to_have_text("It validates its pair.")
     expect(tab.locator("#evidence")).to_contain_text("40 judged pairs")
 
     tab.goto(gateway.url + page_of(gateway.create("canary", status="draft")))

@@ -62,6 +62,8 @@ if __name__ == "__main__":
     for name in (f"oloproof.{each}" for each in PACKAGES):
         for module in pkgutil.walk_packages(import_module(name).__path__, f"{name}."):
             import_module(module.name)
+    import_module("oloproof.core.package").own_digest()
+    import_module("oloproof.expr.parser").parse("1")  # This builds the grammar's tables.
     gc.freeze()
     sys.dont_write_bytecode = False
     sys.argv[1:], cwd, env, streams = _wait_to_be_a_child()

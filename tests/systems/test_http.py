@@ -23,7 +23,7 @@ def test_templates_fill_the_request_and_data_stays_data(project, serve):
         "usage": {"input_tokens": "used.in", "cost_usd": "used.usd"},
     }
     project.system(http=http, version="${DEPLOYED:-7}")
-    assert "rest on version '7' alone" in project("run", code=0)
+    assert "depend on version '7' alone" in project("run", code=0)
     [seen] = server.taken()
     assert (
         seen.path
@@ -75,7 +75,10 @@ def test_concurrency_is_a_limit_and_no_cookie_links_two_cases(project, serve):
         (Status(200, b'{"answer": NaN}'), "not JSON"),
         (Status(200, b"[" * 10_000), "not JSON"),
         (Status(200, b" " * 32_000_001), "over 32 MB"),
-        (Status(200, b"{}", [("Content-Type", "text/plain; charset=base64")]), "no text encoding"),
+        (
+            Status(200, b"{}", [("Content-Type", "text/plain; charset=base64")]),
+            "not a text encoding",
+        ),
         (Status(307, "", [("Location", "/elsewhere")]), "Redirects are not followed"),
     ],
     ids=range(8),

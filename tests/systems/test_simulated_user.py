@@ -130,7 +130,7 @@ def test_new_wording_reruns_the_evaluators_though_the_output_is_the_same(project
         (
             "current_case().artifact(CONVERSATION, {})",
             None,
-            "conversation/v1 is written by Oloproof",
+            "conversation/v1 is written by oloproof",
         ),
     ],
     ids=range(4),

@@ -65,6 +65,7 @@ function show(state) {
     Cost: change(delta.cost_pct, 1, "%"),
     "Median latency": change(delta.latency_ms, 0, " ms"),
   });
+  $("as-found").hidden = !summary.regressed;
   $("by-user").hidden = !byUser;
   $("by-pair").hidden = experiment.type !== "shadow" || sides.every((side) => results[side].judged === results.units);
   $("interval").replaceChildren(delta.quality_interval ? intervalBar(delta, margin, isChanging(state), summary.regressed) : "");
