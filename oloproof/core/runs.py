@@ -174,6 +174,8 @@ class Run:
     prices: dict[str, list[float | None]] = field(default_factory=dict)  # By model.
     selected: bool = False  # Only some of its targets were asked for.
     stopped_early: bool = False  # Under --stop-early, the rest was not needed to decide its gate.
+    removed_cases: int = 0  # For a git baseline: its commit's cases that today's dataset lacks,
+    changed_cases: int = 0  # and those that now ask or expect something else.
 
     def metric(self, name: str) -> Metric:
         return (

@@ -123,6 +123,8 @@ class Jinja:
                 _SANDBOX.compile(tree := _SANDBOX.parse(text))
             except TemplateSyntaxError as error:
                 raise JinjaError(f"this is not Jinja: {error.message}", error.lineno) from None
+            except (RecursionError, SyntaxError):  # The second is from Python's own compiler.
+                raise JinjaError("the template nests too deep", 1) from None
             if [*meta.find_referenced_templates(tree)]:
                 raise JinjaError("a template cannot include, import or extend another file", 1)
             yield from meta.find_undeclared_variables(_SANDBOX.parse(text))

@@ -6,6 +6,7 @@ from oloproof.core.labels import Labels
 from oloproof.core.metrics import Family
 from oloproof.core.rules import Policy, Rule, RuleKind
 from oloproof.core.runs import Run, new_id
+from oloproof.core.values import count
 from oloproof.errors import ConfigError, Exit, Problem, UsageError
 from oloproof.jobs.changes import NOT_JUDGED_IN_PAIRS, incomparable, system_changes
 from oloproof.jobs.inspection import count_built
@@ -117,6 +118,7 @@ def assess(
         rulings += compared
     notes = (
         *_on_early_stop(project, run, rulings),
+        *(_on_what_is_compared(comparison) if comparison else ()),
         *_notes(run, baseline, policies, rulings, on_runs),
         *_untested_judges(run, policies, labels),
     )
@@ -181,6 +183,20 @@ def _notes(
                 f"{rule.metric} measures error, but {rule.id} treats higher as better. "
                 "Give that rule `direction: max`."
             )
+
+
+def _on_what_is_compared(comparison: Comparison) -> Iterator[str]:
+    baseline = comparison.baseline
+    edits = {"removes": baseline.removed_cases, "changes": baseline.changed_cases}
+    if said := [f"{verb} {count(number, 'case')}" for verb, number in edits.items() if number]:
+        yield (
+            f"This branch {' and '.join(said)} of the dataset at {baseline.baseline_ref}. Both "
+            "sides "
+            "ran on today's dataset, so a loss in the old cases would not show. To block a branch "
+            "that removes cases, give a rule in compare.yaml a `max_missing_fraction`."
+        )
+    if not (baseline.baseline_ref or baseline.remote or comparison.changes):
+        yield "The system has not changed since the baseline run, so it is compared with itself."
 
 
 def _on_early_stop(project: Project, run: Run, rulings: Sequence[Ruling]) -> Iterator[str]:

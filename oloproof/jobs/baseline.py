@@ -11,11 +11,8 @@ from pathlib import Path
 from oloproof.build.events import Listener
 from oloproof.build.stops import Stop
 from oloproof.compiler.suite import compile_system, replay_as
-from oloproof.config.dataset.cases import CaseReader
-from oloproof.config.dataset.source import load_source
 from oloproof.config.document import load_document
 from oloproof.config.workspace import load_workspace, outputs_of
-from oloproof.core.records import Case
 from oloproof.core.runs import Run, RunStatus
 from oloproof.errors import ConfigError, Problems, UsageError
 from oloproof.jobs import copying, git
@@ -23,6 +20,7 @@ from oloproof.jobs.assessing import no_baseline
 from oloproof.jobs.isolation import Isolation
 from oloproof.jobs.lanes import LaneSpec, Planned
 from oloproof.jobs.loading import Loaded
+from oloproof.jobs.old_cases import cases_at, count_dropped
 from oloproof.jobs.project import Project
 from oloproof.jobs.sharing import pull_once
 from oloproof.plan.read_logs import UNCONFIRMED
@@ -69,11 +67,12 @@ def open_baseline(
                 yield _stored_at(project, loaded, name, commit, listener)
                 return
             if isinstance(system, AnswersSystem):
-                system.answered(_cases_at(system, loaded.suite.dataset))
+                system.answered(cases_at(system, loaded.suite.dataset))
             links = copying.finish_copy(system.workspace, links)
             isolation = Isolation(system, today, links, project.evidence.logs, (name, commit))
             old = loaded._replace(suite=replace(loaded.suite, system=system))
-            yield LaneSpec(old, listener=listener, isolation=isolation)
+            dropped = count_dropped(system, loaded, project.evidence)
+            yield LaneSpec(old, listener=listener, isolation=isolation, dropped_cases=dropped)
         except ConfigError as error:
             raise ConfigError(
                 *(p._replace(file=_at_ref(p.file, copy, name)) for p in error.problems)
@@ -156,18 +155,6 @@ def _system_at(
         # It runs where its script is, unless it may need this side's virtualenv or namespace.
         system.fingerprint = new.fingerprint._replace(workspace=None if system.prepare else today)
     return system
-
-
-def _cases_at(system: System, dataset: str | None) -> Iterator[Case]:
-    """The commit's own cases."""
-    top = system.section.document.top
-    parent, key = (top, "dataset") if dataset is None else (top.child("datasets"), dataset)
-    if not (key in parent and parent.is_valid(key)):
-        message = "the commit's answers cannot be matched to cases without its dataset"
-        raise system.section.error("answers", message, "Use --baseline RUN.")
-    source = load_source(parent, key, system.workspace)
-    paths = (Path(system.workspace.relocated_text(str(path))) for path in source.paths)
-    return (case for case, _ in CaseReader(source._replace(paths=tuple(paths))))
 
 
 def _stored_at(project: Project, loaded: Loaded, name: str, commit: str, listener: Listener) -> Run:

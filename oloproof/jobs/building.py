@@ -36,7 +36,10 @@ def build(
     for number in sorted(range(len(planned)), key=lambda n: lanes.specs[n].isolation is None):
         spec, (plan, survey, _, _, suite) = lanes.specs[number], planned[number]
         ref = spec.isolation.ref if spec.isolation else None
-        run = new_run(project, suite, plan, ref)
+        removed, changed = spec.dropped_cases
+        run = replace(
+            new_run(project, suite, plan, ref), removed_cases=removed, changed_cases=changed
+        )
         work[number] = Work(plan, survey, run, spec.listener, lanes.accounts[number])
         if ref is not None:
             spec.listener.notice(f"Baseline {ref[0]} ({ref[1][:12]})")

@@ -49,6 +49,7 @@ class LaneSpec(NamedTuple):
     listener: Listener = Listener()
     isolation: "Isolation | None" = None  # Set for a git baseline.
     sides: "Sides | None" = None  # Set if it only compares the answers of two finished runs.
+    dropped_cases: tuple[int, int] = (0, 0)  # Of a git baseline's, those removed and those changed.
 
 
 class Planned(NamedTuple):

@@ -43,12 +43,18 @@ def paired(
     queries = _queries(metrics, rules)
     losses = [rule for rule in rules if rule.kind == RuleKind.OBSERVED_LOSSES]
     samples = run.samples if run.baseline == baseline.id else None
-    return Paired.from_json(
+    found = Paired.from_json(
         project.cache.remember(
             ["pairs", _content(run), _content(baseline), queries, methods, losses, samples],
             lambda: pair(run, baseline, project.evidence, queries, methods, losses).to_json(),
         )
     )
+    for query, each in found.differences.items():
+        unpaired = each.measurement.unpaired + baseline.removed_cases
+        found.differences[query] = each._replace(
+            measurement=each.measurement._replace(unpaired=unpaired)
+        )
+    return found
 
 
 def corrected_rate(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from oloproof.config.text import shown
-from oloproof.core.values import is_number, leaves
+from oloproof.core.values import count, is_number, leaves
 from oloproof.errors import ConfigError, Problem, UsageError
 from oloproof.promptfoo import writing
 from oloproof.promptfoo.assertions import Converter, Outputs
@@ -77,6 +77,9 @@ def _import(config: Node, folder: Path, omissions: Omissions) -> Imported:
     }
     if not (rows := rows_of(config, needed, converter, omissions)):
         raise Unsupported("it has no tests", config["tests"])
+    if unchecked := sum(not row["assert"] for row in rows):
+        why = f"no assertion was found for {count(unchecked, 'case')}, so any answer passes there"
+        omissions.add(config["tests"], why)
     unfinished = sum("todo" in leaves(row["assert"]) for row in rows)
     words = {*leaves(rows), *leaves([each.system for each in variants.values()])}
     evaluator: dict[str, Any] = {"type": "assertions", **converter.graders.models}

@@ -26,32 +26,39 @@ _CELL = re.compile(rf"(not-)?({'|'.join(_TYPES)})(?:\((\d+(?:\.\d+)?)\))?(?::(.*
 _PREFIXES = {"fn": "javascript", "eval": "javascript", "javascript": "javascript"}
 _PREFIXES |= {"grade": "llm-rubric", "llm-rubric": "llm-rubric", "python": "python"}
 _THRESHOLDS = {"similar": 0.8, "cost": 0.75, "latency": 0.75}
+_HEADER = re.compile(r'(?i)(^|[,;\t])[ "]*__expected')
+_TITLE_LINES = 20
 
 
 def sheet_tests(path: Path, home: Path) -> Iterator[Node]:
-    text = read_text(path)
-    header = text.lstrip().partition("\n")[0]
+    lines = io.StringIO(read_text(path), newline="").readlines()
+    skipped = next((n for n, each in enumerate(lines[:_TITLE_LINES]) if _HEADER.search(each)), 0)
+    header = next(filter(str.strip, lines[skipped:]), "")
     separator = next((each for each in ",;\t" if each in header), ",")
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
+    reader = csv.reader(lines[skipped:], delimiter=separator)
     columns: list[str] = []
-    line = 1
+    line = skipped + 1
     for cells in reader:
         if not columns:
-            columns = [cell.strip() for cell in cells] if any(cells) else []
+            columns = [*map(_column, cells)] if any(cells) else []
         elif any(map(str.strip, cells)):
             if any(cells[len(columns) :]):
                 message = f"the row has {len(cells)} cells, and the header has {len(columns)}"
                 raise ConfigError(Problem(shown(path), line, message))
             row = dict(zip(columns, [*cells, *[""] * len(columns)], strict=False))
             yield Node(_test(row), path, home, {(): line})
-        line = reader.line_num + 1
+        line = skipped + reader.line_num + 1
+
+
+def _column(cell: str) -> str:
+    """A header cell. The names of promptfoo's own columns may be in any letter case."""
+    name, colon, rest = cell.strip().partition(":")
+    return (name.lower() if name.startswith("__") else name) + colon + rest
 
 
 def _test(row: dict[str, str]) -> dict[str, Any]:
     filled = {name: cell.strip() for name, cell in row.items() if cell.strip()}
-    asserts = [
-        _assertion(cell) for name, cell in filled.items() if name.lower().startswith("__expected")
-    ]
+    asserts = [_assertion(cell) for name, cell in filled.items() if name.startswith("__expected")]
     variables = {name: cell for name, cell in row.items() if name and not name.startswith("__")}
     test: dict[str, Any] = {"vars": variables, "assert": asserts, "metadata": {}, "options": {}}
     for name, cell in filled.items():
@@ -68,7 +75,7 @@ def _test(row: dict[str, str]) -> dict[str, Any]:
                 each["threshold"] = _number(cell)
         elif name in ("__prefix", "__suffix"):
             test["options"][name[2:]] = cell
-        elif name.startswith("__") and not name.lower().startswith("__expected"):
+        elif name.startswith("__") and not name.startswith("__expected"):
             test[name[2:]] = _number(cell) if name == "__threshold" else cell
     return test
 

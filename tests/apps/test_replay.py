@@ -6,6 +6,7 @@ from itertools import takewhile
 from subprocess import STDOUT
 
 import pytest
+from ruamel.yaml import YAML
 
 from tests.apps import library
 from tests.apps.bed import Agent, Rag, TypeScript
@@ -134,6 +135,7 @@ def test_the_agents_tool_calls_are_checked_with_no_instrumentation(on_main):
     app.cases(
         [{"id": n, "input": given, "expected": {"tool_calls": e}} for n, e in expected.items()]
     )
+    app.settings = YAML(typ="safe").load(app.root / "oloproof.yaml")
     app.config(evaluators=[{"type": "tool_calls", "criterion": "correct", "match": "exact"}])
     app.policy({"metric": "correct", "max_failures": 0})
     app("run", code=1)

@@ -79,6 +79,20 @@ def test_deleted_cases_count_as_missing(project):
     project(*AGAINST_LATEST, code=0)
 
 
+def test_cases_that_a_branch_deletes_or_changes_are_counted_against_its_commit(project):
+    project.cases(10)
+    project.policy({"max_lost": 0}, file="compare.yaml")
+    project.git("init", "--quiet", "--initial-branch=main")
+    project.commit()
+    kept = [(1, 1), (2, 2), (3, 3), (4, "other"), (5, 5), (6, 6), (7, 7), (8, 8)]
+    project.cases([{"id": f"c{n}", "input": i, "expected": e} for n, (i, e) in enumerate(kept)])
+    said = project("run", "--baseline", "git:main", code=0)
+    assert "This branch removes 2 cases and changes 1 case of the dataset at git:main" in said
+    project.policy({"max_lost": 0, "max_missing_fraction": 0}, file="compare.yaml")
+    assert "2 of 10 cases are missing" in project("gate", "latest", code=3)
+    assert "so it is compared with itself" in project(*AGAINST_LATEST, code=0)
+
+
 def test_lost_means_one_thing_with_replicates(project):
     def passing(passes):
         top = "import collections\nseen = collections.Counter()"

@@ -30,8 +30,9 @@ def test_it_lists_what_it_left_out_and_those_cases_are_missing(empty):
     for name in ("prompt.py", "hooks.py", "tests.py"):
         empty.write(name, RAN)
     listed = imported(empty).out.partition("Left out, or changed:\n")[2].splitlines()
-    assert [line.split(":")[1] for line in listed] == ["3", "6", "7", "12", "14", "15"]
-    assert "this rouge-n is left out, so its case cannot pass" in listed[3]
+    assert [line.split(":")[1] for line in listed] == ["3", "6", "7", "8", "12", "14", "15"]
+    assert "no assertion was found for 1 case" in listed[3]
+    assert "this rouge-n is left out, so its case cannot pass" in listed[4]
     assert "1 / 1 observed · 3 missing" in empty("run", code=3)
     assert not (empty.root / "ran").exists()
 
@@ -96,3 +97,13 @@ def test_a_variable_that_inline_javascript_reads_is_an_input(empty):
     empty("run", code=0)
     empty.env["BANNED"] = "a"
     empty("run", code=1)
+
+
+def test_a_sheet_with_a_title_and_a_shouted_header_keeps_its_assertions(empty):
+    empty.write(
+        "promptfooconfig.yaml", "{providers: [echo], prompts: ['{{a}}'], tests: file://t.csv}"
+    )
+    empty.write("t.csv", "Our tests, for review\n\na;__EXPECTED;__Description\nx;equals:y;first\n")
+    assert "Nothing was left out" in imported(empty)
+    empty("run", code=1)
+    assert empty.outputs() == {"first": "x"}

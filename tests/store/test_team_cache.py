@@ -93,7 +93,7 @@ def test_a_pack_that_is_cut_altered_malformed_unfinished_or_huge_is_not_trusted(
     pack.with_name(f"{pack.name}.0a1b.part").write_bytes(whole)  # What a killed push leaves.
     pack.write_bytes(whole[:-20])
     pack.with_name(f"{'a' * 64}.pack").write_bytes(whole)
-    broken = gzip.compress(gzip.decompress(whole) + b'["results",[[1,2]]]\n')
+    broken = gzip.compress(gzip.decompress(whole) + b'["reads",[["t",%d,"[]"]]]\n' % 2**70)
     pack.with_name(f"{hashlib.sha256(broken).hexdigest()}.pack").write_bytes(broken)
     with pack.with_name(f"{'b' * 64}.pack").open("wb") as huge:
         huge.truncate(10**10)

@@ -73,6 +73,7 @@ def test_jinja_is_rendered_when_asked_for_and_named_when_not(project, sent):
 @pytest.mark.parametrize(
     ("prompt", "code", "words"),
     [
+        pytest.param("{{" * 200, 2, "nests too deep", id="deep"),
         ("{{ input.__class__.__mro__ }}", 5, "unsafe"),
         ("Say {{ input.nope }}", 5, "nope"),
         ("{{ expected }}", 5, "'expected' is undefined"),

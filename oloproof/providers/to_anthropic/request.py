@@ -50,7 +50,7 @@ def to_anthropic(body: Data, model: str, dropped: Dropped) -> Data:
     if unknown := [name[:80] for name in asked if name not in (*_TRANSLATED, *_DROPPED)]:
         raise no_counterpart(", ".join(unknown[:10]))
     dropped.update(name for name in asked if name in _DROPPED)
-    system, messages = conversation(asked["messages"], dropped)
+    system, messages = conversation(asked.get("messages", []), dropped)
     output, instruction = _format(asked.get("response_format", {"type": "text"}))
     if instruction:
         system.append({"type": "text", "text": instruction})

@@ -25,7 +25,7 @@ _SAME_RESULT = """
 _UNREADABLE = """
     SELECT 1 FROM incoming WHERE NOT (json_valid(payload) AND json_valid(coalesce(usage, '1')))
 """
-_MALFORMED = (AttributeError, IndexError, KeyError, TypeError, ValueError, DamagedStoreError)
+_MALFORMED = (AttributeError, LookupError, OverflowError, TypeError, ValueError, DamagedStoreError)
 
 
 def held_packs(evidence: Evidence) -> list[str]:
