@@ -17,6 +17,7 @@ from oloproof.plan.snapshot import PENDING
 from oloproof.plan.targets import PlannedStep, Target
 from oloproof.store.results import Previous
 
+NEW = "new"
 WAITING = "what it needs is stale"
 _MOST_NAMED = 3
 _BEFORE_ASSUMPTIONS = "nothing records what it read where its reads cannot be seen"
@@ -103,7 +104,7 @@ class Causes:
         if target.replaces:
             return "crashed last time"
         if previous is None:
-            return "new" if target.key else WAITING
+            return NEW if target.key else WAITING
         step = target.step
         if _is_program_without_log(step, previous):
             return _BEFORE_ASSUMPTIONS

@@ -61,6 +61,7 @@ class Plan:
             wanted = set(selection.cases.values())
             self.blocks = tuple(block for block in self.blocks if block.digest in wanted)
         usable = selection.whole and not any(map(selection.rebuilds, graph.steps))
+        self.is_first_build = usable and self.finder.first_result == 1  # Nothing is stored yet.
         self.manifests = self.memos.find(dataset.digests, self.steps) if usable else {}
 
     @property

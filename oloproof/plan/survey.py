@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from oloproof.config.dataset.blocks import Block
 from oloproof.graph.steps import Scope
-from oloproof.plan.causes import WAITING, Causes
+from oloproof.plan.causes import NEW, WAITING, Causes
 from oloproof.plan.plan import Plan
 from oloproof.plan.read_logs import ReadLogLengths, extend
 from oloproof.plan.targets import Row, Target
@@ -48,6 +49,8 @@ def survey(plan: Plan, causes: Causes) -> Survey:
                 found.fresh[step] += spend.targets
                 for trace, length in manifest.traces[step].items():
                     extend(found.traces[step], trace, length)
+        elif plan.is_first_build:
+            _count_as_new(found, plan, block)
         else:
             plan.keep(block, rows := plan.expand(block))
             _count(found, rows, causes)
@@ -88,6 +91,20 @@ def is_wanted(row: Row) -> bool:
         if target and target.wanted:
             return True
     return False
+
+
+def _count_as_new(found: Survey, plan: Plan, block: Block) -> None:
+    """Count a block's targets without making them, which spares a large first build's memory."""
+    cases, replicates = plan.evidence.block(block.digest), plan.graph.replicates
+    found.rows += len(cases) * replicates
+    for step in (step for step in plan.columns if not step.needs_baseline):
+        if not (number := sum(map(step.action.covers, cases)) * replicates):
+            continue
+        if step.needs:
+            found.waiting[step.name] += number
+        else:
+            found.stale[step.name] += number
+            found.causes[Cause(step.name, NEW)] += number
 
 
 def _count(found: Survey, rows: list[Row], causes: Causes) -> None:
