@@ -33,15 +33,15 @@ packages() {
 lowest() {
   grep -oE '"[a-z0-9.-]+>=[0-9.]+' pyproject.toml | grep -v hatchling | tr -d '"' |
     sed 's/>=/==/' >"$scratch/lowest.txt"
-  environment lowest python3 --constraint "$scratch/lowest.txt" --editable ".[dev,serve,dask]"
+  environment lowest python3 --constraint "$scratch/lowest.txt" --editable ".[dev,serve,dask,cache]"
   "$scratch/lowest/bin/python" -m compileall -q oloproof
-  "$scratch/lowest/bin/pytest" -q -n auto
+  "$scratch/lowest/bin/pytest" -q -n auto --dist worksteal
 }
 
 newest() {
-  environment newest "${NEWEST_PYTHON:?set it to an interpreter}" --editable ".[dev,serve,dask]"
+  environment newest "${NEWEST_PYTHON:?set it to an interpreter}" --editable ".[dev,serve,dask,cache]"
   "$scratch/newest/bin/python" -m compileall -q oloproof
-  "$scratch/newest/bin/pytest" -q -n auto
+  "$scratch/newest/bin/pytest" -q -n auto --dist worksteal
 }
 
 editor() {
