@@ -7,6 +7,7 @@ process could notice.
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import sys
@@ -62,6 +63,7 @@ class Pause:
                 self._is_loading = True
                 self._load_libraries()
             if not self._is_over:
+                gc.freeze()  # Otherwise a collection may walk every library while the user waits.
                 if not self._requests.readline():
                     os._exit(0)
                 self._is_over = True
