@@ -51,7 +51,9 @@ def expression(data):
 
 def template(data):
     with suppress(ExpressionError):
-        Template(data.decode(errors="replace")).render_text(SCOPE)
+        parsed = Template(data.decode(errors="replace"))
+        compact(parsed.render(SCOPE))
+        assert all(isinstance(text, str) for text, _ in parsed.pieces(SCOPE))
 
 
 def verdict(data):
