@@ -21,10 +21,11 @@ packages() {
   environment builder python3 build
   "$scratch/builder/bin/python" -m build --outdir "$scratch/dist" . >/dev/null
   local number=0
-  for source in "$(echo "$scratch"/dist/*.whl)[serve]" "$(echo "$scratch"/dist/*.tar.gz)[serve]" \
-    "oloproof[serve] @ git+file://localhost$scratch/clone" ".[serve]"; do
+  for source in "$(echo "$scratch"/dist/*.whl)[serve,cache]" \
+    "$(echo "$scratch"/dist/*.tar.gz)[serve,cache]" \
+    "oloproof[serve,cache] @ git+file://localhost$scratch/clone" ".[serve,cache]"; do
     echo "== $source"
-    environment "install$((++number))" python3 "$source"
+    environment "install$((++number))" python3 "$source" pytest
     OLOPROOF_TEST_PYTHON=$scratch/install$number/bin/python "$pytest" -q -n auto \
       tests/docs/test_walkthroughs.py tests/cli/test_examples.py tests/cli/test_tutorial.py
   done
