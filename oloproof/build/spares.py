@@ -7,10 +7,11 @@ Otherwise it is ended, and a new worker starts as usual. See worker/child/pause.
 import os
 import subprocess
 from collections.abc import Iterable, Mapping
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, suppress
 from typing import Any
 
 from oloproof.build.backend import Backend, Call
+from oloproof.config.workspace import Workspace
 from oloproof.core.file_state import signature
 from oloproof.core.posix import ProcessGroups
 from oloproof.plan.coverage import paths_read
@@ -18,7 +19,7 @@ from oloproof.plan.plan import Plan
 from oloproof.plan.preparation import FINGERPRINT
 from oloproof.plan.read_logs import ReadLogLengths
 from oloproof.plan.targets import PlannedStep
-from oloproof.worker.interpreter import probe
+from oloproof.worker.interpreter import forget_probes_ahead, probe, probing_ahead
 from oloproof.worker.launch import Child, Launch
 from oloproof.worker.runtime import Runtime
 
@@ -32,6 +33,7 @@ class Spares(Backend):
         self._groups = ProcessGroups()
         self._slots: dict[str, _Slot] = {}
         self._built: tuple[Plan, Mapping[str, ReadLogLengths]] | None = None
+        self._workspaces: list[Workspace] = []  # Those of the last build's Python steps.
 
     def connect(
         self, step: PlannedStep, plan: Plan, runtime: Runtime
@@ -43,6 +45,11 @@ class Spares(Backend):
     def follow(self, plan: Plan, traces: Mapping[str, ReadLogLengths]) -> None:
         """Note the build that the next spares are to be modelled on."""
         self._built = plan, traces
+        self._workspaces = [s.action.workspace for s in plan.columns if s.name in self._slots]
+
+    def probing_ahead(self) -> AbstractContextManager[None]:
+        """Around a build, so that its interpreters answer their probes while it is planned."""
+        return probing_ahead(self._workspaces)
 
     def start(self) -> None:
         """Start a spare for each of that build's steps that run a Python function."""
@@ -53,6 +60,8 @@ class Spares(Backend):
                     self._slot(step).start(plan, step, traces[step.name], launch)
 
     def discard(self) -> None:
+        """Drop all that was started ahead, since a prepare step may replace what it rests on."""
+        forget_probes_ahead()
         for slot in self._slots.values():
             slot.clear()
 

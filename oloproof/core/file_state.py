@@ -7,6 +7,7 @@ import os
 import stat
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from hashlib import sha256
 
 ABSENT = "absent"
@@ -89,11 +90,17 @@ def signature(path: str) -> tuple[int, int, int, int] | None:
 
 def is_ignored(name: str, patterns: Iterable[str]) -> bool:
     """Whether a pattern names this path or a folder above it."""
-    return any(
-        fnmatchcase(name, form) or fnmatchcase(name, form + "/*")
+    return any(fnmatchcase(name, form) for form in _forms_of(tuple(patterns)))
+
+
+@lru_cache(maxsize=64)
+def _forms_of(patterns: tuple[str, ...]) -> set[str]:
+    return {
+        form + below
         for pattern in map(os.path.normpath, patterns)
         for form in (pattern, pattern.replace("**/", ""))
-    )
+        for below in ("", "/*")
+    }
 
 
 def is_inside(path: str, folders: Iterable[str]) -> bool:

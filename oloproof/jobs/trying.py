@@ -1,6 +1,7 @@
 """`try`: builds and judges a few cases. It keeps their results, and records no run."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -30,12 +31,12 @@ def try_cases(
     spares: Spares | None = None,
 ) -> tuple[Trial, set[str]]:
     """What was found, and the paths that it rests on. No policy is read, since none is decided."""
-    with project.locked(listener.notice):
+    with project.locked(listener.notice), spares.probing_ahead() if spares else nullcontext():
         loaded, chosen = choose(project, load(project, [], overrides), choice)
         lanes = Lanes(project, [LaneSpec(loaded, request._replace(cases=chosen), listener)])
         planned = lanes.plan()
         if spares is not None and planned[0].survey.due:
-            spares.discard()  # One may have opened what a prepare step is about to replace.
+            spares.discard()
         plan, survey, _, _, suite = lanes.prepare(planned)[0]
         listener.planned(plan, survey)
         work = Work(plan, survey, new_run(project, suite, plan), listener, lanes.accounts[0])

@@ -76,9 +76,10 @@ def blind_spots(plan: Plan, traces: Mapping[str, ReadLogLengths]) -> list[str]:
             warnings += [opaque_advice(step, read) for read in reads if read.kind in OPAQUE][:1]
         warnings += _remote_stores(plan, step, reads)
         for kind, name, _ in reads:
-            left_out = snapshot.leaves_out(Read("file", name, ""))
-            if kind == "written" and not (left_out or snapshot.is_systems_exclusion(name)):
-                warnings.append(rewritten_warning(name))
+            if kind == "written":
+                left_out = snapshot.leaves_out(Read("file", name, ""))
+                if not (left_out or snapshot.is_systems_exclusion(name)):
+                    warnings.append(rewritten_warning(name))
             elif kind == "outside" and not declared.absolute:
                 warnings.append(
                     f"{step.spec.title} read {name}, which is outside the project and not "

@@ -97,9 +97,9 @@ def installs_from(folder: Path, sites: list[Path]) -> Iterator[tuple[Path, Path,
     for record in (r for site in sites for r in sorted(site.glob("*-info"))):
         origin = _origin(record)
         url = urlsplit(str(origin.get("url", "")).removeprefix("git+"))
-        source = Path(os.path.realpath(unquote(url.path)))
-        ours = record.name.startswith("oloproof-")
-        if url.scheme == "file" and source.is_relative_to(folder) and not ours:
+        if url.scheme != "file" or record.name.startswith("oloproof-"):
+            continue
+        if (source := Path(os.path.realpath(unquote(url.path)))).is_relative_to(folder):
             yield record, source, bool(origin.get("dir_info", {}).get("editable"))
 
 

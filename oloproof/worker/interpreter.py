@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -36,19 +38,57 @@ class Interpreter(NamedTuple):
         return (*self.standard, *self.sites, str(PACKAGE))
 
 
-@lru_cache(maxsize=32)
-def probe(workspace: Workspace) -> Interpreter:
-    advice = "Set `python` in oloproof.yaml to the interpreter that your application uses."
-    try:
-        answer = subprocess.run(
-            [workspace.python, "-c", _PROBE],
-            cwd=workspace.root,
-            env=workspace.environ,
+class _Question(NamedTuple):
+    """All that the interpreter's answer depends on, apart from its own files."""
+
+    python: str
+    folder: Path
+    variables: frozenset[tuple[str, str]]
+
+    @classmethod
+    def about(cls, workspace: Workspace) -> "_Question":
+        return cls(workspace.python, workspace.root, frozenset(workspace.environ.items()))
+
+    def ask(self) -> bytes:
+        return subprocess.run(
+            [self.python, "-c", _PROBE],
+            cwd=self.folder,
+            env=dict(self.variables),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=60,
-        )
-        version, standard, built_in, *entries = os.fsdecode(answer.stdout).split("\0")[1:-1]
+        ).stdout
+
+
+_asked_ahead: dict[_Question, Callable[[], bytes]] = {}
+
+
+@contextmanager
+def probing_ahead(workspaces: Iterable[Workspace]) -> Iterator[None]:
+    """Start these interpreters now, for the probes that the block is likely to need."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor() as threads:
+        for question in set(map(_Question.about, workspaces)):
+            _asked_ahead[question] = threads.submit(question.ask).result
+        try:
+            yield
+        finally:
+            forget_probes_ahead()
+
+
+def forget_probes_ahead() -> None:
+    """Call before anything that could change an interpreter."""
+    _asked_ahead.clear()
+
+
+@lru_cache(maxsize=32)
+def probe(workspace: Workspace) -> Interpreter:
+    advice = "Set `python` in oloproof.yaml to the interpreter that your application uses."
+    question = _Question.about(workspace)
+    try:
+        answer = _asked_ahead.get(question, question.ask)()
+        version, standard, built_in, *entries = os.fsdecode(answer).split("\0")[1:-1]
     except (OSError, ValueError, subprocess.TimeoutExpired):
         raise UsageError(f"{workspace.python} does not run as Python. {advice}") from None
     if tuple(map(int, version.split("."))) < OLDEST:

@@ -191,6 +191,8 @@ class Process:
     def _receive(self, reply: Reply) -> None:
         if "reads" in reply:
             self.prefix = self._runtime.record(self.prefix, [Read(*r) for r in reply["reads"]])
+        if reply["id"] is None:
+            return  # A spare worker has sent only its reads.
         if "call" in reply:
             _, deadline = self._waiting.get(reply["id"], (None, math.inf))
             tape = self._unanswered.get(reply["id"])

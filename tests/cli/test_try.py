@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import time
+import venv
 from subprocess import STDOUT
 
 import pytest
@@ -105,10 +106,10 @@ def test_a_partial_build_is_never_the_latest_that_gates_and_baselines_use(projec
 class Watch:
     """`try --watch` on an application whose answer says what it read, and in which process."""
 
-    def __init__(self, project):
+    def __init__(self, project, early="WORD = 'a'\n"):
         self.project = project
         project.write("prompt.txt", "one")
-        project.write("early.py", "WORD = 'a'\n")
+        project.write("early.py", early)
         project.app(
             "return f'{early.WORD} {PROMPT} {os.environ.get(\"MOOD\")} {os.getpid()}'",
             top="""
@@ -156,6 +157,21 @@ def test_a_watch_resumes_a_spare_worker_only_if_nothing_that_it_read_has_changed
     wait_until(lambda: not is_running(spare))
     project.calls()
     assert project.build() == 3
+
+
+def test_a_watch_asks_the_interpreter_for_its_path_again_after_each_edit(project, tmp_path):
+    venv.create(environment := tmp_path / "environment", symlinks=True)
+    [site] = environment.glob("lib/*/site-packages")
+    for name in ("first", "second"):
+        project.write(f"{name}/words.py", f"WORD = {name!r}\n")
+    (site / "extra.pth").write_text(f"{project.root / 'first'}\n")
+    project.env["VIRTUAL_ENV"] = str(environment)
+    watch = Watch(project, early="from words import WORD\n")
+    assert watch.answer()[:2] == ["first", "one"]
+    watch.spare()
+    (site / "extra.pth").write_text(f"{project.root / 'second'}\n")
+    project.write("prompt.txt", "two")
+    assert watch.answer()[:2] == ["second", "two"]
 
 
 def test_a_spare_worker_stops_before_it_writes_anything(project):

@@ -12,6 +12,7 @@ import importlib
 import os
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, BinaryIO
 
@@ -23,6 +24,8 @@ from oloproof.worker.child.read_log import ReadLog
 _REACHING_OUT = {"socket.connect", "socket.sendto", "sqlite3.connect", "fcntl.flock", "fcntl.lockf"}
 _STARTING = {"subprocess.Popen", "os.posix_spawn", "os.system", "os.fork"}
 _WRITING = {"os.mkdir", "os.remove", "os.rename", "os.rmdir"}
+# Each of these packages imports the others when its first client is made.
+_TRANSPORTS = {"httpx": ("httpcore", "anyio"), "httpx2": ("httpcore2", "anyio", "truststore")}
 
 
 def process_state(log: ReadLog) -> str:
@@ -37,14 +40,22 @@ def process_state(log: ReadLog) -> str:
 def imported(log: ReadLog) -> dict[str, Any]:
     """The library modules that this process has loaded, for the next spare to load early."""
     specs = (getattr(module, "__dict__", {}).get("__spec__") for module in [*sys.modules.values()])
-    names = [spec.name for spec in specs if spec and is_inside(spec.origin or "", log.libraries)]
+    folders = tuple(os.path.join(folder, "") for folder in log.libraries)
+    names = [spec.name for spec in specs if spec and (spec.origin or "").startswith(folders)]
     return {"modules": names, "state": process_state(log)}
 
 
 class Pause:
     """Holds a spare worker's threads until a build resumes it."""
 
-    def __init__(self, settings: dict[str, Any], log: ReadLog, requests: BinaryIO) -> None:
+    def __init__(
+        self,
+        settings: dict[str, Any],
+        log: ReadLog,
+        requests: BinaryIO,
+        send_reads: Callable[[], None],
+    ) -> None:
+        self._send_reads = send_reads
         self._edited = frozenset(settings["edited"])
         self._imported = settings["imported"]
         self._log = log
@@ -62,6 +73,7 @@ class Pause:
             if loads_early and not (self._is_over or self._is_loading) and self._log.listening:
                 self._is_loading = True
                 self._load_libraries()
+                self._send_reads()  # The parent can then store them while the import goes on.
             if not self._is_over:
                 gc.freeze()  # Otherwise a collection may walk every library while the user waits.
                 if not self._requests.readline():
@@ -99,6 +111,7 @@ class Pause:
             for name, module in [*sys.modules.items()]
             if not getattr(getattr(module, "__spec__", None), "_initializing", False)
         }
+        loaded.update(*(_TRANSPORTS[name] for name in loaded & _TRANSPORTS.keys()))
         for name in self._imported["modules"]:
             if name not in sys.modules and name.partition(".")[0] in loaded:
                 with suppress(Exception):  # The application will meet the same error itself.

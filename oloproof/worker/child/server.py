@@ -74,7 +74,7 @@ class Server:
         if "pause" in settings:
             from oloproof.worker.child import pause
 
-            self._pause = pause.Pause(settings["pause"], self._log, requests)
+            self._pause = pause.Pause(settings["pause"], self._log, requests, self._send_reads)
             self._pause.install()
         files = FileWatcher(self._log, settings["env_file"], settings["withheld"])
         self._traffic = TrafficWatcher(self._log, self._send, rulings_fd, settings["replay_also"])
@@ -189,13 +189,20 @@ class Server:
             self._pause.wait()
         with self._sending:
             self.answered += answers_call
-            if "pydantic_settings" in sys.modules:
-                self._environment.note_settings()
-            self._imports.note_native_readers()
-            if reads := self._log.drain():
-                fields += f',"reads":{json.dumps(reads)}'
-            try:
-                self._replies.write(f'{{"id":{request_id},{fields}}}\n'.encode())
-                self._replies.flush()
-            except BrokenPipeError:
-                os._exit(1)
+            self._write(f'"id":{request_id},{fields}')
+
+    def _send_reads(self) -> None:
+        with self._sending:
+            self._write('"id":null')
+
+    def _write(self, fields: str) -> None:
+        if "pydantic_settings" in sys.modules:
+            self._environment.note_settings()
+        self._imports.note_native_readers()
+        if reads := self._log.drain():
+            fields += f',"reads":{json.dumps(reads)}'
+        try:
+            self._replies.write(f"{{{fields}}}\n".encode())
+            self._replies.flush()
+        except BrokenPipeError:
+            os._exit(1)
