@@ -37,14 +37,18 @@ def promptfoo(file: Path, folder: Path | None) -> None:
     screen.line(f"Imported {count(imported.cases, 'case')}{variants}.")
     if imported.unfinished:
         screen.line(
-            f"{count(imported.unfinished, 'case')} cannot pass until you replace each `todo` in "
-            "cases.yaml with a check.",
+            f"{count(imported.unfinished, 'case')} cannot pass yet. Each `todo` in cases.yaml "
+            "names what was left out. Supply that, and then remove the `todo`.",
             "yellow",
         )
+    if imported.variants:
+        screen.line("promptfoo gated every variant. Here each `run` gates the one that you name.")
     go_there = "" if folder == Path() else f"cd {shlex.quote(str(folder))}, then "
     command = "oloproof run"
     if imported.variants:
         command += f" --variant {imported.variants[0]}, or oloproof experiment to rank them all"
+    if imported.missing_function:
+        command = f"write the function {imported.missing_function}, then {command}"
     screen.line(one_line(f"Next: {go_there}{command}"))
     screen.line("Left out, or changed:" if imported.omissions else "Nothing was left out.", "bold")
     for each in imported.omissions:

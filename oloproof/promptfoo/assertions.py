@@ -46,7 +46,7 @@ _KEYS = (
     "assert",
 )
 _UNAVAILABLE = re.compile(
-    r"""context\W{1,6}(?:get\(['"])?(provider|providerResponse|logProbs|trace)\b"""
+    r"""context\W{1,6}(?:get\(['"])?(provider|providerResponse|logProbs|trace|metadata)\b"""
 )
 
 Item = dict[str, Any]

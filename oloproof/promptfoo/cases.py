@@ -25,9 +25,10 @@ from oloproof.promptfoo.templates import rendered
 
 MOST_COMBINATIONS = 10_000
 
-_TEST_KEYS = ("description", "vars", "assert", "options", "metadata", "threshold")
+_TEST_KEYS = ("description", "name", "vars", "assert", "options", "metadata", "threshold")
 _OPTIONS = ("provider", "transform", "disableDefaultAsserts", "disableVarExpansion", "rubricPrompt")
 _HARMLESS = ("runSerially", "disableConversationVar", "factuality")
+_SAME_VARS = re.compile(r"\s*\{\s*\.\.\.vars\s*\}\s*")
 _NOT_TEXT = (".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".mp3", ".wav", ".mp4")
 
 Row = dict[str, Any]
@@ -51,7 +52,7 @@ def rows_of(
         tests = [[default]]
     rows, seen = [], Counter[str]()
     for number, layers in enumerate(tests, 1):
-        stem = slug(str(layers[-1]["description"].value or ""), "_") or f"test_{number}"
+        stem = slug(_description(layers[-1]), "_") or f"test_{number}"
         for row in _rows(layers, needed, converter, omissions):
             seen[stem] += 1
             rows.append({"id": stem if seen[stem] == 1 else f"{stem}.{seen[stem]}", **row})
@@ -62,6 +63,11 @@ def slug(text: str, separator: str) -> str:
     """Whole words, to about sixty characters."""
     words = re.findall(r"[^\W_]+(?:\.\d[^\W_]*)*", text.lower())
     return shorten(" ".join(words), 60, placeholder="").replace(" ", separator)
+
+
+def _description(test: Node) -> str:
+    """promptfoo ignores a test's `name`, but people write one as a label."""
+    return str(test["description"].value or test["name"].value or "")
 
 
 def _tests(node: Node, omissions: Omissions) -> Iterator[Node]:
@@ -108,6 +114,8 @@ def _rows(
     others += [(k, node) for k, node in options.items() if k not in (*_OPTIONS, *_HARMLESS)]
     lacking = []
     for key, node in others:
+        if key == "transformVars" and _SAME_VARS.fullmatch(str(node.value)):
+            continue
         omissions.add(node, f"a test's `{key}` is not imported, so its case cannot pass")
         lacking.append(todo(f"the `{key}` on line {node.line} of {node.file.name}"))
     expands = not (options.get("disableVarExpansion") and options["disableVarExpansion"].value)
@@ -115,13 +123,13 @@ def _rows(
     with omissions.trying(layers[-1], "this test's vars are left out, so its case cannot pass"):
         combinations = _combinations(layers, expands)
     if combinations is None:
-        combinations, lacking = [{}], [*lacking, todo("its vars")]
+        combinations, lacking = [{}], [*lacking, todo("its vars could not be imported")]
     skips_default = options.get("disableDefaultAsserts") and options["disableDefaultAsserts"].value
     asserts = [
         each for layer in layers[1 if skips_default else 0 :] for each in layer["assert"].each()
     ]
     metadata = {k: v for layer in layers for k, v in (layer["metadata"].value or {}).items()}
-    if len(description := str(layers[-1]["description"].value or "")) > 60:
+    if len(description := _description(layers[-1])) > 60:
         metadata = {"description": description} | metadata  # The id holds only its start.
     threshold = next((layer["threshold"] for layer in reversed(layers) if layer["threshold"]), None)
     for variables in combinations:
@@ -149,8 +157,10 @@ def _choices(node: Node, expands: bool) -> list[Any]:
         return [value for each in node.each() for value in _choices(each, False)]
     if not node.names_file:
         return [node.value]
-    if is_script(node.value) or node.value.lower().endswith(_NOT_TEXT):
-        raise Unsupported("one comes from a script, or from a file that is not text", node)
+    if is_script(node.value):
+        raise Unsupported("the var on this line comes from a script, and none is run", node)
+    if node.value.lower().endswith(_NOT_TEXT):
+        raise Unsupported("the var on this line comes from a file that is not text", node)
     return [
         dense_text(read_data(path, node.home).value)
         if path.suffix in (".yaml", ".yml")

@@ -26,7 +26,8 @@ class Graders:
         if named is None or ("embedding" in named.name) != (key == "embeddings"):
             named = Provider(assertion.holding({}), _DEFAULTS[key])
             model = named.name.rpartition(":")[2]
-            self._omissions.add(assertion, f"it names no model, so `{key}` is OpenAI's {model}")
+            why = f"this assertion names no model, so `{key}` is OpenAI's {model}"
+            self._omissions.add(assertion, why)
         block = model_block(named.name, named.node["config"], self._omissions, has_defaults=False)
         if self.models.setdefault(key, block) != block:
             raise Unsupported(

@@ -41,6 +41,7 @@ class Imported(NamedTuple):
     cases: int
     unfinished: int  # The cases that have a `todo`.
     variants: list[str]  # Empty if there is just one system.
+    missing_function: str | None  # What the user must write, if no system could be imported.
     omissions: list[Problem]
 
 
@@ -68,8 +69,10 @@ def _import(config: Node, folder: Path, omissions: Omissions) -> Imported:
     omissions.other_keys(config, (*_TAKEN, *_OF_NO_EFFECT, "evaluateOptions"))
     files: dict[str, str] = {}
     variants = _variants(config, folder, files, omissions)
-    if not variants:
-        omissions.add(config, f"no provider is left, so write your own function as {_YOURS}")
+    missing_function = None if variants else _YOURS
+    if missing_function:
+        why = "no prompt and provider could both be imported, so neither's settings are kept"
+        omissions.add(config["providers"] or config["targets"], why)
         variants = {"": _Variant(Provider(config.holding({}), ""), None, {"callable": _YOURS})}
     converter = Converter(_outputs([*variants.values()]), folder, omissions)
     needed = {
@@ -108,7 +111,7 @@ def _import(config: Node, folder: Path, omissions: Omissions) -> Imported:
         "cases.yaml": writing.cases_text(rows),
     } | files
     paths = {folder / each: text.encode(errors="backslashreplace") for each, text in files.items()}
-    return Imported(paths, len(rows), unfinished, [*systems], [*omissions])
+    return Imported(paths, len(rows), unfinished, [*systems], missing_function, [*omissions])
 
 
 def _variants(

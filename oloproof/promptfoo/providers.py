@@ -165,5 +165,6 @@ def _http(name: str, config: Node, prompt: Prompt, omissions: Omissions) -> dict
             block["output_path"] = ".".join(re.findall(r"\w+", path[1])) or None
         elif parser.value != "text":
             raise Unsupported("its response is transformed by more than a path", parser)
-    omissions.add(config, "a service's code cannot be seen, so change `version` when you deploy it")
+    advice = "Change `system.version` whenever you deploy the service"
+    omissions.add(config, f"this provider's answers are reused until you say otherwise. {advice}")
     return block | {"version": "1"}

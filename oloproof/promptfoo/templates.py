@@ -72,7 +72,7 @@ def as_builtin(text: str, prompt: str | None = None) -> str:
 
     text = with_variables(text)
     if _TAG.search(_PLAIN.sub("", text)):
-        raise Unsupported("an http provider takes only templates of plain {{ vars }}")
+        raise Unsupported("it has a {% tag %} or a filter, and only plain {{ vars }} are taken")
     return _PLAIN.sub(fill, text)
 
 

@@ -1,5 +1,9 @@
 """What `import promptfoo` leaves out, and what it never does."""
 
+import json
+
+import pytest
+
 CONFIG = """
 prompts:
   - "Say {{ word }}"
@@ -71,7 +75,9 @@ def test_a_typed_credential_is_not_copied(empty):
 
 def test_a_config_with_nothing_to_import_says_why(empty):
     empty.write("promptfooconfig.yaml", "prompts: [a]\nproviders: [bedrock:model]\n")
-    assert "promptfooconfig.yaml:2: this provider is left out" in imported(empty)
+    said = imported(empty)
+    assert "promptfooconfig.yaml:2: this provider is left out" in said
+    assert "Next: write the function my_app:answer, then oloproof run" in said
     assert "cannot import my_app:answer" in empty("run", code=2)
     empty.write("promptfooconfig.yaml", "- not a config")
     assert "it has no `providers`" in imported(empty, code=2)
@@ -107,3 +113,36 @@ def test_a_sheet_with_a_title_and_a_shouted_header_keeps_its_assertions(empty):
     assert "Nothing was left out" in imported(empty)
     empty("run", code=1)
     assert empty.outputs() == {"first": "x"}
+
+
+def echoing(project, test):
+    config = {"prompts": ["{{ word }}"], "providers": ["echo"]}
+    test = {"vars": {"word": "{}"}} | test
+    project.write("promptfooconfig.yaml", json.dumps(config | {"tests": [test]}))
+    return imported(project)
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        ("javascript", "!context.metadata?.orders"),
+        ("javascript", "const { metadata } = context; !metadata"),
+        ("javascript", "context.test.description !== 'strict'"),
+        ("python", "'metadata' not in context"),
+        ("python", "not context['test'].get('options')"),
+        ("is-json", False),
+    ],
+)
+def test_an_assertion_never_passes_for_want_of_what_promptfoo_gave_it(empty, kind, value):
+    echoing(empty, {"description": "strict", "assert": [{"type": kind, "value": value}]})
+    assert "0 / 0 observed · 1 missing" in empty("run", code=3)
+
+
+def test_a_label_and_a_transform_that_changes_nothing_block_no_case(empty):
+    check = {"type": "javascript", "value": "context.test.metadata.level === 1"}
+    test = {"name": "Says it", "options": {"transformVars": "{ ...vars }"}}
+    assert "Nothing was left out" in echoing(
+        empty, test | {"metadata": {"level": 1}, "assert": [check]}
+    )
+    assert "id: says_it" in (empty.root / "cases.yaml").read_text()
+    empty("run", code=0)

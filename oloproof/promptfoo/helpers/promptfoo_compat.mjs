@@ -9,6 +9,8 @@ import { pathToFileURL } from "node:url";
 globalThis.console = new Console(process.stderr); // Only the verdict may go to stdout.
 const given = JSON.parse(readFileSync(0, "utf8"));
 const { config } = given;
+const LACKING = ["prompt", "provider", "providerResponse", "logProbs", "trace", "metadata"];
+LACKING.push("description", "assert", "options", "threshold"); // These are a test's.
 const AsyncFunction = (async () => {}).constructor;
 const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
@@ -30,18 +32,21 @@ function outputOf({ output, tool_calls: made }) {
 }
 
 /** Asking for a part that oloproof lacks ends the process, so the case is missing and not judged. */
-function contextOf({ input, metadata, model_calls: calls }) {
-  const context = { vars: input, test: { vars: input, metadata }, config: config.config };
-  for (const name of ["prompt", "provider", "providerResponse", "logProbs", "trace"]) {
+function guarded(parts) {
+  for (const name of LACKING.filter((each) => !(each in parts))) {
     const get = () => {
-      const messages = calls?.[0]?.messages;
-      if (name === "prompt" && messages) return messages.length === 1 ? messages[0].content : text(messages);
-      console.error(`context.${name} is not available`);
+      console.error(`the context's ${name} is not available`);
       process.exit(1);
     };
-    Object.defineProperty(context, name, { get });
+    Object.defineProperty(parts, name, { get });
   }
-  return context;
+  return parts;
+}
+
+function contextOf({ input, metadata, model_calls: calls }) {
+  const messages = calls?.[0]?.messages;
+  const prompt = messages && { prompt: messages.length === 1 ? messages[0].content : text(messages) };
+  return guarded({ vars: input, test: guarded({ vars: input, metadata }), config: config.config, ...prompt });
 }
 
 /** One line is an expression, which may follow declarations. Several lines are a function's body. */
@@ -95,7 +100,7 @@ if (given.request) {
   const { prompt, vars, options } = given.request;
   const Provider = await exported(config);
   const provider = Provider.prototype?.callApi ? new Provider(options) : { callApi: Provider.callApi ?? Provider };
-  await reply(await provider.callApi(prompt, { vars }));
+  await reply(await provider.callApi(prompt, { vars, test: guarded({ vars }) }));
 }
 
 const context = contextOf(given);

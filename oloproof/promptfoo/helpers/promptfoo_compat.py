@@ -23,6 +23,8 @@ from typing import Any
 from oloproof import current_case
 
 _PLAIN = re.compile(r"\{\{\s*(?:input\.)?(\w+)\s*\}\}")
+_LACKING = ("prompt", "provider", "providerResponse", "logProbs", "trace", "metadata")
+_LACKING_IN_A_TEST = ("description", "assert", "options", "threshold")
 _loading = threading.Lock()
 
 
@@ -32,9 +34,12 @@ class Unavailable(BaseException):
 
 class _Context(dict):  # type: ignore[type-arg]
     def __missing__(self, key: str) -> Any:
-        if key in ("prompt", "provider", "providerResponse", "logProbs", "trace"):
-            raise Unavailable(f"context['{key}'] is not available")
+        if key in (*_LACKING, *_LACKING_IN_A_TEST):
+            raise Unavailable(f"the context's {key} is not available")
         raise KeyError(key)
+
+    def __contains__(self, key: Any) -> bool:
+        return self.get(key, self) is not self
 
     def get(self, key: str, default: Any = None) -> Any:
         try:
@@ -54,7 +59,8 @@ def call_provider(variables: dict[str, Any]) -> Any:
     """Call a Python provider's call_api(prompt, options, context)."""
     config = current_case().config
     function = _function(config["file"], config["function"])
-    return _output_in(_awaited(function(echo(variables), _options(config), {"vars": variables})))
+    context = {"vars": variables, "test": _Context(vars=variables)}
+    return _output_in(_awaited(function(echo(variables), _options(config), context)))
 
 
 def call_node_provider(variables: dict[str, Any]) -> Any:
@@ -93,7 +99,7 @@ def run_program(variables: dict[str, Any]) -> str:
 def check(case: Any) -> dict[str, Any]:
     """Run a Python assertion. As in promptfoo, one that raises has failed, even under `not-`."""
     config = case.config
-    test = {"vars": case.input, "metadata": case.metadata}
+    test = _Context(vars=case.input, metadata=case.metadata)
     context = _Context(vars=case.input, test=test, config=config.get("config"))
     if calls := _if_seen(lambda: case.model_calls):
         messages = calls[0]["messages"]
