@@ -21,6 +21,7 @@ class CallAccount:
         self._pricing = pricing
         self._counts: Counter[str] = Counter()
         self._live: Counter[tuple[str, str]] = Counter()  # By reason and host.
+        self._refused: Counter[tuple[int, str]] = Counter()  # By status and host.
         self._unknown_usage = 0
         self.differences: list[tuple[str, str]] = []  # A target, and where its request changed.
         self.spent: dict[str, Spend] = {}  # What no target's usage shows, by a name such as USER.
@@ -39,6 +40,9 @@ class CallAccount:
         self._unknown_usage += not is_listed and reply.usage.input_tokens is None
         if why_live and why_live != REPLAY_IS_OFF:
             self._live[why_live, host_of(request.url)] += 1
+
+    def count_refused(self, request: Request, reply: Reply) -> None:
+        self._refused[reply.status, host_of(request.url)] += 1
 
     def add_usage(self, name: str, calls: Iterable[Usage], paid: bool) -> None:
         for usage in calls:
@@ -61,6 +65,11 @@ class CallAccount:
                 )
             else:
                 yield f"{calls} cannot be replayed, because of {reason}."
+        for (status, host), number in self._refused.items():
+            yield (
+                f"{host} refused {count(number, 'model call')} with HTTP {status}. If the server "
+                "was at fault and your code answered anyway, use --recheck once it is repaired."
+            )
         if self._unknown_usage:
             yield (
                 f"The usage of {count(self._unknown_usage, 'model call')} is unknown, because the "

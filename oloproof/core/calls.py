@@ -15,6 +15,9 @@ NOT_A_VENDOR = "not a vendor"
 REPLAY_IS_OFF = "replay is off"
 """Reasons for which a request is only observed. Any other reason is a phrase for a message."""
 
+NO_SUCH_MODEL = "no such model"
+"""The reason on a reply which says that the model or its address is not there."""
+
 
 class Replay(StrEnum):
     """The values of the `replay` setting."""
@@ -90,6 +93,11 @@ class Reply(NamedTuple):
     @property
     def is_paid(self) -> bool:
         return self.status < 300 and not self.outage
+
+    @property
+    def is_refused(self) -> bool:
+        """Whether the server turned the request down, and asking again would not help."""
+        return 400 <= self.status < 499 and not (self.outage or self.expired)
 
     @property
     def may_be_billed(self) -> bool:

@@ -20,6 +20,10 @@ _ABOUT_THE_KEY = re.compile(
     r"(?i)key\b|credential|authenticat|unauthori[sz]ed|permission|\btoken\b|access to model"
 )
 _BAD_KEY = re.compile(r"(?i)api.?key.(not valid|invalid|expired)|(invalid|incorrect).api.?key")
+_NO_MODEL = re.compile(
+    r"(?i)(invalid|unknown|no such|no healthy).(model|deployment)|\bmodel\b.{0,120}"
+    r"(not.(found|exist|available|loaded|a valid)|is invalid|decommissioned|deprecated)"
+)
 _KEY_HINT = "Check the key, and what it may use."
 
 
@@ -27,6 +31,12 @@ def refusal(service: str, host: str, status: int, headers: Mapping[str, str], te
     group, data = f"{service} answered HTTP {status} ({host})", error_body(parse_json(text))
     failure = Failure(f"{group}: {error_message(data)}".removesuffix(": "), text, group=group)
     return _classified(failure, service, status, headers, data)
+
+
+def lacks_model(status: int, text: str) -> bool:
+    """Whether a refusal says that the model is not there, which is no verdict on the request."""
+    message = error_message(error_body(parse_json(text)))
+    return status in (404, 405, 410) or bool(_NO_MODEL.search(message))
 
 
 def error_in_success(service: str, data: Any) -> Failure | None:

@@ -196,7 +196,28 @@ def test_a_bad_request_that_the_application_handles_is_a_result(app, vendor):
     vendor.fault = lambda seen: error(400)
     code(app, "try:\n    return ask(given)\nexcept Exception:\n    return given")
     app.build()
+    assert "refused 4 model calls with HTTP 400" in app.said
     assert app.build() == 0
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [error(404), error(400, "Invalid model name passed in"), error(400, "model 'm' not found")],
+)
+def test_a_fallback_for_a_model_that_is_not_there_is_no_result(app, vendor, fault):
+    vendor.fault = lambda seen: fault
+    code(app, "try:\n    return ask(given)\nexcept Exception:\n    return given")
+    app.build(code=5)
+    assert "4 cases: a call to 127.0.0.1" in app.said and "found no such model" in app.said
+    vendor.fault = lambda seen: None
+    assert paid_by(app, vendor) == 4
+
+
+def test_an_answer_from_a_second_model_makes_up_for_one_that_is_not_there(app, vendor):
+    vendor.fault = lambda seen: error(404) if seen.body["model"] == "old" else None
+    code(app, "try:\n    return ask(given, model='old')\nexcept Exception:\n    return ask(given)")
+    app.build()
+    assert verdicts(app, "same") == [True] * 4
 
 
 def test_no_credential_is_stored_wherever_it_travels(app, vendor):

@@ -48,6 +48,30 @@ def test_only_the_answer_counts_and_the_change_is_named(project):
     assert "flag is now a folder" in project.said
 
 
+@pytest.mark.parametrize(
+    "size", ["os.stat('flag').st_size", "os.path.getsize('flag')", "Path('flag').stat().st_size"]
+)
+def test_a_file_that_the_application_only_measures_counts_by_its_content(project, size):
+    flag = project.write("flag", "")
+    project.app(f"return {size}", TOP)
+    assert project.build() == 4
+    os.utime(flag, (1, 1))
+    assert project.build() == 0
+    project.write("flag", "on")
+    assert project.build() == 4
+    assert project.outputs()["c0"] == 2
+
+
+def test_an_edit_that_makes_another_file_the_newest_reruns(project):
+    os.utime(project.write("prompts/a", "older"), (1, 1))
+    os.utime(project.write("prompts/b", "newer"), (2, 2))
+    project.app("return max(Path('prompts').iterdir(), key=os.path.getmtime).read_text()", TOP)
+    project.build()
+    project.write("prompts/a", "edited")
+    project.build()
+    assert project.outputs()["c0"] == "edited"
+
+
 def test_an_entry_that_becomes_a_folder(project):
     entry = project.write("docs/a", "")
     project.app("return [each.is_dir() for each in os.scandir('docs')]")

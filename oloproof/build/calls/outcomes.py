@@ -7,6 +7,7 @@ from oloproof.core.calls import Kind
 from oloproof.core.records import NOTHING_SEEN, Bill, Failure, Observed, Outcome, Usage
 
 _SWALLOWED = "Your code caught the error, so its answer is not counted. Run again."
+_NO_MODEL = "Your code caught the error, so its answer is not counted. Check the model's name."
 _NOT_STORED = "Run once without --replay-only, where the API keys are set."
 _REPLAYED = "Its model calls were replayed, and --retry-errors samples them afresh."
 
@@ -62,6 +63,8 @@ def _failure(failure: Failure | None, tape: Tape) -> Failure | None:
         if failure is None:
             return Failure(cause, hint=_SWALLOWED, transient=True)
         return Failure(cause, failure.detail, "Run again when the service is back.", transient=True)
+    if tape.absent_models and failure is None:
+        return Failure(next(iter(tape.absent_models.values())), hint=_NO_MODEL, transient=True)
     if failure is not None and any(e.replayed and not e.request.by_user for e in tape.finished):
         return failure._replace(hint=f"{failure.hint} {_REPLAYED}".strip())
     return failure

@@ -56,7 +56,9 @@ class StepCalls:
             self._running.discard(lazy)
             if lazy.made:
                 lazy.made.close()
-        if lazy.made or lazy.is_partial or self.outside.outages or self.outside.refusal:
+        outside = self.outside
+        met_trouble = outside.outages or outside.absent_models or outside.refusal
+        if lazy.made or lazy.is_partial or met_trouble:
             return self._concluded(lazy, outcome)
         self._book.meter.count_unobserved(outcome, is_reserved)
         return outcome
@@ -75,6 +77,7 @@ class StepCalls:
             tape.terms.account.add_usage(OUTSIDE, paid, paid=True)
             return None
         tape.outages |= self.outside.outages
+        tape.absent_models |= self.outside.absent_models
         if any(entry.is_applications for entry in (*tape.finished, *tape.paid)):
             bill = lazy.target.bill = bill_of(outcome.usage, tape)
             meter.correct(paid, bill.paid)

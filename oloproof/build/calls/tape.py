@@ -9,10 +9,11 @@ import trio
 
 from oloproof.build.call_account import CallAccount
 from oloproof.build.calls.book import Book, Flight
-from oloproof.core.calls import Kind, Patience, Reply, Request, Ruling
+from oloproof.core.calls import NO_SUCH_MODEL, Kind, Patience, Reply, Request, Ruling
 from oloproof.core.canonical import compact, digest_bytes
 from oloproof.core.differences import first_difference
 from oloproof.core.records import Usage
+from oloproof.providers.addresses import host_of
 from oloproof.store.calls import Split, split
 
 _DROPPED = Split(None, {})
@@ -76,6 +77,7 @@ class Tape:
         self._current: dict[int, Entry] = {}  # By number, without those that were rewound.
         self._taken: set[tuple[str, int]] = set()
         self.outages: dict[str, str] = {}  # By signature: the calls that have not since succeeded.
+        self.absent_models: dict[str, str] = {}  # By kind, until a call of that kind succeeds.
         self.refusal: Refusal | None = None
         self.skipped_ms = 0.0  # The time that its replays would have taken live.
         self.outran_deadline = self.met_expired_id = False
@@ -177,6 +179,11 @@ class Tape:
                 self.met_expired_id |= reply.expired
                 if reply.outage:
                     self.note_outage(entry, reply.outage)
+                elif entry.is_applications and reply.is_refused:
+                    terms.account.count_refused(request, reply)
+                    if reply.why_live == NO_SUCH_MODEL:
+                        found = f"found no such model (HTTP {reply.status})"
+                        self.note_absent_model(entry, f"a call to {host_of(request.url)} {found}")
         self._land(entry)
 
     def rewind(self, position: int) -> None:
@@ -186,6 +193,7 @@ class Tape:
             self._land(entry)
         if position == 0:
             self.outages.clear()
+            self.absent_models.clear()
             self.skipped_ms, self.outran_deadline, self.met_expired_id = 0, False, False
 
     def reject(self, position: int, by_user: bool = True) -> None:
@@ -200,7 +208,16 @@ class Tape:
     def answered(self, entry: Entry, reply: Reply) -> None:
         entry.usage, entry.model = reply.usage, reply.model
         entry.request, entry.body = entry.request._replace(body=None), _DROPPED
-        self.outages.pop(entry.signature, None)
+        self.forget_failures(entry)
+
+    def forget_failures(self, answered: Entry) -> None:
+        """A retry makes up for an outage, and a call to another model for one that is absent."""
+        self.outages.pop(answered.signature, None)
+        if answered.is_applications:
+            self.absent_models.pop(answered.request.kind, None)
+
+    def note_absent_model(self, entry: Entry, cause: str) -> None:
+        self.absent_models[entry.request.kind] = cause
 
     def note_outage(self, entry: Entry, cause: str) -> None:
         self.outages[entry.signature] = cause

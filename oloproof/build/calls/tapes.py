@@ -107,7 +107,7 @@ class OutsideTape(Tape):
         if entry.is_applications:
             self.terms.account.add_usage(OUTSIDE, [reply.usage], not entry.replayed)
         for each in self._concerned(entry.request):
-            each.tape.outages.pop(entry.signature, None)
+            each.tape.forget_failures(entry)
             each.tape.skipped_ms += self.skipped_ms
         self.skipped_ms = 0
         super().answered(entry, reply)
@@ -117,6 +117,12 @@ class OutsideTape(Tape):
             each.tape.note_outage(entry, cause)
         if entry.request.at_import:
             super().note_outage(entry, cause)
+
+    def note_absent_model(self, entry: Entry, cause: str) -> None:
+        for each in self._concerned(entry.request):
+            each.tape.note_absent_model(entry, cause)
+        if entry.request.at_import:
+            super().note_absent_model(entry, cause)
 
     def refuse(self, entry: Entry, refusal: Refusal) -> None:
         for each in self._concerned(entry.request):

@@ -9,6 +9,7 @@ from oloproof.apis.known import APIS
 from oloproof.apis.routes import NATIVE, api_at, is_listed, is_other_paid_call, is_vendor
 from oloproof.apis.shapes import Reading
 from oloproof.core.calls import (
+    NO_SUCH_MODEL,
     NOT_A_VENDOR,
     REPLAY_IS_OFF,
     Kind,
@@ -23,7 +24,7 @@ from oloproof.core.records import Usage
 from oloproof.core.secrets import Secrets
 from oloproof.core.values import ABSENT, as_text, brief, parse_json
 from oloproof.providers.addresses import host_of
-from oloproof.providers.refusals import broken_reply, refusal
+from oloproof.providers.refusals import broken_reply, lacks_model, refusal
 from oloproof.worker.calls import credentials
 from oloproof.worker.calls.credentials import Headers
 
@@ -115,7 +116,10 @@ class Observer:
         if status >= 400 and refusal("", host, status, {}, received.body).is_outage:
             return reply._replace(outage=f"{what} to {host} got HTTP {status}")
         if status >= 300:
-            return reply._replace(expired=bool(_EXPIRED.search(received.body)))
+            if _EXPIRED.search(received.body):
+                return reply._replace(expired=True)
+            is_absent = request.kind != Kind.LISTED and lacks_model(status, received.body)
+            return reply._replace(why_live=NO_SUCH_MODEL if is_absent else "")
         reading, is_whole, trouble = None, received.ended, received.error
         if api := APIS.get(request.api):
             reading = api.read(reply.content_type, as_bytes(received.body))

@@ -16,6 +16,7 @@ _IMPORT_MACHINERY = (
 _QUOTERS = ("traceback", "warnings", "_py_warnings")
 _SOURCE_READERS = ("tokenize", "linecache")
 _PATH_HELPERS = ("os", "posixpath", "genericpath", "pathlib", "glob")
+_STATUS_HELPERS = ("stat", "lstat", "getsize", "getmtime", "getctime")
 
 
 def module_of(frame: FrameType | None) -> str:
@@ -42,6 +43,18 @@ def is_idle_probe(frame: FrameType | None) -> bool:
             return True
         frame = frame.f_back
     return is_importing(frame) or module_of(frame) in ("linecache", "inspect")
+
+
+def asker_of_status(frame: FrameType | None) -> FrameType | None:
+    """Given the caller of `os.stat`, the code that is handed the file's size or time.
+
+    None if a path helper only looks at what kind of thing it is, as `exists` does.
+    """
+    while frame and module_of(frame).partition(".")[0] in _PATH_HELPERS:
+        if frame.f_code.co_name not in _STATUS_HELPERS:
+            return None
+        frame = frame.f_back
+    return frame
 
 
 def is_machine_query(frame: FrameType | None) -> bool:

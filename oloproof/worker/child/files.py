@@ -83,6 +83,15 @@ class FileWatcher:
             log.probe(copied, name, path)
             self._note_link(copied)
 
+    def measured(self, raw: Any, frame: FrameType | None) -> None:
+        """Code is about to get a path's status. User code may go by a file's size or time.
+
+        A time differs in every clone, so the file's content stands for both.
+        """
+        self.probed(raw, frame)
+        if self._log.is_users(callers.asker_of_status(frame)) and os.path.isfile(_text(raw)):
+            self._read("file", raw, frame)
+
     def _opened(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         raw, _, flags = arguments
         access = flags & ACCESS_MODE

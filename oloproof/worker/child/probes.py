@@ -47,7 +47,8 @@ class _Os:
 def watch_probes(log: ReadLog, files: FileWatcher) -> None:
     for name in ("stat", "lstat", "access", "readlink"):
         real = getattr(os, name)
-        setattr(os, name, wrapper := _Wrapper(real, log, files.probed))
+        tell = files.measured if name.endswith("stat") else files.probed
+        setattr(os, name, wrapper := _Wrapper(real, log, tell))
         _replace_captured(real, wrapper)
         for able in (
             os.supports_dir_fd,
