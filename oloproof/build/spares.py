@@ -85,6 +85,7 @@ class _Slot:
         self._edited: set[str] = set()
         self._imported: Any = None
         self._surroundings: object = None
+        self.knows_imports = False  # The spare was told what to load early, and was then used.
 
     def for_step(self, step: PlannedStep) -> "_Slot":
         self._surroundings = _surroundings(step)
@@ -99,6 +100,7 @@ class _Slot:
                 self._spare = None
                 return child, True
         self.clear()
+        self.knows_imports = False
         return launch.start(self._groups), False
 
     def give_back(self, child: Child, imported: Any) -> None:
@@ -127,6 +129,7 @@ class _Slot:
             None if self._unread & modules else workspace.cache.get(key),
             None,
         )
+        self.knows_imports = imported is not None
         paths = paths_read(plan, {step.name: trace})
         paths.update(map(os.path.dirname, modules), probe(workspace).sites)
         self._states = {path: _state(path) for path in paths}
@@ -150,9 +153,15 @@ def _surroundings(step: PlannedStep) -> object:
 
 
 def _state(path: str) -> object:
-    """A folder counts by its names, since an editor that saves a file also touches its folder."""
+    """A folder counts by its names, since an editor that saves a file also touches its folder.
+
+    A package that is installed again keeps its names, but its record is a new folder.
+    """
     try:
-        return sorted(_visible(os.listdir(path)))
+        return {
+            name: signature(os.path.join(path, name)) if name.endswith("-info") else None
+            for name in _visible(os.listdir(path))
+        }
     except OSError:
         return signature(path)
 

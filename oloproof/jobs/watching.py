@@ -11,7 +11,7 @@ from oloproof.config.interpreters import is_virtualenv
 from oloproof.core.file_state import signature
 
 _MOST_FILES = 20_000
-_QUIET_MS = 20  # An editor may save in several steps.
+_QUIET_MS = 10  # An editor may save in several steps.
 _RECHECK_MS = 500  # Some file systems, such as network ones, send no events.
 
 

@@ -69,6 +69,8 @@ class Launch(NamedTuple):
 class Standby(Protocol):
     """Looks after one step's worker between the builds of a watch."""
 
+    knows_imports: bool  # If so, the worker need not be asked which libraries it loaded.
+
     def take(self, launch: Launch) -> tuple[Child, bool]:
         """A process, and whether it already has its settings and waits to be resumed."""
 

@@ -88,10 +88,11 @@ class Workers:
         standby, process = self._runtime.standby, self._processes.get("shared")
         if standby is None or process is None or process.unanswered:
             return
-        if reply := await process.ask('"imported":true', _PING_SECONDS):
+        question = '"ping":true' if standby.knows_imports else '"imported":true'
+        if reply := await process.ask(question, _PING_SECONDS):
             del self._processes["shared"]
             process.release()
-            standby.give_back(process.child, reply["value"])
+            standby.give_back(process.child, None if standby.knows_imports else reply["value"])
 
     async def call(self, case_id: str, argument: Any, user: User | None = None) -> Outcome:
         request = f'"case":{compact(case_id)},"argument":{compact(argument)}'

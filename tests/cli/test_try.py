@@ -174,6 +174,59 @@ def test_a_watch_asks_the_interpreter_for_its_path_again_after_each_edit(project
     assert watch.answer()[:2] == ["second", "two"]
 
 
+@pytest.mark.parametrize(
+    "size",
+    [
+        "os.path.getsize('prompt.txt')",
+        "next(e for e in os.scandir() if e.name == 'prompt.txt').stat().st_size",
+        "len(ThreadPoolExecutor().submit(lambda: open('prompt.txt').read()).result(0.6))",
+    ],
+)
+def test_a_spare_worker_sees_the_edit_however_it_first_looks_at_the_file(project, size):
+    imports = "import os\nfrom concurrent.futures import ThreadPoolExecutor\n"
+    watch = Watch(project, early=f"{imports}WORD = {size}\n")
+    assert watch.answer()[:2] == ["3", "one"]
+    time.sleep(1.5)
+    project.write("prompt.txt", "three")
+    assert watch.answer()[:2] == ["5", "three"]
+
+
+def test_the_pause_of_a_spare_worker_is_not_taken_for_a_slow_import(project):
+    timed = "began = time.monotonic()\nopen('prompt.txt').close()\n"
+    watch = Watch(project, early=f"import time\n{timed}WORD = time.monotonic() - began < 1\n")
+    watch.answer()
+    spare = watch.spare()
+    time.sleep(1.5)
+    project.write("prompt.txt", "two")
+    assert watch.answer() == ["True", "two", "None", spare]
+
+
+def test_a_spare_worker_reads_an_untracked_file_as_it_is_after_the_edit(project, tmp_path_factory):
+    (outside := tmp_path_factory.mktemp("outside") / "word").write_text("old")
+    watch = Watch(project, early=f"WORD = open({str(outside)!r}).read()\n")
+    watch.answer()
+    watch.spare()
+    outside.write_text("new")
+    project.write("prompt.txt", "two")
+    assert watch.answer()[:2] == ["new", "two"]
+
+
+def test_a_spare_worker_is_dropped_when_a_package_is_installed_again(project, tmp_path):
+    venv.create(environment := tmp_path / "environment", symlinks=True)
+    [site] = environment.glob("lib/*/site-packages")
+    (record := site / "words-1.0.dist-info").mkdir()
+    (site / "words.py").write_text("WORD = 'old'\n")
+    project.env["VIRTUAL_ENV"] = str(environment)
+    watch = Watch(project, early="from words import WORD\n")
+    watch.answer()
+    watch.spare()
+    record.rmdir()
+    record.mkdir()
+    (site / "words.py").write_text("WORD = 'newer'\n")
+    project.write("prompt.txt", "two")
+    assert watch.answer()[:2] == ["newer", "two"]
+
+
 def test_a_spare_worker_stops_before_it_writes_anything(project):
     project.write("prompt.txt", "one")
     project.app("return PROMPT", top='called("import")\nPROMPT = open("prompt.txt").read()')

@@ -1,8 +1,8 @@
 """Stops a spare worker part of the way through its import, until a build needs it.
 
 Importing a framework takes seconds, so `try --watch` does it while the user is still typing. The
-import stops before the file that is being edited is read, and before it does anything that another
-process could notice.
+import stops before it looks at the file that is being edited, before it does anything that another
+process could notice, and before it starts anything whose time the pause would use up.
 """
 
 from __future__ import annotations
@@ -10,10 +10,13 @@ from __future__ import annotations
 import gc
 import importlib
 import os
+import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from types import FrameType, ModuleType
 from typing import Any, BinaryIO
 
 from oloproof.core.file_state import is_inside
@@ -24,6 +27,10 @@ from oloproof.worker.child.read_log import ReadLog
 _REACHING_OUT = {"socket.connect", "socket.sendto", "sqlite3.connect", "fcntl.flock", "fcntl.lockf"}
 _STARTING = {"subprocess.Popen", "os.posix_spawn", "os.system", "os.fork"}
 _WRITING = {"os.mkdir", "os.remove", "os.rename", "os.rmdir"}
+_CLOCKS = {
+    time: ("time", "time_ns", "monotonic", "monotonic_ns", "perf_counter", "perf_counter_ns"),
+    signal: ("alarm", "setitimer"),
+}
 # Each of these packages imports the others when its first client is made.
 _TRANSPORTS = {"httpx": ("httpcore", "anyio"), "httpx2": ("httpcore2", "anyio", "truststore")}
 
@@ -66,10 +73,22 @@ class Pause:
     def install(self) -> None:
         """Before any other hook, so that a file's digest is taken after the pause."""
         sys.addaudithook(self._hear)
+        for module, names in _CLOCKS.items():
+            watched = {name: self._clock(name) for name in names}
+            module.__class__ = type("module", (ModuleType,), watched)
+
+    def before_status(self, path: Any, frame: FrameType | None) -> None:
+        """Hears of each `os.stat`, which raises no audit event."""
+        if self._is_over or not isinstance(path, (str, bytes, os.PathLike)):
+            return
+        if callers.asker_of_status(frame) and self._resolved(path) in self._edited:
+            self.wait(loads_early=True)
 
     def wait(self, loads_early: bool = False) -> None:
         """Block every thread that comes here until the parent resumes this process."""
         with self._lock:
+            if not self._is_over and threading.current_thread() is not threading.main_thread():
+                os._exit(0)  # The main thread would go on, and might give up waiting for this one.
             if loads_early and not (self._is_over or self._is_loading) and self._log.listening:
                 self._is_loading = True
                 self._load_libraries()
@@ -79,6 +98,22 @@ class Pause:
                 if not self._requests.readline():
                     os._exit(0)
                 self._is_over = True
+                for module in _CLOCKS:
+                    module.__class__ = ModuleType
+
+    def _clock(self, name: str) -> property:
+        """A module's function, which user code gets only after the pause."""
+
+        def get(module: ModuleType) -> Any:
+            if self._log.listening and self._log.is_users(sys._getframe().f_back):
+                self.wait(loads_early=True)
+            return vars(module)[name]
+
+        return property(get, lambda module, value: vars(module).update({name: value}))
+
+    def _resolved(self, path: str | bytes | os.PathLike[Any]) -> str:
+        with self._log.quiet():
+            return os.path.realpath(os.fsdecode(path))
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if self._is_over:
@@ -93,6 +128,12 @@ class Pause:
                 self.wait(loads_early=True)
             elif event != "open" or arguments[2] & ACCESS_MODE != os.O_RDONLY:
                 self.wait()
+            elif not is_inside(path, [log.repository]) and log.is_users(sys._getframe().f_back):
+                self.wait(loads_early=True)  # The parent does not look for a change to this file.
+        elif event == "os.scandir" and not isinstance(arguments[0], int):
+            # Its entries give sizes and times unseen.
+            if self._resolved(arguments[0] or ".") in map(os.path.dirname, self._edited):
+                self.wait(loads_early=True)
         elif event in _REACHING_OUT or (
             event in _STARTING and not callers.is_machine_query(sys._getframe().f_back)
         ):

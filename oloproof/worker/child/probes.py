@@ -15,20 +15,26 @@ from typing import Any
 from oloproof.worker.child.files import FileWatcher
 from oloproof.worker.child.read_log import ReadLog
 
+Listener = Callable[[Any, "FrameType | None"], None]
+"""Is given a path, and the frame that asks about it."""
+
 
 class _Wrapper:
     """An object and not a function, since older pathlibs keep os.stat as a class attribute."""
 
     def __init__(
-        self, real: Callable[..., Any], log: ReadLog, tell: Callable[[Any, FrameType | None], None]
+        self, real: Callable[..., Any], log: ReadLog, tell: Listener, before: Listener | None
     ) -> None:
         self._real = real
         self._log = log
         self._tell = tell
+        self._before = before
         self.__name__ = self.__qualname__ = real.__name__
 
     def __call__(self, path: Any, *arguments: Any, **options: Any) -> Any:
         if self._log.listening and options.get("dir_fd") is None:
+            if self._before is not None:
+                self._before(path, sys._getframe().f_back)
             with self._log.quiet():
                 self._tell(path, sys._getframe().f_back)
         return self._real(path, *arguments, **options)
@@ -44,11 +50,14 @@ class _Os:
         return __import__, ("os",)
 
 
-def watch_probes(log: ReadLog, files: FileWatcher) -> None:
+def watch_probes(log: ReadLog, files: FileWatcher, before_status: Listener | None) -> None:
     for name in ("stat", "lstat", "access", "readlink"):
         real = getattr(os, name)
-        tell = files.measured if name.endswith("stat") else files.probed
-        setattr(os, name, wrapper := _Wrapper(real, log, tell))
+        if name.endswith("stat"):
+            wrapper = _Wrapper(real, log, files.measured, before_status)
+        else:
+            wrapper = _Wrapper(real, log, files.probed, None)
+        setattr(os, name, wrapper)
         _replace_captured(real, wrapper)
         for able in (
             os.supports_dir_fd,

@@ -84,7 +84,7 @@ class Server:
         self._environment = EnvironmentWatcher(self._log)
         for watcher in (files, self._imports, self._environment, self._traffic):
             watcher.install()
-        watch_probes(self._log, files)
+        watch_probes(self._log, files, self._pause.before_status if self._pause else None)
 
     def load(self) -> bool:
         module, _, attributes = self._settings["entry"].partition(":")
