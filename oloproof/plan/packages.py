@@ -121,7 +121,8 @@ def _owners(site: Path, records: list[str]) -> dict[str, list[str]]:
     owners: dict[str, list[str]] = {}
     for record in records:
         lines = _lines(site / record / "RECORD") + _lines(site / record / "top_level.txt")
-        for name in sorted(set(map(_top_name, lines))):
+        starts = {line.partition("/")[0] for line in lines}
+        for name in sorted(set(map(_top_name, starts))):
             owners.setdefault(name, []).append(record)
     return owners
 

@@ -275,4 +275,5 @@ def _is_named(variable: str, pattern: str) -> bool:
 
 
 def _is_machine_name(variable: str) -> bool:
-    return any(_is_named(variable, pattern) for pattern in _MACHINE_NAMES)
+    globs = (pattern for pattern in _MACHINE_NAMES if "*" in pattern)
+    return variable.upper() in _MACHINE_NAMES or any(_is_named(variable, each) for each in globs)

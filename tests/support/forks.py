@@ -4,11 +4,13 @@ Imports are most of a short command's time. `Project.start` and `make test-relea
 so they test the imports too.
 """
 
+import atexit
 import json
 import os
 import subprocess
 import sys
 import tempfile
+import threading
 from functools import cache
 from itertools import cycle
 from pathlib import Path
@@ -51,6 +53,15 @@ def _wait_to_be_a_child():
     sys.exit()
 
 
+def _exit_quickly(code):
+    """Python would free every module, and so make the fork copy all the memory that it shares."""
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)
+
+
 if __name__ == "__main__":
     import gc
     import pkgutil
@@ -64,6 +75,7 @@ if __name__ == "__main__":
             import_module(module.name)
     import_module("oloproof.core.package").own_digest()
     import_module("oloproof.expr.parser").parse("1")  # This builds the grammar's tables.
+    import_module("oloproof.plan.snapshot")._is_machine_name("")  # This compiles its globs.
     gc.freeze()
     sys.dont_write_bytecode = False
     sys.argv[1:], cwd, env, streams = _wait_to_be_a_child()
@@ -72,4 +84,7 @@ if __name__ == "__main__":
     os.environ.update(env)
     for descriptor, path in enumerate([os.devnull, *streams]):
         os.dup2(os.open(path, os.O_RDWR | os.O_CREAT), descriptor)
-    runpy.run_module("oloproof", run_name="__main__", alter_sys=True)
+    try:
+        runpy.run_module("oloproof", run_name="__main__", alter_sys=True)
+    except SystemExit as ended:
+        _exit_quickly(ended.code or 0)
