@@ -96,7 +96,10 @@ class Reply(NamedTuple):
 
     @property
     def is_refused(self) -> bool:
-        """Whether the server turned the request down, and asking again would not help."""
+        """Whether the server turned the request down, and asking again would not help.
+
+        The status 499 stands for a request that its own client withdrew.
+        """
         return 400 <= self.status < 499 and not (self.outage or self.expired)
 
     @property

@@ -14,7 +14,9 @@ _DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 
 def schema_item(value: Any) -> dict[str, Any]:
     written = parse_data("the schema", value) if isinstance(value, str) else value
-    if not isinstance(written := {} if written is None else written, dict):
+    if written is None:
+        written = {}
+    if not isinstance(written, dict):
         raise Unsupported("its value is not a schema")
     schema = _with_patterns(written)
     if _has_old_keywords(written):

@@ -159,13 +159,19 @@ def test_a_watch_resumes_a_spare_worker_only_if_nothing_that_it_read_has_changed
     assert project.build() == 3
 
 
-def test_a_watch_asks_the_interpreter_for_its_path_again_after_each_edit(project, tmp_path):
+@pytest.fixture
+def site(project, tmp_path):
+    """The site-packages of an empty virtualenv, in which the project's code runs."""
     venv.create(environment := tmp_path / "environment", symlinks=True)
-    [site] = environment.glob("lib/*/site-packages")
+    project.env["VIRTUAL_ENV"] = str(environment)
+    [folder] = environment.glob("lib/*/site-packages")
+    return folder
+
+
+def test_a_watch_asks_the_interpreter_for_its_path_again_after_each_edit(project, site):
     for name in ("first", "second"):
         project.write(f"{name}/words.py", f"WORD = {name!r}\n")
     (site / "extra.pth").write_text(f"{project.root / 'first'}\n")
-    project.env["VIRTUAL_ENV"] = str(environment)
     watch = Watch(project, early="from words import WORD\n")
     assert watch.answer()[:2] == ["first", "one"]
     watch.spare()
@@ -211,12 +217,9 @@ def test_a_spare_worker_reads_an_untracked_file_as_it_is_after_the_edit(project,
     assert watch.answer()[:2] == ["new", "two"]
 
 
-def test_a_spare_worker_is_dropped_when_a_package_is_installed_again(project, tmp_path):
-    venv.create(environment := tmp_path / "environment", symlinks=True)
-    [site] = environment.glob("lib/*/site-packages")
+def test_a_spare_worker_is_dropped_when_a_package_is_installed_again(project, site):
     (record := site / "words-1.0.dist-info").mkdir()
     (site / "words.py").write_text("WORD = 'old'\n")
-    project.env["VIRTUAL_ENV"] = str(environment)
     watch = Watch(project, early="from words import WORD\n")
     watch.answer()
     watch.spare()

@@ -9,8 +9,10 @@ import { pathToFileURL } from "node:url";
 globalThis.console = new Console(process.stderr); // Only the verdict may go to stdout.
 const given = JSON.parse(readFileSync(0, "utf8"));
 const { config } = given;
-const LACKING = ["prompt", "provider", "providerResponse", "logProbs", "trace", "metadata"];
-LACKING.push("description", "assert", "options", "threshold"); // These are a test's.
+const LACKING = [
+  "prompt", "provider", "providerResponse", "logProbs", "trace", "metadata",
+  "description", "assert", "options", "threshold", // These are a test's.
+];
 const AsyncFunction = (async () => {}).constructor;
 const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 

@@ -23,8 +23,10 @@ from typing import Any
 from oloproof import current_case
 
 _PLAIN = re.compile(r"\{\{\s*(?:input\.)?(\w+)\s*\}\}")
-_LACKING = ("prompt", "provider", "providerResponse", "logProbs", "trace", "metadata")
-_LACKING_IN_A_TEST = ("description", "assert", "options", "threshold")
+_LACKING = (
+    *("prompt", "provider", "providerResponse", "logProbs", "trace", "metadata"),
+    *("description", "assert", "options", "threshold"),  # These are a test's.
+)
 _loading = threading.Lock()
 
 
@@ -34,7 +36,7 @@ class Unavailable(BaseException):
 
 class _Context(dict):  # type: ignore[type-arg]
     def __missing__(self, key: str) -> Any:
-        if key in (*_LACKING, *_LACKING_IN_A_TEST):
+        if key in _LACKING:
             raise Unavailable(f"the context's {key} is not available")
         raise KeyError(key)
 

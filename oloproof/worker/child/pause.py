@@ -47,8 +47,7 @@ def process_state(log: ReadLog) -> str:
 def imported(log: ReadLog) -> dict[str, Any]:
     """The library modules that this process has loaded, for the next spare to load early."""
     specs = (getattr(module, "__dict__", {}).get("__spec__") for module in [*sys.modules.values()])
-    folders = tuple(os.path.join(folder, "") for folder in log.libraries)
-    names = [spec.name for spec in specs if spec and (spec.origin or "").startswith(folders)]
+    names = [spec.name for spec in specs if spec and is_inside(spec.origin or "", log.libraries)]
     return {"modules": names, "state": process_state(log)}
 
 

@@ -15,7 +15,7 @@ from typing import Any
 from oloproof.worker.child.files import FileWatcher
 from oloproof.worker.child.read_log import ReadLog
 
-Listener = Callable[[Any, "FrameType | None"], None]
+PathHook = Callable[[Any, "FrameType | None"], None]
 """Is given a path, and the frame that asks about it."""
 
 
@@ -23,7 +23,7 @@ class _Wrapper:
     """An object and not a function, since older pathlibs keep os.stat as a class attribute."""
 
     def __init__(
-        self, real: Callable[..., Any], log: ReadLog, tell: Listener, before: Listener | None
+        self, real: Callable[..., Any], log: ReadLog, tell: PathHook, before: PathHook | None
     ) -> None:
         self._real = real
         self._log = log
@@ -50,7 +50,7 @@ class _Os:
         return __import__, ("os",)
 
 
-def watch_probes(log: ReadLog, files: FileWatcher, before_status: Listener | None) -> None:
+def watch_probes(log: ReadLog, files: FileWatcher, before_status: PathHook | None) -> None:
     for name in ("stat", "lstat", "access", "readlink"):
         real = getattr(os, name)
         if name.endswith("stat"):
