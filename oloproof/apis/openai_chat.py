@@ -37,7 +37,7 @@ class ChatReading(Reading):
         self._note(data)
         if data.get("type") == "[DONE]":
             self.complete = self.finished or bool(self.pieces)
-        if usage := data.get("usage") or part(data, "x_groq").get("usage"):
+        if usage := data.get("usage") or ("x_groq" in data and part(data, "x_groq").get("usage")):
             self._count(usage)
         for choice in objects(data.get("choices")):
             reason = choice.get("finish_reason")
@@ -64,6 +64,10 @@ class ChatReading(Reading):
         if reason:
             self._stop_for(reason, _STOPS)
         self.pieces.append(text_of(said.get("content") or said.get("refusal")))
+        if "tool_calls" in said or "function_call" in said:
+            self._add_calls(said)
+
+    def _add_calls(self, said: Data) -> None:
         for position, call in enumerate(_calls_in(said)):
             # Some servers give each whole call the index 0, or none. Its id then tells it apart.
             new, place = _tool_call(call), as_text(call.get("index", position))

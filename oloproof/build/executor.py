@@ -26,6 +26,7 @@ from oloproof.providers.retry import Pacer, Retrier
 from oloproof.worker.runtime import Runtime
 
 _COMMIT_SECONDS = 0.1
+_CHECKPOINT_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
@@ -161,5 +162,5 @@ class Executor:
     async def _checkpoint_often(self) -> None:
         """Checkpoint the database on another thread, so that no call waits for the disk."""
         while True:
-            await trio.sleep(_COMMIT_SECONDS)
+            await trio.sleep(_CHECKPOINT_SECONDS)
             await trio.to_thread.run_sync(self._database.checkpoint)

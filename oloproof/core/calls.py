@@ -116,7 +116,7 @@ class Reply(NamedTuple):
 
     @property
     def content_type(self) -> str:
-        return next((value for name, value in self.headers if name == "content-type"), "")
+        return content_type_in(self.headers)
 
 
 class Call(NamedTuple):
@@ -135,7 +135,15 @@ class Ruling(NamedTuple):
     refusal: str = ""
 
 
-def from_bytes(data: bytes) -> str:
+def content_type_in(headers: Sequence[Sequence[str]]) -> str:
+    """The names of the headers must be in lower case."""
+    for name, value in headers:
+        if name == "content-type":
+            return value
+    return ""
+
+
+def from_bytes(data: bytes | bytearray) -> str:
     """Bytes as text that `as_bytes` turns back exactly, so that it can be masked and stored."""
     return data.decode(errors="surrogateescape")
 

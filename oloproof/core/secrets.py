@@ -102,6 +102,10 @@ class Secrets:
         """`value`, with each secret in any of its texts replaced by a marker."""
         return _map_text(value, self._mask_text) if self._forms else value
 
+    def may_be_in(self, text: str) -> bool:
+        """False if `mask` would leave the text as it is. It is quick for many texts, joined."""
+        return any(secret[:_SHORTEST] in text for secret, _ in self._forms)
+
     def reveal(self, value: Any) -> Any:
         """Undo `mask`, so that a local check for a leaked key sees the leak."""
         return _map_text(value, self._reveal_text)

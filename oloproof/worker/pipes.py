@@ -44,7 +44,12 @@ async def read_lines(descriptor: int, longest: float = math.inf) -> AsyncIterato
                 yield bytes(buffer[:end])
                 del buffer[:end]
     finally:
-        trio.lowlevel.notify_closing(descriptor)
-        os.close(descriptor)
+        close_pipe(descriptor)
     if buffer:
         yield bytes(buffer)
+
+
+def close_pipe(descriptor: int) -> None:
+    """Close a pipe, and wake any task that waits on it."""
+    trio.lowlevel.notify_closing(descriptor)
+    os.close(descriptor)

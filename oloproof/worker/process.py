@@ -1,8 +1,6 @@
 """One worker process, as the parent sees it."""
 
-import json
 import math
-import os
 from typing import Any
 
 import trio
@@ -16,9 +14,10 @@ from oloproof.store.database import token
 from oloproof.worker.calls.observer import Observer
 from oloproof.worker.calls.switchboard import Switchboard
 from oloproof.worker.calls.tape import Tape
+from oloproof.worker.inbox import Inbox
 from oloproof.worker.interpreter import probe
 from oloproof.worker.launch import Child
-from oloproof.worker.pipes import read_lines, write_some
+from oloproof.worker.pipes import close_pipe, read_lines, read_some, write_some
 from oloproof.worker.runtime import Runtime
 
 Reply = dict[str, Any]
@@ -177,15 +176,16 @@ class Process:
                     await trio.lowlevel.wait_writable(self._requests)
         finally:
             self._closing = True
-            trio.lowlevel.notify_closing(self._requests)
-            os.close(self._requests)
+            close_pipe(self._requests)
 
     async def _read(self, descriptor: int) -> None:
+        inbox = Inbox()
         try:
-            async for lines in read_lines(descriptor):
-                for reply in json.loads("[" + ",".join(lines.decode().split("\n")[:-1]) + "]"):
+            while data := await read_some(descriptor):
+                for reply in inbox.feed(data):
                     self._receive(reply)
         finally:
+            close_pipe(descriptor)
             self.kill()
 
     def _receive(self, reply: Reply) -> None:

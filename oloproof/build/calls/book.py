@@ -26,7 +26,7 @@ class Book:
     ) -> None:
         """`over_budget` hears the reason whenever the budget refuses a call."""
         self.store = evidence.calls
-        self.next_result = evidence.results.next_id
+        self.next_result = evidence.results.next_id()  # `clean` dates a call by this.
         self.meter = meter
         self.over_budget = over_budget
         self.first = self.store.begin_build()  # This build's own calls start at this id.

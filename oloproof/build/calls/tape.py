@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import trio
@@ -10,7 +10,7 @@ import trio
 from oloproof.build.call_account import CallAccount
 from oloproof.build.calls.book import Book, Flight
 from oloproof.core.calls import NO_SUCH_MODEL, Kind, Patience, Reply, Request, Ruling
-from oloproof.core.canonical import compact, digest_bytes
+from oloproof.core.canonical import compact, digest_bytes, quoted
 from oloproof.core.differences import first_difference
 from oloproof.core.records import Usage
 from oloproof.providers.addresses import host_of
@@ -76,6 +76,7 @@ class Tape:
         self._entries: list[Entry] = []
         self._current: dict[int, Entry] = {}  # By number, without those that were rewound.
         self._taken: set[tuple[str, int]] = set()
+        self._has_paid = False
         self.outages: dict[str, str] = {}  # By signature: the calls that have not since succeeded.
         self.absent_models: dict[str, str] = {}  # By kind, until a call of that kind succeeds.
         self.refusal: Refusal | None = None
@@ -102,9 +103,12 @@ class Tape:
 
     def open(self, request: Request, patience: Patience) -> int:
         body = split(request.body)
-        signature = _digest(request.method, request.url, request.routing, body.outline)
+        outline = compact((request.method, request.url, request.routing, body.outline))
+        signature = digest_bytes(outline.encode())
         signature += "u" if request.by_user else ""
-        occurrence = next(n for n in count() if (signature, n) not in self._taken)
+        occurrence = 0
+        while (signature, occurrence) in self._taken:
+            occurrence += 1
         key = place = None
         if request.kind == Kind.EMBEDDING:
             key = _digest(self.terms.version, signature)
@@ -114,14 +118,15 @@ class Tape:
             if request.kind == Kind.LISTED and self.terms.remote_state:
                 key = _digest(key, self.terms.remote_state)
         if not (request.why_live or request.by_user) and self._scope:
-            alike = sum(e.request.kind == request.kind for e in self._current.values() if e.key)
+            kinds = [e.request.kind for e in self._current.values() if e.key]
+            alike = kinds.count(request.kind)
             place = _digest(self.terms.version, self._scope, request.kind, alike)
         entry = Entry(
             request, body, patience, signature, occurrence, None if request.why_live else key, place
         )
-        self._current[self.position] = entry
+        self._current[number := len(self._entries)] = entry
         self._entries.append(entry)
-        return self.position - 1
+        return number
 
     async def ruling(self, number: int) -> Ruling:
         in_flight, asked = self.terms.book.in_flight, trio.current_time()
@@ -162,8 +167,9 @@ class Tape:
             self._explain_miss(entry)
             entry.key = None if why_live else entry.key
             entry.id = book.store.add(
-                entry.key, entry.place, request, entry.body, reply, book.next_result()
+                entry.key, entry.place, request, entry.body, reply, book.next_result
             )
+            self._has_paid = True
             terms.account.count_paid(request, reply, why_live)
             if self.since and entry.key and request.is_chat:
                 book.resampled.add(entry.key)
@@ -244,7 +250,7 @@ class Tape:
     def _explain_miss(self, entry: Entry) -> None:
         """One example is enough, since a case's later requests differ because its first did."""
         book, differences = self.terms.book, self.terms.account.differences
-        if differences or entry.place is None or self.since or self.paid:
+        if differences or entry.place is None or self.since or self._has_paid:
             return
         last = book.store.last_at(entry.place, book.first)
         if last and (difference := first_difference(last.request, entry.request)):
@@ -270,5 +276,7 @@ def _is_let_in(entry: Entry, stored: Reply) -> bool:
     return not stored.keyed_by or not set(stored.keyed_by).isdisjoint(entry.request.keyed_by)
 
 
-def _digest(*parts: object) -> str:
-    return digest_bytes(compact(parts).encode())
+def _digest(*parts: str | int) -> str:
+    """The digest of the parts as a JSON list, which takes `compact` far longer to write."""
+    written = [quoted(part) if isinstance(part, str) else str(part) for part in parts]
+    return digest_bytes(f"[{','.join(written)}]".encode())

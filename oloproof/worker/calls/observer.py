@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -18,6 +19,7 @@ from oloproof.core.calls import (
     Reply,
     Request,
     as_bytes,
+    content_type_in,
 )
 from oloproof.core.canonical import digest, digest_bytes
 from oloproof.core.records import Usage
@@ -48,12 +50,23 @@ WITHDRAWN = Received(499)
 """Stands for the reply to a request that was never served, and that met no outage."""
 
 
+class _Route(NamedTuple):
+    """What a request's method and URL say about it."""
+
+    path: str
+    api: str  # The name of the API that has this path, if there is one.
+    is_other_paid_call: bool
+    is_listed: bool
+    is_replayable: bool
+
+
 class Observer:
     """Recognises model calls, and masks their secrets."""
 
     def __init__(self, policy: ReplayPolicy, secrets: Secrets) -> None:
         self._policy = policy
         self._secrets = secrets
+        self._route = lru_cache(256)(self._read_route)
         self._envelope = lru_cache(256)(self._read_envelope)  # Most calls repeat their headers.
 
     def request(self, method: str, url: str, headers: Headers, body: str) -> Request | None:
@@ -61,92 +74,93 @@ class Observer:
         if method == NATIVE:
             why = "litellm's native code, in which no model calls are seen"
             return Request(Kind.UNREAD, "", method, url, "", "", why_live=why)
-        parts, listed = urlsplit(url), is_listed(url, self._policy.also)
-        host, name = parts.hostname or "", api_at(parts.path) if method == "POST" else None
+        path, name, is_other_paid, listed, is_replayable = self._route(method, url)
         data = parse_json(body)
         api = APIS[name] if name and isinstance(data, dict) and APIS[name].accepts(data) else None
         if api is not None:
             kind = Kind.EMBEDDING if api.is_embedding else Kind.CHAT
-        elif method == "POST" and is_other_paid_call(host, parts.path):
+        elif is_other_paid:
             kind = Kind.UNREAD
         elif listed:
             kind = Kind.LISTED
         else:
             return None
-        lasting = tuple((n, v) for n, v in headers if n.lower() != "content-length")
+        lasting = tuple([(n, v) for n, v in headers if n.lower() != "content-length"])
         address, routing, keyed_by = self._envelope(url, lasting, kind == Kind.LISTED)
         credentials.learn_from_body(body, self._secrets)
         if (masked := self._secrets.mask(body)) != body:
             data = parse_json(masked)
-        if not isinstance(data, dict | list):
+        if not isinstance(data, (dict, list)):
             data = ABSENT
-        why_live = api.server_state(data, parts.path) if api and data is not ABSENT else ""
+        why_live = api.server_state(data, path) if api and data is not ABSENT else ""
         if self._policy.mode == Replay.NONE:
             why_live = REPLAY_IS_OFF
         elif kind == Kind.UNREAD and not listed:
             why_live = "an API that oloproof cannot read"
-        elif not (listed or self._policy.mode == Replay.ALL or is_vendor(host)):
+        elif not is_replayable:
             why_live = NOT_A_VENDOR
         if api and data is ABSENT:  # A secret stood outside any text, and masking broke the JSON.
             api, kind, why_live = None, Kind.UNREAD, "a secret that cannot be masked"
         return Request(
             kind,
-            name if api and name else "",
+            name if api else "",
             method,
             self._secrets.mask(address),
             routing,
             _as_stored(masked, headers) if data is ABSENT else data,
-            api.model(data, parts.path) if api else None,
+            api.model(data, path) if api else None,
             why_live=why_live,
             keyed_by=keyed_by,
         )
 
     def reply(self, request: Request, received: Received) -> Reply:
-        status, host = received.status, host_of(request.url)
-        what = "a request" if request.kind == Kind.LISTED else "a model call"
-        headers = self._secrets.mask(credentials.public_headers(received.headers))
+        status, body, mask = received.status, received.body, self._secrets.mask
+        headers = credentials.public_headers(received.headers)
+        if self._secrets.may_be_in("\n".join(chain(*headers))):
+            headers = mask(headers)
+        reading, usage, model = None, Usage(request.model), None
+        if request.api and status < 300:
+            reading = APIS[request.api].read(content_type_in(headers), as_bytes(body))
+            usage, model = reading.usage(request.model), mask(reading.model)
         reply = Reply(
-            status,
-            headers,
-            received.body,
-            received.marks,
-            Usage(request.model),
-            keyed_by=request.keyed_by,
+            status, headers, body, received.marks, usage, model, keyed_by=request.keyed_by
         )
-        if status >= 400 and refusal("", host, status, {}, received.body).is_outage:
-            return reply._replace(outage=f"{what} to {host} got HTTP {status}")
         if status >= 300:
-            if _EXPIRED.search(received.body):
-                return reply._replace(expired=True)
-            is_absent = request.kind != Kind.LISTED and lacks_model(status, received.body)
-            return reply._replace(why_live=NO_SUCH_MODEL if is_absent else "")
-        reading, is_whole, trouble = None, received.ended, received.error
-        if api := APIS.get(request.api):
-            reading = api.read(reply.content_type, as_bytes(received.body))
-            usage = reading.usage(request.model)
-            reply = reply._replace(usage=usage, model=self._secrets.mask(reading.model))
-            is_whole = reading.complete or (reading.finished and received.ended)
-            if (
-                reading.error
-                and not broken_reply("", "", reading.error_status, reading.error).is_outage
-            ):
-                return self._without_secrets(
-                    reply._replace(why_live="an error in its reply"), reading
-                )
-            if reading.error:
-                is_whole, trouble = False, brief(self._secrets.mask(reading.error), 200)
-            elif received.ended and not is_whole and "stream" in reply.content_type:
-                trouble = trouble or "its stream was cut"
-        if trouble and not is_whole:
-            return reply._replace(outage=f"{what} to {host} failed ({trouble})")
+            return _turned_down(request, reply)
+        is_whole = received.ended
+        if reading is not None:
+            is_whole = not reading.error and (reading.complete or (reading.finished and is_whole))
         if not is_whole:
-            flaw = (
-                "a reply that cannot be read"
-                if received.ended
-                else "a stream that was closed before its end"
-            )
-            reply = reply._replace(why_live=flaw)
-        return self._without_secrets(reply, reading)
+            reply = self._incomplete(request, reply, received, reading)
+        return reply if reply.outage else self._without_secrets(reply, reading)
+
+    def _incomplete(
+        self, request: Request, reply: Reply, received: Received, reading: Reading | None
+    ) -> Reply:
+        """Marks a reply that is not whole as an outage, or else as one that is never replayed."""
+        trouble = received.error
+        if reading is not None and reading.error:
+            if not broken_reply("", "", reading.error_status, reading.error).is_outage:
+                return reply._replace(why_live="an error in its reply")
+            trouble = brief(self._secrets.mask(reading.error), 200)
+        elif reading is not None and received.ended and "stream" in reply.content_type:
+            trouble = trouble or "its stream was cut"
+        if trouble:
+            return reply._replace(outage=f"{_described(request)} failed ({trouble})")
+        if received.ended:
+            return reply._replace(why_live="a reply that cannot be read")
+        return reply._replace(why_live="a stream that was closed before its end")
+
+    def _read_route(self, method: str, url: str) -> _Route:
+        parts, is_post = urlsplit(url), method == "POST"
+        host, listed = parts.hostname or "", is_listed(url, self._policy.also)
+        return _Route(
+            parts.path,
+            (is_post and api_at(parts.path)) or "",
+            is_post and is_other_paid_call(host, parts.path),
+            listed,
+            listed or self._policy.mode == Replay.ALL or is_vendor(host),
+        )
 
     def _read_envelope(
         self, url: str, headers: Headers, is_listed: bool
@@ -168,10 +182,26 @@ class Observer:
         if reading is not None and len(reading.pieces) + len(reading.calls) > 1:
             # A stream may have it in several pieces, none of which would be masked.
             said = [reading.text, *(as_text(call.arguments) for call in reading.calls.values())]
-            if mask(said) != said:
+            if self._secrets.may_be_in("\n".join(said)) and mask(said) != said:
                 return reply._replace(body="", why_live=why_live)
         body = mask(reply.body)
         return reply if body == reply.body else reply._replace(body=body, why_live=why_live)
+
+
+def _turned_down(request: Request, reply: Reply) -> Reply:
+    """Says what a status of 300 or more means for the call."""
+    status, body = reply.status, reply.body
+    if status >= 400 and refusal("", host_of(request.url), status, {}, body).is_outage:
+        return reply._replace(outage=f"{_described(request)} got HTTP {status}")
+    if _EXPIRED.search(body):
+        return reply._replace(expired=True)
+    is_absent = request.kind != Kind.LISTED and lacks_model(status, body)
+    return reply._replace(why_live=NO_SUCH_MODEL if is_absent else "")
+
+
+def _described(request: Request) -> str:
+    what = "a request" if request.kind == Kind.LISTED else "a model call"
+    return f"{what} to {host_of(request.url)}"
 
 
 def _as_stored(body: str, headers: Headers) -> str:

@@ -1,6 +1,5 @@
 """Answers one worker process's questions about its model calls."""
 
-import os
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,7 @@ from oloproof.core.canonical import compact
 from oloproof.core.posix import never_block
 from oloproof.worker.calls.observer import WITHDRAWN, Observer, Received
 from oloproof.worker.calls.tape import Tape
-from oloproof.worker.pipes import write_some
+from oloproof.worker.pipes import close_pipe, write_some
 
 
 @dataclass(slots=True)
@@ -42,12 +41,13 @@ class Switchboard:
     def hear(self, message: dict[str, Any], tape: Tape | None, seconds: float) -> None:
         """If a running case made the call, `tape` is that case's, and it has `seconds` left."""
         number = message["call"]
-        if asks := message.get("asks"):
-            self._ask(number, asks, tape or self._outside, seconds)
-        elif "withdrawn" in message["got"]:
-            self._withdraw(number)
+        if "asks" in message:
+            self._ask(number, message, tape or self._outside, seconds)
+        elif "got" in message:
+            status, headers, marks, ended, error = message["got"]
+            self._finish(number, Received(status, headers, message["body"], marks, ended, error))
         else:
-            self._finish(number, Received(**message["got"]))
+            self._withdraw(number)
 
     def close(self) -> None:
         """The process has ended, so no reply to its open calls will come."""
@@ -55,16 +55,15 @@ class Switchboard:
             self._withdraw(number)
         if (descriptor := self._descriptor) is not None:
             self._descriptor = None
-            trio.lowlevel.notify_closing(descriptor)
-            os.close(descriptor)
+            close_pipe(descriptor)
 
-    def _ask(self, number: int, asks: dict[str, Any], tape: Tape, seconds: float) -> None:
-        if (request := self._observer.request(*asks["request"])) is None:
+    def _ask(self, number: int, message: dict[str, Any], tape: Tape, seconds: float) -> None:
+        method, url, headers, at_import, gap_ms, total_ms, deadline_ms, *manner = message["asks"]
+        if (request := self._observer.request(method, url, headers, message["body"])) is None:
             self._send(f"[{number},null]\n")
             return
-        if asks["at_import"]:
+        if at_import:
             request = request._replace(at_import=True)
-        gap_ms, total_ms, deadline_ms, *manner = asks["patience"]
         patience = Patience(gap_ms, total_ms, min(deadline_ms, seconds * 1000), *manner)
         call = self._open[number] = _Open(tape, tape.open(request, patience), request)
         if (ruling := tape.ruling_now(call.number)) is None:

@@ -183,26 +183,35 @@ class Server:
         with self._log.quiet():
             return f'"failure":{json.dumps(describe(error))}'
 
-    def _send(self, request_id: int, fields: str, answers_call: bool = False) -> None:
-        """Every reply carries what has been read so far, so a result never precedes its inputs."""
+    def _send(
+        self, request_id: int, fields: str, body: bytes | None = None, answers_call: bool = False
+    ) -> None:
+        """Every reply carries what has been read so far, so a result never precedes its inputs.
+
+        The parent's `Inbox` describes how a `body` is sent.
+        """
         if self._pause is not None:
             self._pause.wait()
         with self._sending:
             self.answered += answers_call
-            self._write(f'"id":{request_id},{fields}')
+            self._write(f'"id":{request_id},{fields}', body)
 
     def _send_reads(self) -> None:
         with self._sending:
             self._write('"id":null')
 
-    def _write(self, fields: str) -> None:
+    def _write(self, fields: str, body: bytes | None = None) -> None:
         if "pydantic_settings" in sys.modules:
             self._environment.note_settings()
         self._imports.note_native_readers()
         if reads := self._log.drain():
             fields += f',"reads":{json.dumps(reads)}'
+        if body is None:
+            message = f"{{{fields}}}\n".encode()
+        else:
+            message = f'{{{fields},"size":{len(body)}}}\0'.encode() + body
         try:
-            self._replies.write(f"{{{fields}}}\n".encode())
+            self._replies.write(message)
             self._replies.flush()
         except BrokenPipeError:
             os._exit(1)

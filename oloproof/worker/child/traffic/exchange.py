@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from queue import SimpleQueue
 from time import perf_counter
 from typing import Any
@@ -46,7 +46,8 @@ def is_of_interest(watcher: TrafficWatcher, method: str, url: str) -> bool:
 class Exchange:
     """One HTTP request that the parent is asked about.
 
-    After `ask`, either `status` is set and the reply is replayed, or the library goes on.
+    After `ask`, either `status` is set and the reply is replayed, or the library sends the
+    request itself, inside `with exchange:`.
     """
 
     def __init__(
@@ -62,8 +63,8 @@ class Exchange:
         self._watcher, self._line, self._url = watcher, watcher.line, url
         self._case = ACTIVE_CASE.get(None)
         self._request_id = _NO_CASE if self._case is None else self._case._request_id
-        self._asks = [method.upper(), url, _as_text(headers), body.decode(errors="surrogateescape")]
-        self._limits = [_milliseconds(read_timeout), _milliseconds(total_timeout)]
+        self._method, self._sent_headers, self._body = method.upper(), _as_text(headers), body
+        self._limits = (_milliseconds(read_timeout), _milliseconds(total_timeout))
         self._received = bytearray()
         self._marks: list[Any] = []
         self._is_open = self._is_paced = self._is_decoded = False
@@ -95,7 +96,7 @@ class Exchange:
         try:
             given = await ruling
         except asyncio.CancelledError:
-            self._line.report(self._request_id, self._number, {"withdrawn": True})
+            self._line.withdraw(self._request_id, self._number)
             raise
         if not self._obey(given):
             return False
@@ -117,17 +118,13 @@ class Exchange:
                 time.sleep(delay)
             yield piece
 
-    @contextmanager
-    def sending(self) -> Iterator[None]:
-        """Around the library's own sending of the request."""
-        token = IN_A_CALL.set(True)
-        try:
-            yield
-        except BaseException as error:
+    def __enter__(self) -> None:
+        self._token = IN_A_CALL.set(True)
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+        IN_A_CALL.reset(self._token)
+        if error is not None:
             self.close(error)
-            raise
-        finally:
-            IN_A_CALL.reset(token)
 
     def answered(self, status: int, headers: Headers, is_decoded: bool = False) -> None:
         """The reply has begun. A failure is reported at once, since a retry may follow at once."""
@@ -165,32 +162,26 @@ class Exchange:
         body, marks = bytes(self._received), self._marks
         encoding, length = named.get("content-encoding", ""), named.get("content-length", "")
         if length.isdigit() and not (encoding and self._is_decoded):
-            ended = len(body) >= int(length) or (ended and self._asks[0] == "HEAD")
+            ended = len(body) >= int(length) or (ended and self._method == "HEAD")
         if encoding and not self._is_decoded:
             with self._watcher.log.quiet():
                 body = decoded(body, encoding)
             marks = [marks[0], [marks[-1][0], len(body)]]
-        reply = {
-            "status": self.status or _status_in(error),
-            "headers": self.headers,
-            "body": body.decode(errors="surrogateescape"),
-            "marks": marks,
-            "ended": ended,
-            "error": type(error).__name__ if isinstance(error, Exception) else "",
-        }
-        self._line.report(self._request_id, self._number, reply)
+        cause = type(error).__name__ if isinstance(error, Exception) else ""
+        reply = [self.status or _status_in(error), self.headers, marks, ended, cause]
+        self._line.report(self._request_id, self._number, reply, body)
 
     def _send(self, deliver: Callable[[Any], None], is_async: bool) -> None:
         loop = _running_loop()
         patience = [*self._limits, self._deadline(loop), is_async, bool(loop) and not is_async]
-        call = {"request": self._asks, "patience": patience, "at_import": self._watcher.at_import}
+        call = [self._method, self._url, self._sent_headers, self._watcher.at_import, *patience]
         if loop and self._case is not None and (task := sys.modules["asyncio"].current_task()):
             self._case._calling_tasks.add(task)
         self._started = perf_counter()
         ahead, has_asked = IN_LINE.get() or (None, None)
         if ahead and has_asked and not has_asked.is_set():
             ahead.wait(_SECONDS_IN_LINE)
-        self._number = self._line.ask(self._request_id, call, deliver)
+        self._number = self._line.ask(self._request_id, call, self._body, deliver)
         if has_asked:
             has_asked.set()
 
@@ -220,7 +211,8 @@ class Exchange:
         return max(0, self._started + due_ms / 1000 - perf_counter()) if self._is_paced else 0
 
     def _mark(self) -> None:
-        self._marks.append([round((perf_counter() - self._started) * 1000, 1), len(self._received)])
+        tenths = round((perf_counter() - self._started) * 10_000)
+        self._marks.append((tenths / 10, len(self._received)))
 
     def _deadline(self, loop: Any) -> float:
         """The milliseconds until this case's first timer ends. 0 if one may be set unseen."""
@@ -262,7 +254,10 @@ def _milliseconds(seconds: Any) -> float | None:
 
 
 def _as_text(headers: Headers) -> list[tuple[str, str]]:
-    def text(value: Any) -> str:
-        return value.decode("latin-1") if isinstance(value, bytes) else str(value)
-
-    return [(text(name), text(value)) for name, value in headers]
+    return [
+        (
+            name.decode("latin-1") if isinstance(name, bytes) else str(name),
+            value.decode("latin-1") if isinstance(value, bytes) else str(value),
+        )
+        for name, value in headers
+    ]

@@ -100,7 +100,7 @@ def install(aiohttp: Any, watcher: TrafficWatcher) -> None:
             return await send(session, method, str_or_url, **options)
         if exchange.status:
             return Replayed(exchange, method, url, session)
-        with exchange.sending():
+        with exchange:
             response = await send(session, method, str_or_url, **options)
         decodes = options.get("auto_decompress")
         record(exchange, response, session.auto_decompress if decodes is None else decodes)

@@ -66,7 +66,7 @@ def install(httpx: Any, watcher: TrafficWatcher) -> None:
             return send(transport, request)
         if exchange.status:
             return replay(exchange)
-        with exchange.sending():
+        with exchange:
             return record(exchange, send(transport, request))
 
     async def handle_async_request(transport: Any, request: Any) -> Any:
@@ -76,7 +76,7 @@ def install(httpx: Any, watcher: TrafficWatcher) -> None:
             return await send_async(transport, request)
         if exchange.status:
             return replay(exchange)
-        with exchange.sending():
+        with exchange:
             return record(exchange, await send_async(transport, request))
 
     httpx.HTTPTransport.handle_request = handle_request

@@ -35,13 +35,13 @@ def install(runtime: Any, watcher: TrafficWatcher) -> None:
     def observed(*arguments: Any, **options: Any) -> Any:
         if (exchange := exchange_of(options)) is None or not exchange.ask():
             return attempt(*arguments, **options)
-        with exchange.sending():
+        with exchange:
             return finish(exchange, attempt(*arguments, **options))
 
     async def observed_async(*arguments: Any, **options: Any) -> Any:
         if (exchange := exchange_of(options)) is None or not await exchange.ask_async():
             return await attempt_async(*arguments, **options)
-        with exchange.sending():
+        with exchange:
             return finish(exchange, await attempt_async(*arguments, **options))
 
     runtime.attempt, runtime.aattempt = observed, observed_async

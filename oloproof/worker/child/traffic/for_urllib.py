@@ -25,7 +25,7 @@ def install(urllib: Any, watcher: TrafficWatcher) -> None:
             return send(handler, connection, request, **options)
         if exchange.status:
             return _response(exchange, None, method, url)
-        with exchange.sending():
+        with exchange:
             live = send(handler, connection, request, **options)
             exchange.answered(live.status, live.getheaders())
         return _response(exchange, live, method, url)

@@ -68,7 +68,7 @@ def install(urllib3: Any, watcher: TrafficWatcher) -> None:
             return send(pool, method, url, body, headers, *more, **options)
         if exchange.status:
             return respond(exchange, None, (method, url), options)
-        with exchange.sending():
+        with exchange:
             unread = {**options, "preload_content": False, "release_conn": False}
             live = send(pool, method, url, body, headers, *more, **unread)
             exchange.answered(live.status, live.headers.items(), is_decoded=True)

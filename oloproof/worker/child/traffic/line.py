@@ -7,7 +7,15 @@ import os
 import threading
 from collections.abc import Callable
 from itertools import count
-from typing import Any
+from typing import Any, Protocol
+
+_parse = json.JSONDecoder().raw_decode
+
+
+class Send(Protocol):
+    """Writes one message to the parent. `fields` is the inside of a JSON object."""
+
+    def __call__(self, request_id: int, fields: str, body: bytes | None = None) -> None: ...
 
 
 class Line:
@@ -16,26 +24,31 @@ class Line:
     Rulings have a pipe and a thread of their own, since a caller may block the event loop.
     """
 
-    def __init__(self, send: Callable[[int, str], None], rulings_fd: int) -> None:
+    def __init__(self, send: Send, rulings_fd: int) -> None:
         self._send = send
         self._rulings_fd = rulings_fd
         self._numbers = count()
         self._waiting: dict[int, Callable[[Any], None]] = {}
         self._starting = threading.Lock()
 
-    def ask(self, request_id: int, call: dict[str, Any], deliver: Callable[[Any], None]) -> int:
+    def ask(
+        self, request_id: int, call: list[Any], body: bytes, deliver: Callable[[Any], None]
+    ) -> int:
         """Gives the call's number. `deliver` gets the ruling later, on another thread."""
         if self._starting.acquire(blocking=False):
             threading.Thread(target=self._read, daemon=True).start()
         number = next(self._numbers)
         self._waiting[number] = deliver
-        self._send(request_id, f'"call":{number},"asks":{json.dumps(call)}')
+        self._send(request_id, f'"call":{number},"asks":{json.dumps(call)}', body)
         return number
 
-    def report(self, request_id: int, number: int, reply: dict[str, Any]) -> None:
-        self._send(request_id, f'"call":{number},"got":{json.dumps(reply)}')
+    def report(self, request_id: int, number: int, reply: list[Any], body: bytes) -> None:
+        self._send(request_id, f'"call":{number},"got":{json.dumps(reply)}', body)
+
+    def withdraw(self, request_id: int, number: int) -> None:
+        self._send(request_id, f'"call":{number}')
 
     def _read(self) -> None:
         for line in os.fdopen(self._rulings_fd, "rb", closefd=False):
-            number, ruling = json.loads(line.decode())
+            number, ruling = _parse(line.decode())[0]
             self._waiting.pop(number)(ruling)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib
 import re
 import sys
-from collections.abc import Callable
 from contextvars import ContextVar
 from threading import Event
 from types import FrameType, ModuleType
@@ -15,7 +14,7 @@ from oloproof.sdk import CurrentCase
 from oloproof.worker.child.read_log import ReadLog
 
 if TYPE_CHECKING:
-    from oloproof.worker.child.traffic.line import Line
+    from oloproof.worker.child.traffic.line import Line, Send
 
 IN_A_CALL: ContextVar[bool] = ContextVar("oloproof model call", default=False)
 """Set while a library makes a model call, whose retries and sockets are then not seen again."""
@@ -49,9 +48,7 @@ PATCHES = {
 class TrafficWatcher:
     """Observes the HTTP requests of user code."""
 
-    def __init__(
-        self, log: ReadLog, send: Callable[[int, str], None], rulings_fd: int, also: list[str]
-    ) -> None:
+    def __init__(self, log: ReadLog, send: Send, rulings_fd: int, also: list[str]) -> None:
         """`send` writes to the parent, which answers on `rulings_fd`. `also` is `replay_also`."""
         self.log = log
         self.also = also
