@@ -1,6 +1,7 @@
 """What replay saves over a week of edits, and what recording costs. See docs/performance.md."""
 
 import json
+import re
 import resource
 import shutil
 import sys
@@ -9,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 from measure import Goals
 
@@ -21,7 +23,7 @@ from tests.calls.apps import CLIENT, KEY, questions
 from tests.support.project import Project
 from tests.support.vendors import Vendor
 
-CASES, CALLS_IN_A_CASE, REPEATS = 100, 20, 5
+CASES, CALLS_IN_A_CASE, REPEATS = 100, 20, 9
 CHAIN = "src/handbook/chain.py"
 CALLER = """
 from client import *
@@ -74,18 +76,40 @@ def paid_in_a_week(folder: Path, replay: str) -> list[str]:
         return [json.dumps(seen.body) for seen in model.paid()]
 
 
-def cpu_for_each_call(project: Project, stream: bool, is_seen: bool) -> float:
+def cpu_for_each_call(project: Project, stream: bool, in_a_case: int, is_seen: bool) -> float:
     """Milliseconds, in oloproof and its worker together. The server runs in this process."""
     suffix = "" if is_seen else "/unseen"
-    project.write("app.py", CALLER.format(calls=CALLS_IN_A_CASE, suffix=suffix, stream=stream))
+    project.write("app.py", CALLER.format(calls=in_a_case, suffix=suffix, stream=stream))
     shutil.rmtree(project.root / ".oloproof", ignore_errors=True)
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     said = project.finish(project.start("build"))
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    calls = CASES * CALLS_IN_A_CASE
+    calls = CASES * in_a_case
     if said.code or (f"{calls:,} paid" in said) != is_seen:
         raise SystemExit(said)
     return (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) * 1000 / calls
+
+
+def added_cpu(project: Project, stream: bool, in_a_case: int) -> tuple[float, str]:
+    """The milliseconds that recording adds to a call, and the table's cell for them."""
+    pairs = [
+        [cpu_for_each_call(project, stream, in_a_case, is_seen) for is_seen in (True, False)]
+        for _ in range(REPEATS)
+    ]
+    added = median(seen - unseen for seen, unseen in pairs)
+    ratio = median(seen / unseen for seen, unseen in pairs)
+    return added, f"{added:.2f} ms; {ratio:.2f} × the same call unrecorded"
+
+
+def word_by_word(events: Iterator[Any]) -> Iterator[Any]:
+    """The same stream with an event for each word, which is about how a model sends it."""
+    for event in events:
+        choice = event["choices"][0] if isinstance(event, dict) else {}
+        if text := choice.get("delta", {}).get("content"):
+            for word in re.findall(r"\s*\S+", text):
+                yield event | {"choices": [choice | {"delta": {"content": word}}]}
+        else:
+            yield event
 
 
 def recording(goals: Goals, folder: Path) -> None:
@@ -99,14 +123,12 @@ def recording(goals: Goals, folder: Path) -> None:
         project.cases(questions(CASES))
         project.system(replay="all")
         for name, stream in (("a call", False), ("a streamed call", True)):
-            pairs = [
-                [cpu_for_each_call(project, stream, is_seen) for is_seen in (True, False)]
-                for _ in range(REPEATS)
-            ]
-            added = median(seen - unseen for seen, unseen in pairs)
-            ratio = median(seen / unseen for seen, unseen in pairs)
-            measured = f"{added:.2f} ms; {ratio:.2f} × the same call unseen"
+            added, measured = added_cpu(project, stream, CALLS_IN_A_CASE)
             goals.row(f"The CPU that recording adds to {name}", measured, "≤ 1 ms", added <= 1)
+        respond = vendor.respond
+        vendor.respond = lambda seen: word_by_word(respond(seen))
+        _, measured = added_cpu(project, True, CALLS_IN_A_CASE // 4)
+        goals.row("The same for a stream of 200 events", measured)
 
 
 def main() -> int:

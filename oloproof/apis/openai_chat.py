@@ -57,7 +57,7 @@ class ChatReading(Reading):
 
     def _add_choice(self, choice: Data, reason: Any) -> None:
         said = part(choice, "delta") or part(choice, "message")
-        if isinstance(choice.get("message"), dict) and "delta" not in choice:
+        if "delta" not in choice and isinstance(choice.get("message"), dict):
             self.complete = True
         if said.get("refusal"):
             self.stop = Stop.REFUSED

@@ -100,7 +100,9 @@ class Secrets:
 
     def mask(self, value: Any) -> Any:
         """`value`, with each secret in any of its texts replaced by a marker."""
-        return _map_text(value, self._mask_text) if self._forms else value
+        if not self._forms:
+            return value
+        return self._mask_text(value) if type(value) is str else _map_text(value, self._mask_text)
 
     def may_be_in(self, text: str) -> bool:
         """False if `mask` would leave the text as it is. It is quick for many texts, joined."""

@@ -17,6 +17,7 @@ from oloproof.providers.addresses import host_of
 from oloproof.store.calls import Split, split
 
 _DROPPED = Split(None, {})
+_GO_AHEAD = Ruling()
 
 
 class Terms(NamedTuple):
@@ -156,7 +157,7 @@ class Tape:
             entry.flight = book.in_flight[entry.key] = Flight(
                 entry.key, entry.patience, trio.Event()
             )
-        return Ruling()
+        return _GO_AHEAD
 
     def finish(self, number: int, reply: Reply) -> None:
         entry, terms = self._entries[number], self.terms

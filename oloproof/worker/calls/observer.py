@@ -118,10 +118,11 @@ class Observer:
         headers = credentials.public_headers(received.headers)
         if self._secrets.may_be_in("\n".join(chain(*headers))):
             headers = mask(headers)
-        reading, usage, model = None, Usage(request.model), None
         if request.api and status < 300:
             reading = APIS[request.api].read(content_type_in(headers), as_bytes(body))
             usage, model = reading.usage(request.model), mask(reading.model)
+        else:
+            reading, usage, model = None, Usage(request.model), None
         reply = Reply(
             status, headers, body, received.marks, usage, model, keyed_by=request.keyed_by
         )

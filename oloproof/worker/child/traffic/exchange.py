@@ -220,16 +220,15 @@ class Exchange:
         is_elsewhere = self._case is None or self._case._thread != threading.get_ident()
         if not watcher.at_import and (watcher.has_races or (watcher.has_timeouts and is_elsewhere)):
             return 0
-        seconds = [
-            timer.when() - loop.time()
-            for timer in getattr(loop, "_scheduled", ())
-            if not timer.cancelled()
-            and timer._context.get(ACTIVE_CASE) is self._case
-            and any(word in getattr(timer._callback, "__name__", "") for word in _TIMER_WORDS)
-        ]
-        if alarm := signal.getitimer(signal.ITIMER_REAL)[0]:
-            seconds.append(alarm)
-        return float(max(0, min(seconds, default=_NEVER) * 1000))
+        seconds = signal.getitimer(signal.ITIMER_REAL)[0] or _NEVER
+        for timer in getattr(loop, "_scheduled", ()):
+            if (
+                not timer.cancelled()
+                and timer._context.get(ACTIVE_CASE) is self._case
+                and any(word in getattr(timer._callback, "__name__", "") for word in _TIMER_WORDS)
+            ):
+                seconds = min(seconds, max(0, timer.when() - loop.time()))
+        return seconds * 1000
 
 
 def _status_in(error: BaseException | None) -> int:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from itertools import count
 from typing import Any, Protocol
 
+_written = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 _parse = json.JSONDecoder().raw_decode
 
 
@@ -39,11 +40,11 @@ class Line:
             threading.Thread(target=self._read, daemon=True).start()
         number = next(self._numbers)
         self._waiting[number] = deliver
-        self._send(request_id, f'"call":{number},"asks":{json.dumps(call)}', body)
+        self._send(request_id, f'"call":{number},"asks":{_written(call)}', body)
         return number
 
     def report(self, request_id: int, number: int, reply: list[Any], body: bytes) -> None:
-        self._send(request_id, f'"call":{number},"got":{json.dumps(reply)}', body)
+        self._send(request_id, f'"call":{number},"got":{_written(reply)}', body)
 
     def withdraw(self, request_id: int, number: int) -> None:
         self._send(request_id, f'"call":{number}')
