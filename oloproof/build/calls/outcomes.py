@@ -58,13 +58,12 @@ def bill_of(reported: Sequence[Usage], tape: Tape) -> Bill:
 def _failure(failure: Failure | None, tape: Tape) -> Failure | None:
     if tape.refusal is not None:
         return Failure(tape.refusal.reason, hint=_NOT_STORED, transient=True)
-    if tape.outages and not (failure and failure.is_outage):
-        cause = next(iter(tape.outages.values()))
+    if (cause := tape.outage) and not (failure and failure.is_outage):
         if failure is None:
             return Failure(cause, hint=_SWALLOWED, transient=True)
         return Failure(cause, failure.detail, "Run again when the service is back.", transient=True)
-    if tape.absent_models and failure is None:
-        return Failure(next(iter(tape.absent_models.values())), hint=_NO_MODEL, transient=True)
+    if tape.faults and failure is None:
+        return Failure(next(iter(tape.faults.values())).cause, hint=_NO_MODEL, transient=True)
     if failure is not None and any(e.replayed and not e.request.by_user for e in tape.finished):
         return failure._replace(hint=f"{failure.hint} {_REPLAYED}".strip())
     return failure

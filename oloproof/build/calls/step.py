@@ -56,9 +56,7 @@ class StepCalls:
             self._running.discard(lazy)
             if lazy.made:
                 lazy.made.close()
-        outside = self.outside
-        met_trouble = outside.outages or outside.absent_models or outside.refusal
-        if lazy.made or lazy.is_partial or met_trouble:
+        if lazy.made or lazy.is_partial or self.outside.faults or self.outside.refusal:
             return self._concluded(lazy, outcome)
         self._book.meter.count_unobserved(outcome, is_reserved)
         return outcome
@@ -76,8 +74,7 @@ class StepCalls:
             meter.count_unobserved(None, lazy.is_reserved)
             tape.terms.account.add_usage(OUTSIDE, paid, paid=True)
             return None
-        tape.outages |= self.outside.outages
-        tape.absent_models |= self.outside.absent_models
+        tape.faults |= self.outside.faults
         if any(entry.is_applications for entry in (*tape.finished, *tape.paid)):
             bill = lazy.target.bill = bill_of(outcome.usage, tape)
             meter.correct(paid, bill.paid)
@@ -91,7 +88,7 @@ class StepCalls:
         if tape.refusal is not None:
             return False
         replayed = [entry.id or 0 for entry in tape.finished if entry.replayed]
-        is_retried = selection.retry_errors and outcome.failure is not None and not tape.outages
+        is_retried = selection.retry_errors and outcome.failure is not None and not tape.outage
         is_old = bool(replayed) and min(replayed) < book.first and not selection.replay_only
         if is_old and (is_retried or tape.met_expired_id):
             tape.since = book.first

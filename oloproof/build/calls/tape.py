@@ -38,6 +38,18 @@ class Refusal(NamedTuple):
     is_result: bool  # The target becomes missing. Otherwise it is left unbuilt.
 
 
+class Fault(NamedTuple):
+    """A failed call that makes its target missing, even if the application catches the error.
+
+    A later call with the `remedy` as its signature or its kind makes up for it. So a retry makes up
+    for an outage, and a call to another model for one that is absent.
+    """
+
+    cause: str
+    remedy: str
+    is_outage: bool
+
+
 @dataclass(slots=True, eq=False)
 class Entry:
     """One call. The request's body is dropped once the call is over."""
@@ -78,8 +90,7 @@ class Tape:
         self._current: dict[int, Entry] = {}  # By number, without those that were rewound.
         self._taken: set[tuple[str, int]] = set()
         self._has_paid = False
-        self.outages: dict[str, str] = {}  # By signature: the calls that have not since succeeded.
-        self.absent_models: dict[str, str] = {}  # By kind, until a call of that kind succeeds.
+        self.faults: dict[str, Fault] = {}  # Those that nothing has made up for, by their remedy.
         self.refusal: Refusal | None = None
         self.skipped_ms = 0.0  # The time that its replays would have taken live.
         self.outran_deadline = self.met_expired_id = False
@@ -97,6 +108,11 @@ class Tape:
     def paid(self) -> list[Entry]:
         """The calls that were paid for, in any attempt."""
         return [entry for entry in self._entries if entry.id is not None and not entry.replayed]
+
+    @property
+    def outage(self) -> str:
+        """The first outage that no retry has made up for, if there is one."""
+        return next((fault.cause for fault in self.faults.values() if fault.is_outage), "")
 
     @property
     def has_open_call(self) -> bool:
@@ -160,37 +176,15 @@ class Tape:
         return _GO_AHEAD
 
     def finish(self, number: int, reply: Reply) -> None:
-        entry, terms = self._entries[number], self.terms
-        request, book = entry.request, terms.book
+        entry = self._entries[number]
         entry.is_live = False
         if reply.is_paid:
-            why_live = request.why_live or reply.why_live
-            self._explain_miss(entry)
-            entry.key = None if why_live else entry.key
-            entry.id = book.store.add(
-                entry.key, entry.place, request, entry.body, reply, book.next_result
-            )
-            self._has_paid = True
-            terms.account.count_paid(request, reply, why_live)
-            if self.since and entry.key and request.is_chat:
-                book.resampled.add(entry.key)
-            if request.kind != Kind.LISTED:
-                book.meter.count_usage([reply.usage])
-            self._note_time(entry, reply)
-            self.answered(entry, reply)
+            self._store(entry, reply)
         else:
-            if request.kind != Kind.LISTED and not reply.may_be_billed:
-                book.meter.count_calls(-1)
+            if entry.request.kind != Kind.LISTED and not reply.may_be_billed:
+                self.terms.book.meter.count_calls(-1)
             if self._current.pop(number, None):
-                self._taken.discard((entry.signature, entry.occurrence))
-                self.met_expired_id |= reply.expired
-                if reply.outage:
-                    self.note_outage(entry, reply.outage)
-                elif entry.is_applications and reply.is_refused:
-                    terms.account.count_refused(request, reply)
-                    if reply.why_live == NO_SUCH_MODEL:
-                        found = f"found no such model (HTTP {reply.status})"
-                        self.note_absent_model(entry, f"a call to {host_of(request.url)} {found}")
+                self._give_up(entry, reply)
         self._land(entry)
 
     def rewind(self, position: int) -> None:
@@ -199,8 +193,7 @@ class Tape:
             self._taken.discard((entry.signature, entry.occurrence))
             self._land(entry)
         if position == 0:
-            self.outages.clear()
-            self.absent_models.clear()
+            self.faults.clear()
             self.skipped_ms, self.outran_deadline, self.met_expired_id = 0, False, False
 
     def reject(self, position: int, by_user: bool = True) -> None:
@@ -215,22 +208,49 @@ class Tape:
     def answered(self, entry: Entry, reply: Reply) -> None:
         entry.usage, entry.model = reply.usage, reply.model
         entry.request, entry.body = entry.request._replace(body=None), _DROPPED
-        self.forget_failures(entry)
+        self.forget_faults(entry)
 
-    def forget_failures(self, answered: Entry) -> None:
-        """A retry makes up for an outage, and a call to another model for one that is absent."""
-        self.outages.pop(answered.signature, None)
+    def forget_faults(self, answered: Entry) -> None:
+        self.faults.pop(answered.signature, None)
         if answered.is_applications:
-            self.absent_models.pop(answered.request.kind, None)
+            self.faults.pop(answered.request.kind, None)
 
-    def note_absent_model(self, entry: Entry, cause: str) -> None:
-        self.absent_models[entry.request.kind] = cause
-
-    def note_outage(self, entry: Entry, cause: str) -> None:
-        self.outages[entry.signature] = cause
+    def note_fault(self, entry: Entry, fault: Fault) -> None:
+        self.faults[fault.remedy] = fault
 
     def refuse(self, entry: Entry, refusal: Refusal) -> None:
         self.refusal = self.refusal or refusal
+
+    def _store(self, entry: Entry, reply: Reply) -> None:
+        request, book = entry.request, self.terms.book
+        why_live = request.why_live or reply.why_live
+        self._explain_miss(entry)
+        entry.key = None if why_live else entry.key
+        entry.id = book.store.add(
+            entry.key, entry.place, request, entry.body, reply, book.next_result
+        )
+        self._has_paid = True
+        self.terms.account.count_paid(request, reply, why_live)
+        if self.since and entry.key and request.is_chat:
+            book.resampled.add(entry.key)
+        if request.kind != Kind.LISTED:
+            book.meter.count_usage([reply.usage])
+        self._note_time(entry, reply)
+        self.answered(entry, reply)
+
+    def _give_up(self, entry: Entry, reply: Reply) -> None:
+        """Note why a call failed, and free its occurrence for a retry."""
+        request = entry.request
+        self._taken.discard((entry.signature, entry.occurrence))
+        self.met_expired_id |= reply.expired
+        if reply.outage:
+            self.note_fault(entry, Fault(reply.outage, entry.signature, is_outage=True))
+        elif entry.is_applications and reply.is_refused:
+            self.terms.account.count_refused(request, reply)
+            if reply.why_live == NO_SUCH_MODEL:
+                host = host_of(request.url)
+                cause = f"a call to {host} found no such model (HTTP {reply.status})"
+                self.note_fault(entry, Fault(cause, request.kind, is_outage=False))
 
     def _replay(self, entry: Entry, call_id: int, reply: Reply, waited_ms: float) -> Ruling:
         entry.id, entry.replayed = call_id, True

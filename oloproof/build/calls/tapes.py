@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from typing import Protocol
 
 from oloproof.build.call_account import NO_CASE
-from oloproof.build.calls.tape import Entry, Refusal, Tape, Terms
+from oloproof.build.calls.tape import Entry, Fault, Refusal, Tape, Terms
 from oloproof.build.lane import Lane
 from oloproof.core.calls import Kind, Patience, Reply, Request, Ruling
 from oloproof.core.runs import OUTSIDE, USER
@@ -107,22 +107,16 @@ class OutsideTape(Tape):
         if entry.is_applications:
             self.terms.account.add_usage(OUTSIDE, [reply.usage], not entry.replayed)
         for each in self._concerned(entry.request):
-            each.tape.forget_failures(entry)
+            each.tape.forget_faults(entry)
             each.tape.skipped_ms += self.skipped_ms
         self.skipped_ms = 0
         super().answered(entry, reply)
 
-    def note_outage(self, entry: Entry, cause: str) -> None:
+    def note_fault(self, entry: Entry, fault: Fault) -> None:
         for each in self._concerned(entry.request):
-            each.tape.note_outage(entry, cause)
+            each.tape.note_fault(entry, fault)
         if entry.request.at_import:
-            super().note_outage(entry, cause)
-
-    def note_absent_model(self, entry: Entry, cause: str) -> None:
-        for each in self._concerned(entry.request):
-            each.tape.note_absent_model(entry, cause)
-        if entry.request.at_import:
-            super().note_absent_model(entry, cause)
+            super().note_fault(entry, fault)
 
     def refuse(self, entry: Entry, refusal: Refusal) -> None:
         for each in self._concerned(entry.request):
