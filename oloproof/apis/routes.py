@@ -10,6 +10,9 @@ from functools import lru_cache
 NATIVE = "NATIVE"
 """Stands for the method of a call that is made in native code, of which nothing can be read."""
 
+CONNECTIONS = "oloproof-connections"
+"""Stands among a request's headers for its client's limit on connections. It is never sent."""
+
 _PATHS = {
     "openai_chat": r"/chat/completions$",
     "openai_responses": r"/responses$",

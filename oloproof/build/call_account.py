@@ -22,7 +22,7 @@ class CallAccount:
         self._counts: Counter[str] = Counter()
         self._live: Counter[tuple[str, str]] = Counter()  # By reason and host.
         self._refused: Counter[tuple[int, str]] = Counter()  # By status and host.
-        self._unknown_usage = 0
+        self._unknown_usage = self._unfinished = 0
         self.differences: list[tuple[str, str]] = []  # A target, and where its request changed.
         self.spent: dict[str, Spend] = {}  # What no target's usage shows, by a name such as USER.
         self.saved: dict[str, Spend] = {}
@@ -31,8 +31,8 @@ class CallAccount:
     def counts(self) -> CallCounts:
         return CallCounts(**self._counts)
 
-    def count_replayed(self, request: Request) -> None:
-        self._counts["other_replayed" if request.kind == Kind.LISTED else "replayed"] += 1
+    def count_replayed(self, request: Request, number: int = 1) -> None:
+        self._counts["other_replayed" if request.kind == Kind.LISTED else "replayed"] += number
 
     def count_paid(self, request: Request, reply: Reply, why_live: str) -> None:
         is_listed = request.kind == Kind.LISTED
@@ -40,6 +40,9 @@ class CallAccount:
         self._unknown_usage += not is_listed and reply.usage.input_tokens is None
         if why_live and why_live != REPLAY_IS_OFF:
             self._live[why_live, host_of(request.url)] += 1
+
+    def count_unfinished(self) -> None:
+        self._unfinished += 1
 
     def count_refused(self, request: Request, reply: Reply) -> None:
         self._refused[reply.status, host_of(request.url)] += 1
@@ -69,6 +72,11 @@ class CallAccount:
             yield (
                 f"{host} refused {count(number, 'model call')} with HTTP {status}. If the server "
                 "was at fault and your code answered anyway, use --recheck once it is repaired."
+            )
+        if self._unfinished:
+            yield (
+                f"{count(self._unfinished, 'more model call')} got no usable reply. The vendor may "
+                "still charge for such a call, but it is not counted as paid."
             )
         if self._unknown_usage:
             yield (

@@ -18,6 +18,9 @@ REPLAY_IS_OFF = "replay is off"
 NO_SUCH_MODEL = "no such model"
 """The reason on a reply which says that the model or its address is not there."""
 
+CUT_OFF = "cut off"
+"""The reason on a reply that never came because its worker process ended."""
+
 
 class Replay(StrEnum):
     """The values of the `replay` setting."""
@@ -56,7 +59,7 @@ class Request(NamedTuple):
     at_import: bool = False  # It was made while the application's module was being imported.
     by_user: bool = False  # The simulated user made it, and not the application.
     why_live: str = ""  # Why it is never replayed.
-    keyed_by: Sequence[str] = ()  # The headers or parameters in which it sent a credential.
+    keyed_by: Sequence[str] = ()  # Where it sent a credential, and `$NAME` for its variable.
 
     @property
     def is_chat(self) -> bool:
@@ -108,7 +111,8 @@ class Reply(NamedTuple):
 
         A vendor charges for one that its client gave up on.
         """
-        return self.status == 200 or (self.status == 0 and "timeout" in self.outage.lower())
+        is_given_up = self.why_live == CUT_OFF or "timeout" in self.outage.lower()
+        return self.status == 200 or (self.status in (0, 499) and is_given_up)
 
     @property
     def milliseconds(self) -> float:

@@ -14,7 +14,9 @@ def first_difference(old: Request, new: Request) -> str:
     if (old.method, old.url) != (new.method, new.url):
         return _changed("its address", f"{old.method} {old.url}", f"{new.method} {new.url}")
     found = _within("", old.body, new.body)
-    return found or ("its headers changed" if old.routing != new.routing else "")
+    if not found and old.routing != new.routing:
+        return "its headers changed, or its client's limit on connections did"
+    return found
 
 
 def _within(path: str, old: Any, new: Any) -> str:

@@ -6,7 +6,7 @@ from copy import copy
 from functools import cache
 from hashlib import pbkdf2_hmac
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote, quote_plus, unquote
 
 from oloproof.core import credentials
 
@@ -45,6 +45,9 @@ class Secrets:
     def is_in_a_variable(self, value: str) -> bool:
         return bool(value) and value in self._environ.values()
 
+    def variables_holding(self, value: str) -> list[str]:
+        return [name for name, held in self._environ.items() if held.strip() == value]
+
     def public_part(self, value: str) -> str:
         """What counts of a variable that is no secret: a URL without its password."""
         return credentials.without_passwords(value)
@@ -79,6 +82,8 @@ class Secrets:
             json.dumps(escaped)[1:-1],
             json.dumps(value, ensure_ascii=False)[1:-1],
             quote(value, safe="", errors="replace"),
+            quote(value, errors="replace"),
+            quote_plus(value, errors="replace"),
         )
         self._add_forms(dict.fromkeys(forms, marker))
 

@@ -1,20 +1,17 @@
-"""Tells apart the cases that have equal inputs, without using their ids."""
-
-from collections import Counter
+"""Finds the cases that have equal inputs."""
 
 from oloproof.plan.plan import Plan
 
 
-def repeated_inputs(plan: Plan) -> dict[str, int]:
-    """By id, how many earlier cases have the same input. A case with none is left out."""
+def equal_inputs(plan: Plan) -> dict[str, list[str]]:
+    """By the digest of an input that several cases have, their ids in the dataset's order."""
 
-    def find() -> dict[str, int]:
-        seen: Counter[str] = Counter()
-        found = {}
+    def find() -> dict[str, list[str]]:
+        first: dict[str, str] = {}
+        found: dict[str, list[str]] = {}
         for case in plan.evidence.cases(plan.dataset.digests):
-            if earlier := seen[case.input_digest]:
-                found[case.id] = earlier
-            seen[case.input_digest] += 1
+            if (earliest := first.setdefault(case.input_digest, case.id)) != case.id:
+                found.setdefault(case.input_digest, [earliest]).append(case.id)
         return found
 
-    return dict(plan.workspace.cache.remember(["repeated inputs", plan.dataset.blocks], find))
+    return dict(plan.workspace.cache.remember(["equal inputs", plan.dataset.blocks], find))

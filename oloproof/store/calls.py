@@ -135,6 +135,17 @@ class Calls:
         [(call_id,)] = self._database.query(sql, place, before)
         return self.get(call_id) if call_id else None
 
+    def places_last_used(self, targets: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """Each of these targets, with the place of each call in its last result that had any."""
+        sql = """
+            SELECT target, place FROM (
+                SELECT target, observed, max(id) FROM by_target JOIN results USING (target, id)
+                WHERE target IN ({}) AND observed GLOB '[[][[][0-9]*'
+                GROUP BY target
+            ), json_each(observed, '$[0]') AS each JOIN calls ON calls.id = each.value
+        """
+        return self._database.query_among(sql, targets)
+
     def get(self, call_id: int) -> Call:
         request, reply = self._opened(self._body_of(call_id))
         request = Request(*request)

@@ -80,6 +80,17 @@ def test_replicates_equal_cases_and_repeated_requests_have_their_own_samples(app
     assert [each for each in answers() if each[0] < 3] == first
 
 
+def test_a_copy_that_is_added_anywhere_gets_a_sample_of_its_own(app, vendor):
+    for names in ("a", "ba", "cba", "cad", "ecad"):
+        app.cases([{"id": name, "input": "Q1", "expected": "Q1"} for name in names])
+        app.build()
+        assert len({*app.outputs().values()}) == len(names)
+    answers = app.outputs()
+    assert len(vendor.paid()) == 4
+    assert paid_by(app, vendor, "--recheck") == 0
+    assert app.outputs() == answers
+
+
 def test_equal_requests_made_together_are_replayed_in_their_order(app, vendor):
     code(
         app, "return await asyncio.gather(*(ask_async(given) for _ in range(5)))", kind="async def"

@@ -10,7 +10,7 @@ import pytest
 
 from tests.calls.apps import KEY, add_log_line, check, code, error, paid_by, verdicts
 from tests.support.project import wait_until
-from tests.support.server import DROP
+from tests.support.server import DROP, Status
 
 SAID = {"choices": [{"index": 0, "delta": {"content": "Q0 Q1 Q2 Q3"}}]}
 
@@ -351,3 +351,86 @@ def test_calls_from_a_subprocess_are_absent_and_never_free(app, vendor):
     assert "`model_calls` is absent, because no model calls were seen" in app.said
     assert "Spent" not in app.said
     assert "No model calls seen." in app("inspect", "latest", "--case", "c0", "--calls")
+
+
+@pytest.mark.parametrize("page", [b"", b"<html>Back soon</html>"])
+def test_a_success_with_no_answer_in_it_is_an_outage(app, vendor, page):
+    vendor.fault = lambda seen: Status(200, page)
+    code(app, "try:\n    return ask(given)\nexcept Exception:\n    return given")
+    app.build(code=5)
+    assert "its reply was empty, or a web page" in app.said
+    vendor.fault = lambda seen: None
+    assert paid_by(app, vendor) == 4
+
+
+LIMITS = {
+    "wait_for": "return await asyncio.wait_for(ask_async(given), 1)",
+    "timeout": "async with asyncio.timeout(1): return await ask_async(given)",
+    "each piece": "return [line async for line in each_in_time(given)][0]",
+    "a pool": "return pool.submit(ask, given).result(timeout=1)",
+}
+
+
+@pytest.mark.parametrize("limit", LIMITS)
+def test_a_hang_that_the_applications_own_limit_ends_is_an_outage(app, vendor, limit):
+    def hang():
+        yield SAID
+        vendor.closing.wait(30)
+
+    top = """
+        from concurrent.futures import ThreadPoolExecutor
+        pool = ThreadPoolExecutor(4)
+        async def each_in_time(text):
+            client, url = httpx.AsyncClient(verify=False), URL + "/chat/completions"
+            async with client.stream("POST", url, json=body(text, stream=True)) as reply:
+                lines = reply.aiter_lines()
+                while line := await asyncio.wait_for(anext(lines, None), 1) is not None:
+                    yield line
+    """
+    vendor.fault = lambda seen: hang() if limit == "each piece" else vendor.closing.wait(30)
+    body = f"try:\n    {LIMITS[limit]}\nexcept TimeoutError:\n    return given"
+    code(app, body, top, "def" if limit == "a pool" else "async def")
+    app.build(code=5)
+    assert "4 cases: a model call to" in app.said and "(TimeoutError)" in app.said
+    assert "4 more model calls got no usable reply" in app.said
+    vendor.fault = lambda seen: None
+    assert paid_by(app, vendor) == 4
+
+
+def test_a_slow_call_that_a_second_one_overtakes_is_no_outage(app, vendor):
+    vendor.fault = lambda seen: vendor.closing.wait(30) if "slow" in seen.prompt else None
+    body = """
+        slow = asyncio.create_task(ask_async("slow"))
+        await asyncio.wait([slow], timeout=0.5)
+        answer = await ask_async(given)
+        slow.cancel()
+        await asyncio.wait([slow])
+        return answer
+    """
+    code(app, body, kind="async def")
+    app.build()
+    assert verdicts(app, "same") == [True] * 4
+    assert "because of a cancellation before any reply came" in app.said
+
+
+def test_a_call_that_is_cut_off_with_its_worker_is_noted(app, vendor):
+    vendor.fault = lambda seen: vendor.closing.wait(30)
+    body = """
+        ThreadPoolExecutor().submit(ask, given)
+        time.sleep(1)
+        os._exit(3)
+    """
+    code(app, body, "from concurrent.futures import ThreadPoolExecutor")
+    app.build("case:c0", code=5)
+    assert "1 more model call got no usable reply" in app.said
+
+
+def test_a_password_in_a_form_and_a_token_in_its_reply_are_not_stored(app, vendor):
+    app.env["SERVICE_PASSWORD"], token = "Xq7pa Zr8Kw93Lm", "ya29.Zq8LmN3pR7sT1vW5xY9aB2"
+    vendor.fault = lambda seen: {"access_token": token}
+    sign_in = "http.post(URL + '/token', data={'pw': os.environ['SERVICE_PASSWORD']})"
+    code(app, f"{sign_in}\nreturn given")
+    app.system(replay_also=["*/token"])
+    app.build()
+    stored = stored_bytes(app)
+    assert b"pw=[secret:SERVICE_PASSWORD]" in stored and token.encode() not in stored

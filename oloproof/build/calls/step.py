@@ -1,10 +1,10 @@
 """Calls one step's action for each target, with a tape for the model calls that it makes."""
 
-from functools import cached_property
 from typing import Any
 
 from oloproof.build.backend import Call
 from oloproof.build.calls.book import Book
+from oloproof.build.calls.copies import Copies
 from oloproof.build.calls.outcomes import bill_of, completed
 from oloproof.build.calls.tape import Tape, Terms
 from oloproof.build.calls.tapes import LazyTape, OutsideTape, TargetTape
@@ -15,7 +15,6 @@ from oloproof.core.calls import Reply
 from oloproof.core.canonical import digest
 from oloproof.core.records import Cell, Outcome, Status
 from oloproof.core.runs import OUTSIDE
-from oloproof.plan.occurrences import repeated_inputs
 from oloproof.plan.targets import PlannedStep, Target
 from oloproof.worker.calls.tape import CURRENT_TAPE
 
@@ -30,6 +29,7 @@ class StepCalls:
         self._step = step
         self._lane = lane
         self._book = book
+        self._copies = Copies(lane.plan)
         self._running: set[LazyTape] = set()
         selection = lane.plan.selection
         self.outside = OutsideTape(
@@ -106,10 +106,16 @@ class StepCalls:
 
         An evaluator's target may stand for several cases, so only the input is in its scope.
         """
-        selection, case = lane.plan.selection, target.case
-        scope: list[Any] = [self._step.spec.product.name, case.input_digest]
+        selection, terms = lane.plan.selection, self._terms(lane)
+        subject = [self._step.spec.product.name, target.case.input_digest]
+
+        def scope_of_copy(number: int) -> str:
+            return digest([*subject, number, target.replicate])
+
         if self._step.gives_answer:
-            scope += [self._repeats.get(case.id, 0), target.replicate]
+            scope = scope_of_copy(self._copies.number(target, terms.version, scope_of_copy))
+        else:
+            scope = digest(subject)
         is_retried = selection.retry_errors and bool(target.replaces) and not target.forced
         afresh = (selection.force and target.forced) or (is_retried and not selection.replay_only)
 
@@ -118,12 +124,8 @@ class StepCalls:
             lane.reporter.listener.user_spent(cell)
 
         since = self._book.first if afresh else 0
-        return TargetTape(self._terms(lane), target.name, digest(scope), since, user_spent)
+        return TargetTape(terms, target.name, scope, since, user_spent)
 
     def _terms(self, lane: Lane) -> Terms:
         salt = lane.run.id if lane.plan.selection.fresh else ""
         return terms_of(self._step, lane.plan.preparation, self._book, lane.account, salt)
-
-    @cached_property
-    def _repeats(self) -> dict[str, int]:
-        return repeated_inputs(self._lane.plan)

@@ -137,7 +137,7 @@ class Tape:
         if not (request.why_live or request.by_user) and self._scope:
             kinds = [e.request.kind for e in self._current.values() if e.key]
             alike = kinds.count(request.kind)
-            place = _digest(self.terms.version, self._scope, request.kind, alike)
+            place = place_of(self.terms.version, self._scope, request.kind, alike)
         entry = Entry(
             request, body, patience, signature, occurrence, None if request.why_live else key, place
         )
@@ -181,7 +181,9 @@ class Tape:
         if reply.is_paid:
             self._store(entry, reply)
         else:
-            if entry.request.kind != Kind.LISTED and not reply.may_be_billed:
+            if entry.request.kind != Kind.LISTED and reply.may_be_billed:
+                self.terms.account.count_unfinished()
+            elif entry.request.kind != Kind.LISTED:
                 self.terms.book.meter.count_calls(-1)
             if self._current.pop(number, None):
                 self._give_up(entry, reply)
@@ -190,6 +192,8 @@ class Tape:
     def rewind(self, position: int) -> None:
         for number in [number for number in self._current if number >= position]:
             entry = self._current.pop(number)
+            if entry.replayed:
+                self.terms.account.count_replayed(entry.request, -1)
             self._taken.discard((entry.signature, entry.occurrence))
             self._land(entry)
         if position == 0:
@@ -284,6 +288,11 @@ class Tape:
             flight.landed.set()
 
 
+def place_of(version: str, scope: str, kind: str, position: int) -> str:
+    """Names a target's call by its position among those of its kind, whatever it asked."""
+    return _digest(version, scope, kind, position)
+
+
 def _is_in_time(reply: Reply, patience: Patience) -> bool:
     """Whether the caller's client would have waited for this reply."""
     times = [0, *(milliseconds for milliseconds, _ in reply.marks)]
@@ -293,8 +302,15 @@ def _is_in_time(reply: Reply, patience: Patience) -> bool:
 
 
 def _is_let_in(entry: Entry, stored: Reply) -> bool:
-    """Whether the request still sends a credential wherever the stored one did."""
-    return not stored.keyed_by or not set(stored.keyed_by).isdisjoint(entry.request.keyed_by)
+    """Whether the request still sends a credential where the stored one did, and the same one.
+
+    A key may be rotated, so it is known by its variable. One that is in no variable may be any.
+    """
+    then, now = set(stored.keyed_by), set(entry.request.keyed_by)
+    variables = {name for name in then | now if name.startswith("$")}
+    if then & variables and now & variables and not then & now & variables:
+        return False
+    return not then or bool(then & now - variables)
 
 
 def _digest(*parts: str | int) -> str:

@@ -1,11 +1,9 @@
-"""Keeps credentials out of a stored call, and picks the headers that belong in its key."""
+"""Keeps credentials out of a stored call."""
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from oloproof.core.canonical import digest
 from oloproof.core.credentials import is_credential
 from oloproof.core.secrets import Secrets
 
@@ -18,18 +16,8 @@ _SECRET_NAME = re.compile(
 _SHORTEST_CODE = 40
 _PAGE_TOKEN = re.compile(r"(page|next|continuation|cursor)[-_]token$")
 _SECRET_FIELD = re.compile(
-    r'"((?:api_?[kK]ey|[aA]uthorization(?:_token)?|access_token))": ?"(?:Bearer )?([^"\\]+)"'
-)
-_ROUTING = re.compile(
-    r"anthropic-(version|beta)|openai-beta|api-version|x-portkey-(config|virtual-key)"
-    r"|.*\b(model|route|routing|provider|deployment|target)\b.*"
-)
-# These differ from one request, or one version of a library, to the next.
-_INCIDENTAL = re.compile(
-    r"host|date|connection|keep-alive|user-agent|accept-encoding|content-(length|encoding)"
-    r"|transfer-encoding|traceparent|tracestate|baggage|sentry-trace|alt-svc|server"
-    r"|(x-stainless|x-amz|amz-sdk|x-fern|x-datadog|x-goog-api|cf)-.*|.*(correlation|trace)-id"
-    r"|.*idempotency.*|openai-(organization|project)|anthropic-organization-id"
+    r'"((?:api_?[kK]ey|[aA]uthorization(?:_token)?|(?:access|refresh|id)_token))"'
+    r': ?"(?:Bearer )?([^"\\]+)"'
 )
 
 
@@ -37,7 +25,7 @@ def learn_from(headers: Headers, url: str, secrets: Secrets) -> None:
     """Mask from now on any key in the request, even one that no variable holds."""
     parts = urlsplit(url)
     named = [*headers, *parse_qsl(parts.query), ("password", parts.password or "")]
-    found = [(name, value) for name, value in named if _is_secret(name) or _is_code(name, value)]
+    found = [(name, value) for name, value in named if is_secret(name) or _is_code(name, value)]
     _learn(found, secrets)
 
 
@@ -56,13 +44,18 @@ def _learn(found: Headers, secrets: Secrets) -> None:
 
 
 def carriers(headers: Headers, url: str, secrets: Secrets) -> list[str]:
-    """The names of the headers and parameters that hold a credential, and not `Bearer None`."""
+    """The headers and parameters that hold a credential, and not `Bearer None`.
+
+    The variables that the credentials came from are listed too, each as `$NAME` with no number at
+    its end, since a pool of numbered keys is one credential.
+    """
     found = set()
     for name, value in [*headers, *parse_qsl(urlsplit(url).query)]:
         last = value.strip().rpartition(" ")[2]
-        may_be = last and _is_secret(name) and name.lower() != "cookie"
+        may_be = last and is_secret(name) and name.lower() != "cookie"
         if may_be and (secrets.is_in_a_variable(last) or is_credential("A_KEY", last)):
             found.add(name.lower())
+            found |= {f"${each.rstrip('_0123456789')}" for each in secrets.variables_holding(last)}
     return sorted(found)
 
 
@@ -79,31 +72,9 @@ def written_parameters(url: str, secrets: Secrets) -> list[tuple[str, str]]:
 def public_url(url: str) -> str:
     parts = urlsplit(url)
     pairs = parse_qsl(parts.query, keep_blank_values=True, errors="surrogateescape")
-    kept = [(n, v) for n, v in pairs if not (_is_secret(n, v) or n.lower().startswith("x-amz-"))]
+    kept = [(n, v) for n, v in pairs if not (is_secret(n, v) or n.lower().startswith("x-amz-"))]
     host, query = parts.netloc.rpartition("@")[2].lower(), urlencode(kept, errors="surrogateescape")
     return parts._replace(netloc=host, query=query, fragment="").geturl()
-
-
-def routing_of(headers: Headers, every_header: bool) -> str:
-    """A digest of the headers that can change the reply. In an unknown API, nearly any can."""
-    named = sorted((name.lower(), value) for name, value in headers)
-    kept = [
-        (name, value.partition("; boundary=")[0])
-        for name, value in named
-        if _ROUTING.fullmatch(name)
-        or (every_header and _is_lasting(name) and not name.endswith("request-id"))
-    ]
-    return digest(kept) if kept else ""
-
-
-def public_headers(headers: Headers) -> list[list[str]]:
-    """A reply's headers, without its cookies and without those that describe its raw bytes."""
-    return [[name.lower(), value] for name, value in headers if _is_lasting(name.lower())]
-
-
-@lru_cache(1000)
-def _is_lasting(name: str) -> bool:
-    return not (_INCIDENTAL.fullmatch(name) or _is_secret(name))
 
 
 def _is_code(name: str, value: str) -> bool:
@@ -111,7 +82,7 @@ def _is_code(name: str, value: str) -> bool:
     return name == "code" and len(value) >= _SHORTEST_CODE
 
 
-def _is_secret(name: str, value: str | None = None) -> bool:
+def is_secret(name: str, value: str | None = None) -> bool:
     """Given a value, a plain one such as `?key=refunds` is a setting, and stays in the key."""
     name = name.lower()
     if _is_code(name, value or ""):

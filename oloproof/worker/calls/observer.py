@@ -29,6 +29,13 @@ from oloproof.providers.addresses import host_of
 from oloproof.providers.refusals import broken_reply, lacks_model, refusal
 from oloproof.worker.calls import credentials
 from oloproof.worker.calls.credentials import Headers
+from oloproof.worker.calls.headers import (
+    chosen_cookies,
+    cookies_set_by,
+    oddities,
+    public_headers,
+    routing_of,
+)
 
 _LONGEST_TEXT = 100_000  # A longer body that is not JSON is kept only as its digest.
 _BOUNDARY = re.compile(r'multipart/.*boundary="?([^";]+)')
@@ -66,6 +73,7 @@ class Observer:
     def __init__(self, policy: ReplayPolicy, secrets: Secrets) -> None:
         self._policy = policy
         self._secrets = secrets
+        self._given_cookies: set[str] = set()
         self._route = lru_cache(256)(self._read_route)
         self._envelope = lru_cache(256)(self._read_envelope)  # Most calls repeat their headers.
 
@@ -115,7 +123,10 @@ class Observer:
 
     def reply(self, request: Request, received: Received) -> Reply:
         status, body, mask = received.status, received.body, self._secrets.mask
-        headers = credentials.public_headers(received.headers)
+        if request.kind == Kind.LISTED:  # It may be a sign-in.
+            self._given_cookies.update(cookies_set_by(received.headers))
+            credentials.learn_from_body(body, self._secrets)
+        headers = public_headers(received.headers)
         if self._secrets.may_be_in("\n".join(chain(*headers))):
             headers = mask(headers)
         if request.api and status < 300:
@@ -146,10 +157,14 @@ class Observer:
             trouble = brief(self._secrets.mask(reading.error), 200)
         elif reading is not None and received.ended and "stream" in reply.content_type:
             trouble = trouble or "its stream was cut"
+        elif reading is not None and received.ended and reply.body.lstrip()[:1] in ("", "<"):
+            trouble = trouble or "its reply was empty, or a web page"
         if trouble:
             return reply._replace(outage=f"{_described(request)} failed ({trouble})")
         if received.ended:
             return reply._replace(why_live="a reply that cannot be read")
+        if not reply.status:
+            return reply._replace(why_live="a cancellation before any reply came")
         return reply._replace(why_live="a stream that was closed before its end")
 
     def _read_route(self, method: str, url: str) -> _Route:
@@ -168,9 +183,12 @@ class Observer:
     ) -> tuple[str, str, list[str]]:
         """The public address, the digest of its routing, and where its credentials are."""
         credentials.learn_from(headers, url, self._secrets)
-        routing = credentials.routing_of(headers, every_header=is_listed)
+        routing = routing_of(headers, every_header=is_listed)
         if is_listed and (written := credentials.written_parameters(url, self._secrets)):
             routing += digest(written)
+        cookies = chosen_cookies(headers, self._given_cookies, self._secrets) if is_listed else ()
+        if unusual := sorted([*oddities(headers, is_listed), *cookies]):
+            routing += digest(unusual)
         return (
             credentials.public_url(url),
             routing,

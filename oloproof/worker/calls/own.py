@@ -11,7 +11,7 @@ from oloproof.core.records import Failure, Outcome
 from oloproof.core.secrets import Secrets
 from oloproof.core.values import parse_json
 from oloproof.providers.transport import Reply, Request
-from oloproof.worker.calls.credentials import routing_of
+from oloproof.worker.calls.headers import routing_of
 from oloproof.worker.calls.observer import WITHDRAWN, Observer, Received
 from oloproof.worker.calls.tape import CURRENT_TAPE
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import trio
 
-from oloproof.core.calls import Patience, Request, Ruling
+from oloproof.core.calls import CUT_OFF, Patience, Reply, Request, Ruling
 from oloproof.core.canonical import compact
 from oloproof.core.posix import never_block
 from oloproof.worker.calls.observer import WITHDRAWN, Observer, Received
@@ -51,8 +51,12 @@ class Switchboard:
 
     def close(self) -> None:
         """The process has ended, so no reply to its open calls will come."""
-        for number in [*self._open]:
-            self._withdraw(number)
+        for number, call in [*self._open.items()]:
+            if call.is_live:
+                del self._open[number]
+                call.tape.finish(call.number, Reply(WITHDRAWN.status, why_live=CUT_OFF))
+            else:
+                call.is_withdrawn = True
         if (descriptor := self._descriptor) is not None:
             self._descriptor = None
             close_pipe(descriptor)

@@ -145,6 +145,7 @@ class Server:
         error: BaseException | None,
     ) -> None:
         seconds = perf_counter() - started - getattr(case._user, "waited", 0)
+        case._has_ended = True
         if case._open_calls:
             self._traffic.end_case(case)
         if self._settings["discards_value"] and isinstance(error, SystemExit) and not error.code:

@@ -9,32 +9,60 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 _GZIP_OR_ZLIB = 47
+_WINDOW_BITS = {"gzip": 31, "deflate": 15}
+ENCODABLE = frozenset(_WINDOW_BITS)
 
 
-def as_bytes(body: Any) -> bytes | None:
-    """None for a file or a generator, which cannot be read without using it up."""
+def as_bytes(body: Any) -> bytes:
+    """A request's body. A file or an iterator is used up, so send these bytes in its place."""
     if isinstance(body, str):
         return body.encode(errors="surrogateescape")
-    return bytes(body or b"") if body is None or isinstance(body, (bytes, bytearray)) else None
-
-
-def decoded(body: bytes, encoding: str) -> bytes:
-    """Empty if it cannot be decoded. A library asks for Brotli or Zstandard only if it has them."""
-    modules, encoding = sys.modules, encoding.strip().lower()
+    if body is None or isinstance(body, bytes):
+        return body or b""
+    if hasattr(body, "read"):
+        return as_bytes(body.read())
     try:
-        if encoding == "br":
-            brotli = (modules.get("brotli") or modules["brotlicffi"]).Decompressor()
-            return bytes(brotli.process(body))
-        if encoding == "zstd" and "zstandard" in modules:
-            return bytes(modules["zstandard"].ZstdDecompressor().decompressobj().decompress(body))
-        if encoding == "zstd":
-            zstd = modules.get("compression.zstd") or modules["backports.zstd"]
-            return bytes(zstd.ZstdDecompressor().decompress(body))
-        return (
-            body if encoding == "identity" else zlib.decompressobj(_GZIP_OR_ZLIB).decompress(body)
-        )
+        return bytes(memoryview(body))
+    except TypeError:
+        return b"".join(map(as_bytes, body))
+
+
+def is_used_up(body: Any) -> bool:
+    """Whether `as_bytes` may have left nothing for the library to send."""
+    return not (body is None or isinstance(body, (str, bytes)))
+
+
+def is_stream(content_type: str) -> bool:
+    """Whether a reply's body comes well after its headers, and so needs an open connection."""
+    return "event-stream" in content_type
+
+
+def decoded(pieces: list[bytes], encoding: str) -> list[bytes]:
+    """What each piece of a compressed body holds. All are empty if it cannot be decoded."""
+    try:
+        return [*map(_decoder(encoding), pieces)]
     except Exception:
-        return b""
+        return [b"" for _ in pieces]
+
+
+def encoded(pieces: list[bytes], encoding: str) -> list[bytes]:
+    """Compress a body, so that each piece can be read as soon as it comes."""
+    packer = zlib.compressobj(1, wbits=_WINDOW_BITS[encoding])
+    packed = [packer.compress(piece) + packer.flush(zlib.Z_SYNC_FLUSH) for piece in pieces]
+    return [*packed[:-1], b"".join(packed[-1:]) + packer.flush()]
+
+
+def _decoder(encoding: str) -> Any:
+    """A library asks for Brotli or Zstandard only if it has imported them."""
+    modules = sys.modules
+    if encoding == "br":
+        return (modules.get("brotli") or modules["brotlicffi"]).Decompressor().process
+    if encoding == "zstd" and "zstandard" in modules:
+        return modules["zstandard"].ZstdDecompressor().decompressobj().decompress
+    if encoding == "zstd":
+        zstd = modules.get("compression.zstd") or modules["backports.zstd"]
+        return zstd.ZstdDecompressor().decompress
+    return bytes if encoding == "identity" else zlib.decompressobj(_GZIP_OR_ZLIB).decompress
 
 
 class Pieces(io.RawIOBase):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import signal
 import sys
 import threading
 import time
@@ -13,18 +12,18 @@ from time import perf_counter
 from typing import Any
 from urllib.parse import urlsplit
 
-from oloproof.apis.routes import api_at, is_listed, is_other_paid_call, is_vendor
+from oloproof.apis.routes import CONNECTIONS, api_at, is_listed, is_other_paid_call, is_vendor
 from oloproof.sdk import ACTIVE_CASE
-from oloproof.worker.child.traffic.bodies import decoded
+from oloproof.worker.child.traffic.deadlines import NEVER, seconds_left, watch_timers
+from oloproof.worker.child.traffic.stored import compressed, decompressed, header, pieces_of
 from oloproof.worker.child.traffic.watcher import IN_A_CALL, IN_LINE, TrafficWatcher
 
 Headers = Iterable[tuple[Any, Any]]
 
 _NO_CASE = -1
-_NEVER = 1e9  # Seconds. JSON has no infinity.
+_AMPLE_CONNECTIONS = 100  # No library has a lower limit by default.
 _SECONDS_IN_LINE = 0.2  # The longest wait for an earlier job's first call.
 _EXPLAINED = (400, 403, 404)  # Only its body says whether one of these is an outage.
-_TIMER_WORDS = ("timeout", "cancel", "release_waiter")  # In the names of deadlines' callbacks.
 
 
 class CallRefused(BaseException):
@@ -56,18 +55,27 @@ class Exchange:
         request: tuple[str, str, Headers, bytes],
         read_timeout: Any = None,
         total_timeout: Any = None,
+        connections: int | None = None,
+        is_decoded: bool = False,
     ) -> None:
-        """`request` is the method, URL, headers and body. The timeouts are in seconds."""
+        """`request` is the method, URL, headers and body. The timeouts are in seconds.
+
+        `connections` is the client's limit on them. The reply `is_decoded` if the library gives and
+        takes its body decompressed.
+        """
         method, url, headers, body = request
         assert watcher.line is not None
         self._watcher, self._line, self._url = watcher, watcher.line, url
         self._case = ACTIVE_CASE.get(None)
         self._request_id = _NO_CASE if self._case is None else self._case._request_id
         self._method, self._sent_headers, self._body = method.upper(), _as_text(headers), body
+        if connections and connections < _AMPLE_CONNECTIONS:
+            self._sent_headers.append((CONNECTIONS, str(connections)))
         self._limits = (_milliseconds(read_timeout), _milliseconds(total_timeout))
         self._received = bytearray()
         self._marks: list[Any] = []
-        self._is_open = self._is_paced = self._is_decoded = False
+        self._is_open = self._is_paced = False
+        self._is_decoded = is_decoded
         self.status = 0
         self.headers: list[tuple[str, str]] = []
 
@@ -82,10 +90,11 @@ class Exchange:
         return True
 
     async def ask_async(self) -> bool:
-        if (loop := _running_loop()) is None:  # It is trio's, or another that asyncio cannot wake.
+        if (loop := running_loop()) is None:  # It is trio's, or another that asyncio cannot wake.
             return self.ask()
         import asyncio
 
+        watch_timers(asyncio)
         ruling = loop.create_future()
 
         def deliver(given: Any) -> None:
@@ -112,7 +121,7 @@ class Exchange:
 
     async def replayed_async(self) -> AsyncIterator[bytes]:
         for due, piece in self._pieces():
-            if (delay := self._delay(due)) and _running_loop():
+            if (delay := self._delay(due)) and running_loop():
                 await sys.modules["asyncio"].sleep(delay)
             elif delay:
                 time.sleep(delay)
@@ -126,9 +135,9 @@ class Exchange:
         if error is not None:
             self.close(error)
 
-    def answered(self, status: int, headers: Headers, is_decoded: bool = False) -> None:
+    def answered(self, status: int, headers: Headers) -> None:
         """The reply has begun. A failure is reported at once, since a retry may follow at once."""
-        self.status, self.headers, self._is_decoded = status, _as_text(headers), is_decoded
+        self.status, self.headers = status, _as_text(headers)
         self._mark()
         if status >= 300 and status not in _EXPLAINED:
             self.close()
@@ -154,25 +163,27 @@ class Exchange:
         if not self._is_open:
             return
         self._is_open = False
-        if self._case is not None:
-            self._case._open_calls.discard(self)
-        if not self._marks:
-            self._mark()
-        named = {name.lower(): value for name, value in self.headers}
-        body, marks = bytes(self._received), self._marks
-        encoding, length = named.get("content-encoding", ""), named.get("content-length", "")
+        body, marks, named = bytes(self._received), self._marks, self.headers
+        encoding, length = header(named, "content-encoding"), header(named, "content-length")
         if length.isdigit() and not (encoding and self._is_decoded):
             ended = len(body) >= int(length) or (ended and self._method == "HEAD")
+        cause = type(error).__name__ if isinstance(error, Exception) else ""
+        if (case := self._case) is not None:
+            case._open_calls.discard(self)
+            if case._timed_out_at > self._heard and not ended:
+                cause = cause or "TimeoutError"
+            elif self.status and not cause:
+                self._make_up_for_timeout()
+        if not marks:
+            self._mark()
         if encoding and not self._is_decoded:
             with self._watcher.log.quiet():
-                body = decoded(body, encoding)
-            marks = [marks[0], [marks[-1][0], len(body)]]
-        cause = type(error).__name__ if isinstance(error, Exception) else ""
+                body, marks = decompressed(body, marks, encoding)
         reply = [self.status or _status_in(error), self.headers, marks, ended, cause]
         self._line.report(self._request_id, self._number, reply, body)
 
     def _send(self, deliver: Callable[[Any], None], is_async: bool) -> None:
-        loop = _running_loop()
+        loop = running_loop()
         patience = [*self._limits, self._deadline(loop), is_async, bool(loop) and not is_async]
         call = [self._method, self._url, self._sent_headers, self._watcher.at_import, *patience]
         if loop and self._case is not None and (task := sys.modules["asyncio"].current_task()):
@@ -196,22 +207,41 @@ class Exchange:
             self.headers = [(name, value) for name, value in ruling["headers"]]
             self._stored: bytes = ruling["body"].encode(errors="surrogateescape")
             self._is_paced = ruling["paced"]
+            self._compress_again()
+            self._make_up_for_timeout()
             return True
-        self._started, self._is_open = perf_counter(), True
+        self._started = self._heard = perf_counter()
+        self._is_open = True
         if self._case is not None:
             self._case._open_calls.add(self)
         return True
 
+    def _make_up_for_timeout(self) -> None:
+        """A case that asks again after a wait, and is answered, may drop its slow call."""
+        if self._case is not None and self._case._timed_out_at < self._started:
+            self._case._timed_out_at = 0
+
+    def _compress_again(self) -> None:
+        """A model compresses only for a client that asks it to. Another server may do so anyway."""
+        if self._is_decoded or self._method == "HEAD":
+            return
+        if encoding := header(self.headers, "content-encoding"):
+            is_asked_for = encoding in header(self._sent_headers, "accept-encoding")
+            is_wanted = is_asked_for or is_listed(self._url, self._watcher.also)
+            reply = compressed(self.headers, self._stored, self._marks, is_wanted)
+            self.headers, self._stored, self._marks = reply
+
     def _pieces(self) -> Iterator[tuple[float, bytes]]:
-        for (_, start), (due, end) in zip(self._marks, self._marks[1:]):
-            if end > start:
-                yield due, self._stored[start:end]
+        for (due, _), piece in zip(self._marks[1:], pieces_of(self._stored, self._marks)):
+            if piece:
+                yield due, piece
 
     def _delay(self, due_ms: float) -> float:
         return max(0, self._started + due_ms / 1000 - perf_counter()) if self._is_paced else 0
 
     def _mark(self) -> None:
-        tenths = round((perf_counter() - self._started) * 10_000)
+        self._heard = perf_counter()
+        tenths = round((self._heard - self._started) * 10_000)
         self._marks.append((tenths / 10, len(self._received)))
 
     def _deadline(self, loop: Any) -> float:
@@ -220,15 +250,7 @@ class Exchange:
         is_elsewhere = self._case is None or self._case._thread != threading.get_ident()
         if not watcher.at_import and (watcher.has_races or (watcher.has_timeouts and is_elsewhere)):
             return 0
-        seconds = signal.getitimer(signal.ITIMER_REAL)[0] or _NEVER
-        for timer in getattr(loop, "_scheduled", ()):
-            if (
-                not timer.cancelled()
-                and timer._context.get(ACTIVE_CASE) is self._case
-                and any(word in getattr(timer._callback, "__name__", "") for word in _TIMER_WORDS)
-            ):
-                seconds = min(seconds, max(0, timer.when() - loop.time()))
-        return seconds * 1000
+        return seconds_left(self._case, loop) * 1000
 
 
 def _status_in(error: BaseException | None) -> int:
@@ -243,13 +265,13 @@ def _note_host(watcher: TrafficWatcher, url: str) -> None:
         watcher.note_host(parts.hostname, parts.port)
 
 
-def _running_loop() -> Any:
+def running_loop() -> Any:
     asyncio = sys.modules.get("asyncio")
     return asyncio and asyncio._get_running_loop()
 
 
 def _milliseconds(seconds: Any) -> float | None:
-    return seconds * 1000 if isinstance(seconds, (int, float)) and 0 < seconds < _NEVER else None
+    return seconds * 1000 if isinstance(seconds, (int, float)) and 0 < seconds < NEVER else None
 
 
 def _as_text(headers: Headers) -> list[tuple[str, str]]:

@@ -6,9 +6,8 @@ import asyncio
 import sys
 from http.client import responses
 from typing import Any
-from urllib.parse import urlencode
 
-from oloproof.worker.child.traffic.bodies import as_bytes
+from oloproof.worker.child.traffic.bodies import as_bytes, is_stream
 from oloproof.worker.child.traffic.exchange import Exchange, is_of_interest
 from oloproof.worker.child.traffic.watcher import TrafficWatcher
 
@@ -23,6 +22,16 @@ class _NoConnection:
         pass
 
     resume_reading = pause_reading
+
+
+class _Collector:
+    """Stands for the connection to which a request's body is written."""
+
+    def __init__(self) -> None:
+        self.written = bytearray()
+
+    async def write(self, piece: bytes, **_: Any) -> None:
+        self.written += piece
 
 
 def install(aiohttp: Any, watcher: TrafficWatcher) -> None:
@@ -51,29 +60,37 @@ def install(aiohttp: Any, watcher: TrafficWatcher) -> None:
     class Replayed(aiohttp.ClientResponse):  # type: ignore[misc]
         """A subclass, since google-genai checks the type."""
 
-        def __init__(self, exchange: Exchange, method: str, url: Any, session: Any) -> None:
+        def __init__(
+            self, exchange: Exchange, method: str, url: Any, session: Any, buffer: int
+        ) -> None:
             self.method, self.status, self.version = method, exchange.status, aiohttp.HttpVersion11
             self.reason = responses.get(self.status)
             self._url = self._real_url = url
             self._headers = multidict.CIMultiDictProxy(multidict.CIMultiDict(exchange.headers))
-            self._raw_headers = tuple((n.encode(), v.encode()) for n, v in exchange.headers)
+            self._raw_headers = tuple(
+                (name.encode(), value.encode(errors="surrogateescape"))
+                for name, value in exchange.headers
+            )
             self._request_info = aiohttp.RequestInfo(url, method, self._headers, url)
             self._cache: dict[str, Any] = {}
             self._traces = self._history = ()
             self._loop, self._session = asyncio.get_running_loop(), None
             self._resolve_charset = getattr(session, "_resolve_charset", None)
-            self.content = aiohttp.StreamReader(_NoConnection(), 2**24, loop=self._loop)
-            self._feeding = self._loop.create_task(self._feed(exchange))
+            self.content = aiohttp.StreamReader(_NoConnection(), buffer, loop=self._loop)
+            self._feeding = self._loop.create_task(self._feed(exchange, session))
 
-        async def _feed(self, exchange: Exchange) -> None:
+        async def _feed(self, exchange: Exchange, session: Any) -> None:
             async for piece in exchange.replayed_async():
+                if session.closed and is_stream(self.headers.get("content-type", "")):
+                    self.content.set_exception(aiohttp.ClientConnectionError("Connection closed"))
+                    return
                 self.content.feed_data(piece)
                 await asyncio.sleep(0)
             self.content.feed_eof()
 
-    def record(exchange: Exchange, response: Any, is_decoded: bool) -> None:
+    def record(exchange: Exchange, response: Any) -> None:
         reader = response.content
-        exchange.answered(response.status, response.headers.items(), is_decoded)
+        exchange.answered(response.status, response.headers.items())
         exchange.receive(response._body or b"".join(getattr(reader, "_buffer", ())))
         if reader.is_eof() or reader.exception():
             exchange.close(reader.exception(), ended=reader.is_eof())
@@ -87,32 +104,68 @@ def install(aiohttp: Any, watcher: TrafficWatcher) -> None:
             return await send(session, method, str_or_url, **options)
         if options.get("params"):
             url = url.update_query(options["params"])
-        if (
-            not is_of_interest(watcher, method, str(url))
-            or (body := _body(session, options)) is None
-        ):
+        is_usable = not (session.closed or session._loop.is_closed())  # If not, `send` says so.
+        if not (is_usable and is_of_interest(watcher, method, str(url))):
             return await send(session, method, str_or_url, **options)
-        headers = session._prepare_headers(options.get("headers")).items()
-        timeout = options.get("timeout", session.timeout)
-        limits = getattr(timeout, "sock_read", None), getattr(timeout, "total", timeout)
-        exchange = Exchange(watcher, (method, str(url), headers, body), *limits)
+        headers = _headers(session, url, options)
+        body = await _body(aiohttp, session, headers, options)
+        timeout, decodes = options.get("timeout", session.timeout), options.get("auto_decompress")
+        exchange = Exchange(
+            watcher,
+            (method, str(url), headers.items(), body),
+            getattr(timeout, "sock_read", None),
+            getattr(timeout, "total", timeout),
+            min(
+                filter(None, (session.connector.limit, session.connector.limit_per_host)), default=0
+            ),
+            is_decoded=session.auto_decompress if decodes is None else decodes,
+        )
         if not await exchange.ask_async():
             return await send(session, method, str_or_url, **options)
         if exchange.status:
-            return Replayed(exchange, method, url, session)
+            buffer = options.get("read_bufsize") or session._read_bufsize
+            return Replayed(exchange, method, url, session, buffer)
         with exchange:
             response = await send(session, method, str_or_url, **options)
-        decodes = options.get("auto_decompress")
-        record(exchange, response, session.auto_decompress if decodes is None else decodes)
+        record(exchange, response)
         return response
 
     aiohttp.ClientSession._request = request
 
 
-def _body(session: Any, options: dict[str, Any]) -> bytes | None:
+def _headers(session: Any, url: Any, options: dict[str, Any]) -> Any:
+    """The request's headers, with those that the library adds only as it sends them."""
+    headers = session._prepare_headers(options.get("headers"))
+    headers.setdefault("Accept-Encoding", "gzip, deflate")
+    if auth := options.get("auth") or session._default_auth:
+        headers.setdefault("Authorization", auth.encode())
+    cookies = {**session.cookie_jar.filter_cookies(url), **dict(options.get("cookies") or {})}
+    for name, cookie in cookies.items():
+        headers.add("Cookie", f"{name}={getattr(cookie, 'value', cookie)}")
+    return headers
+
+
+async def _body(aiohttp: Any, session: Any, headers: Any, options: dict[str, Any]) -> bytes:
+    """The request's body, whose type is added to `headers`.
+
+    A form or a file can be read only once, so its bytes take its place in `options`.
+    """
     if options.get("json") is not None:
-        return as_bytes(session._json_serialize(options["json"]))
-    data = options.get("data")
-    if isinstance(data, dict) and all(isinstance(value, (str, int)) for value in data.values()):
-        return urlencode(data).encode()
-    return as_bytes(data)
+        headers.setdefault("Content-Type", "application/json")
+        write = getattr(session, "_json_serialize_bytes", None) or session._json_serialize
+        return as_bytes(write(options["json"]))
+    if (data := options.get("data")) is None:
+        return b""
+    try:
+        payload = aiohttp.get_payload(
+            data() if isinstance(data, aiohttp.FormData) else data, disposition=None
+        )
+    except aiohttp.payload.LookupError:
+        payload = aiohttp.FormData(data)()
+    await payload.write(collector := _Collector())
+    headers.setdefault("Content-Type", payload.content_type)
+    body = bytes(collector.written)
+    options["data"] = aiohttp.BytesPayload(
+        body, headers=payload.headers, content_type=payload.content_type
+    )
+    return body

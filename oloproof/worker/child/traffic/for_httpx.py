@@ -5,38 +5,27 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
+from oloproof.worker.child.traffic.connections import Connections
 from oloproof.worker.child.traffic.exchange import Exchange, is_of_interest
 from oloproof.worker.child.traffic.watcher import TrafficWatcher
+
+_CONNECTIONS = "_oloproof_connections"
 
 
 def install(httpx: Any, watcher: TrafficWatcher) -> None:
     send = httpx.HTTPTransport.handle_request
     send_async = httpx.AsyncHTTPTransport.handle_async_request
 
-    class Body(httpx.SyncByteStream, httpx.AsyncByteStream):  # type: ignore[misc]
-        """A live reply that is recorded as it is read, or a stored one if there is no `live`."""
+    class Recorded(httpx.SyncByteStream, httpx.AsyncByteStream):  # type: ignore[misc]
+        """The body of a live reply, which is recorded as it is read."""
 
-        def __init__(self, exchange: Exchange, live: Any = None) -> None:
+        def __init__(self, exchange: Exchange, live: Any) -> None:
             self._exchange, self._live = exchange, live
 
         def __iter__(self) -> Iterator[bytes]:
-            exchange = self._exchange
-            return exchange.replayed() if self._live is None else exchange.recorded(self._live)
+            return self._exchange.recorded(self._live)
 
-        def __aiter__(self) -> AsyncIterator[bytes]:
-            return self._exchange.replayed_async() if self._live is None else self._recorded()
-
-        def close(self) -> None:
-            self._exchange.close()
-            if self._live is not None:
-                self._live.close()
-
-        async def aclose(self) -> None:
-            self._exchange.close()
-            if self._live is not None:
-                await self._live.aclose()
-
-        async def _recorded(self) -> AsyncIterator[bytes]:
+        async def __aiter__(self) -> AsyncIterator[bytes]:
             try:
                 async for piece in self._live:
                     self._exchange.receive(piece)
@@ -46,36 +35,86 @@ def install(httpx: Any, watcher: TrafficWatcher) -> None:
                 raise
             self._exchange.close(ended=True)
 
-    def exchange_of(request: Any, url: str, body: bytes) -> Exchange:
-        asked = (request.method, url, request.headers.raw, body)
-        return Exchange(watcher, asked, request.extensions.get("timeout", {}).get("read"))
+        def close(self) -> None:
+            self._exchange.close()
+            self._live.close()
 
-    def replay(exchange: Exchange) -> Any:
+        async def aclose(self) -> None:
+            self._exchange.close()
+            await self._live.aclose()
+
+    class Replayed(httpx.SyncByteStream, httpx.AsyncByteStream):  # type: ignore[misc]
+        """The body of a stored reply."""
+
+        def __init__(self, exchange: Exchange, connections: Connections) -> None:
+            self._exchange, self._connections = exchange, connections
+            self._place = connections.take()
+
+        def __iter__(self) -> Iterator[bytes]:
+            was_read = False
+            try:
+                for piece in self._exchange.replayed():
+                    self._connections.read(self._place, self._exchange.headers)
+                    yield piece
+                was_read = True
+            finally:
+                self.close(was_read)
+
+        async def __aiter__(self) -> AsyncIterator[bytes]:
+            was_read = False
+            try:
+                async for piece in self._exchange.replayed_async():
+                    self._connections.read(self._place, self._exchange.headers)
+                    yield piece
+                was_read = True
+            finally:
+                self.close(was_read)
+
+        def close(self, was_read: bool = False) -> None:
+            self._connections.release(self._place, self._exchange.headers, was_read)
+
+        async def aclose(self) -> None:
+            self.close()
+
+    def exchange_of(transport: Any, request: Any, url: str, body: bytes) -> Exchange:
+        if not hasattr(transport, _CONNECTIONS):
+            vars(transport).setdefault(_CONNECTIONS, Connections(httpx, transport))
+        (connections := getattr(transport, _CONNECTIONS)).check()
+        asked = (request.method, url, request.headers.raw, body)
+        timeout = request.extensions.get("timeout", {}).get("read")
+        return Exchange(watcher, asked, timeout, None, connections.limit)
+
+    def replay(transport: Any, exchange: Exchange) -> Any:
         headers = [(n.encode("latin-1"), v.encode("latin-1")) for n, v in exchange.headers]
-        return httpx.Response(exchange.status, headers=headers, stream=Body(exchange))
+        body = Replayed(exchange, getattr(transport, _CONNECTIONS))
+        return httpx.Response(exchange.status, headers=headers, stream=body)
 
     def record(exchange: Exchange, response: Any) -> Any:
-        exchange.answered(response.status_code, response.headers.raw)
-        response.stream = Body(exchange, response.stream)
+        headers = response.headers.raw
+        if response.extensions.get("http_version") == b"HTTP/1.0":  # It implies this header.
+            headers.append((b"connection", b"close"))
+        exchange.answered(response.status_code, headers)
+        response.stream = Recorded(exchange, response.stream)
         return response
 
     def handle_request(transport: Any, request: Any) -> Any:
         if not is_of_interest(watcher, request.method, url := str(request.url)):
             return send(transport, request)
-        if not (exchange := exchange_of(request, url, request.read())).ask():
+        if not (exchange := exchange_of(transport, request, url, request.read())).ask():
             return send(transport, request)
         if exchange.status:
-            return replay(exchange)
+            return replay(transport, exchange)
         with exchange:
             return record(exchange, send(transport, request))
 
     async def handle_async_request(transport: Any, request: Any) -> Any:
         if not is_of_interest(watcher, request.method, url := str(request.url)):
             return await send_async(transport, request)
-        if not await (exchange := exchange_of(request, url, await request.aread())).ask_async():
+        exchange = exchange_of(transport, request, url, await request.aread())
+        if not await exchange.ask_async():
             return await send_async(transport, request)
         if exchange.status:
-            return replay(exchange)
+            return replay(transport, exchange)
         with exchange:
             return record(exchange, await send_async(transport, request))
 

@@ -1,4 +1,7 @@
-"""Carries the current case into a ThreadPoolExecutor, whose threads serve many cases."""
+"""Carries the current case into a ThreadPoolExecutor, whose threads serve many cases.
+
+It also notes when a case stops waiting for a job.
+"""
 
 from __future__ import annotations
 
@@ -7,11 +10,13 @@ from threading import Event
 from typing import Any
 
 from oloproof.sdk import ACTIVE_CASE
+from oloproof.worker.child.traffic.deadlines import note_timeout
 from oloproof.worker.child.traffic.watcher import IN_A_CALL, IN_LINE, TrafficWatcher
 
 
 def install(threads: Any, watcher: TrafficWatcher) -> None:
-    plain_submit = threads.ThreadPoolExecutor.submit
+    futures = threads._base
+    plain_submit, plain_result = threads.ThreadPoolExecutor.submit, futures.Future.result
 
     def submit(pool: Any, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Any:
         case, in_a_call = ACTIVE_CASE.get(None), IN_A_CALL.get()
@@ -34,4 +39,13 @@ def install(threads: Any, watcher: TrafficWatcher) -> None:
 
         return plain_submit(pool, run)
 
+    def result(future: Any, timeout: float | None = None) -> Any:
+        try:
+            return plain_result(future, timeout)
+        except futures.TimeoutError:
+            if not future.done():
+                note_timeout(ACTIVE_CASE.get(None))
+            raise
+
     threads.ThreadPoolExecutor.submit = submit
+    futures.Future.result = result

@@ -8,7 +8,7 @@ from itertools import chain
 from types import SimpleNamespace
 from typing import Any
 
-from oloproof.worker.child.traffic.bodies import Pieces, as_bytes
+from oloproof.worker.child.traffic.bodies import Pieces, as_bytes, is_used_up
 from oloproof.worker.child.traffic.exchange import Exchange, is_of_interest
 from oloproof.worker.child.traffic.watcher import TrafficWatcher
 
@@ -17,9 +17,12 @@ def install(urllib: Any, watcher: TrafficWatcher) -> None:
     send = urllib.AbstractHTTPHandler.do_open
 
     def do_open(handler: Any, connection: Any, request: Any, **options: Any) -> Any:
-        method, url, data = request.get_method(), request.full_url, as_bytes(request.data)
-        if not is_of_interest(watcher, method, url) or data is None:
+        method, url = request.get_method(), request.full_url
+        if not is_of_interest(watcher, method, url):
             return send(handler, connection, request, **options)
+        data = as_bytes(request.data)
+        if is_used_up(request.data):
+            request._data = data  # Setting `data` would drop the request's Content-Length.
         exchange = Exchange(watcher, (method, url, request.header_items(), data), request.timeout)
         if not exchange.ask():
             return send(handler, connection, request, **options)

@@ -1,0 +1,203 @@
+"""An edit that breaks every real call must fail although its requests are stored."""
+
+import gzip
+import time
+
+import pytest
+
+from tests.calls.apps import KEY, add_log_line, code, error, paid_by
+from tests.support.server import Status
+from tests.support.vendors import JSON
+
+POST = 'URL + "/chat/completions", json=body(given{})'
+PLAIN, STREAMED = POST.format(""), POST.format(", stream=True")
+
+CLOSED_CLIENT = f"""
+    client = httpx.Client(headers=HEADERS, verify=False)
+    reply = client.send(client.build_request("POST", {STREAMED}), stream=True)
+    pass
+    return reply.read().decode()
+"""
+CLOSED_LOOP = f"""
+    new = lambda: httpx.AsyncClient(headers=HEADERS, verify=False)
+    first = new()
+    asyncio.run(first.post({PLAIN}))
+    return asyncio.run(new().post({PLAIN})).text
+"""
+LEFT_OPEN = f"""
+    limits, timeout = httpx.Limits(max_connections=1), httpx.Timeout(5, pool=0.1)
+    client = httpx.Client(headers=HEADERS, verify=False, limits=limits, timeout=timeout)
+    first = client.send(client.build_request("POST", {PLAIN}), stream=True)
+    first.read()
+    return client.post({PLAIN}).text
+"""
+IN_A_SESSION = f"""
+    import aiohttp
+    async with aiohttp.ClientSession(headers=HEADERS) as session:
+        pass
+        reply = await session.post({STREAMED})
+        None
+        return [line.decode() async for line in reply.content]
+"""
+
+
+def slowly(events):
+    for event in events:
+        time.sleep(0.05)
+        yield event
+
+
+@pytest.mark.parametrize(
+    ("body", "old", "new", "cause"),
+    [
+        (CLOSED_CLIENT, "pass", "client.close()", "ReadError"),
+        (CLOSED_LOOP, "new().post", "first.post", "RuntimeError"),
+        (LEFT_OPEN, "first.read()", "pass", "PoolTimeout"),
+        (IN_A_SESSION, "pass", "await session.close()", "Session is closed"),
+        (IN_A_SESSION, "None", "await session.close()", "Connection closed"),
+        (IN_A_SESSION, "headers=HEADERS", "headers=HEADERS, read_bufsize=16", "LineTooLong"),
+    ],
+    ids=["client", "loop", "pool", "session", "session in a stream", "long line"],
+)
+def test_a_misused_client_fails_replayed_as_it_does_live(app, vendor, body, old, new, cause):
+    answer = vendor.respond
+    vendor.respond = lambda seen: slowly(answer(seen)) if "stream" in seen.body else answer(seen)
+    code(app, body, kind="async def" if "await" in body else "def")
+    app.build()
+    assert paid_by(app, vendor, "--recheck") == 0
+    app.edit("app.py", old, new)
+    assert paid_by(app, vendor, code=5) == 0
+    assert cause in app.said
+    app.build("--force", code=5)
+    assert cause in app.said
+
+
+def test_a_client_that_keeps_no_connection_may_move_to_another_loop(app, vendor):
+    unkept = "verify=False, limits=httpx.Limits(max_keepalive_connections=0)"
+    code(app, CLOSED_LOOP.replace("new().post", "first.post").replace("verify=False", unkept))
+    app.build()
+    assert paid_by(app, vendor, "--recheck") == 0
+
+
+def test_a_lower_limit_on_connections_is_tried_for_real(app, vendor):
+    app.build()
+    app.edit("client.py", "verify=False)\n\n", "limits=httpx.Limits(max_connections=500))\n\n")
+    assert paid_by(app, vendor) == 0
+    app.edit("client.py", "500", "1")
+    assert paid_by(app, vendor) == 4
+    assert "its client's limit on connections" in app.said
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("json=data, **options", "content=json.dumps(data, separators=',:')"),
+        ('"Bearer " + ', ""),
+        ("OPENAI_API_KEY", "ANTHROPIC_API_KEY"),
+        ('KEY"]}', 'KEY"] + "\\n"}'),
+    ],
+    ids=["no content type", "no scheme", "another vendor's key", "a line break"],
+)
+def test_a_request_that_would_be_refused_is_not_replayed(app, vendor, old, new):
+    def fault(seen):
+        is_let_in = seen.headers["authorization"] == f"Bearer {KEY}"
+        return None if is_let_in and "content-type" in seen.headers else error(401)
+
+    vendor.fault, app.env["ANTHROPIC_API_KEY"] = fault, KEY[::-1]
+    app.build()
+    app.edit("client.py", old, new)
+    app.build(code=5)
+    assert "4 cases: " in app.said and "4 replayed" not in app.said
+
+
+def test_a_numbered_key_stands_for_any_of_its_pool(app, vendor):
+    app.env["OPENAI_API_KEY_2"] = f"{KEY}-second"
+    app.build()
+    app.edit("client.py", "OPENAI_API_KEY", "OPENAI_API_KEY_2")
+    assert paid_by(app, vendor) == 0
+
+
+RAW_READERS = {
+    "httpx": """
+        with http.stream("GET", url) as reply:
+            return seen(reply.headers, b"".join(reply.iter_raw()))
+    """,
+    "urllib3": """
+        import urllib3
+        reply = urllib3.request("GET", url, preload_content=False, decode_content=False)
+        return seen(reply.headers, reply.read())
+    """,
+    "urllib": """
+        from urllib.request import urlopen
+        return seen((reply := urlopen(url)).headers, reply.read())
+    """,
+    "aiohttp": """
+        import aiohttp
+        async with aiohttp.ClientSession(auto_decompress=False) as session:
+            return seen((reply := await session.get(url)).headers, await reply.read())
+    """,
+}
+
+
+@pytest.mark.parametrize("library", RAW_READERS)
+def test_a_compressed_reply_reaches_the_application_compressed(app, vendor, library):
+    headers = (JSON, ("Content-Encoding", "gzip"), ("Content-Disposition", "caf\xe9"))
+    vendor.respond = lambda seen: Status(200, gzip.compress(b"Q0 Q1 Q2 Q3"), headers)
+    top = """
+        import gzip
+        url = URL + "/page"
+        def seen(headers, raw):
+            is_whole = int(headers["content-length"]) == len(raw)
+            return [headers["content-encoding"], is_whole, gzip.decompress(raw).decode()]
+    """
+    code(app, RAW_READERS[library], top, "async def" if library == "aiohttp" else "def")
+    app.system(replay_also=["*/page"])
+    for arguments, sent in (((), 4), (("--recheck",), 0)):
+        app.build(*arguments)
+        assert len(vendor.taken()) == sent
+        assert app.outputs()["c0"] == ["gzip", True, "Q0 Q1 Q2 Q3"]
+
+
+SENDERS = {
+    "a file, by urllib3": "urllib3.request('POST', url, body=io.BytesIO(data), headers=sized)",
+    "an iterator, by urllib3": "urllib3.request('POST', url, body=iter([data]), headers=sized)",
+    "a file, by urllib": "urlopen(Request(url, io.BytesIO(data), sized)).read()",
+    "a file, by aiohttp": "asyncio.run(send(url, io.BytesIO(data)))",
+    "a form, by aiohttp": "asyncio.run(send(url, {'file': io.BytesIO(data)}))",
+}
+
+
+@pytest.mark.parametrize("sender", SENDERS)
+def test_a_body_that_can_be_read_only_once_is_sent_whole_and_replayed(app, vendor, sender):
+    top = """
+        import io, aiohttp, urllib3
+        from urllib.request import Request, urlopen
+        url, data = URL + "/upload", b"some sound"
+        sized = {"Content-Length": str(len(data))}
+        async def send(url, data):
+            async with aiohttp.ClientSession() as session, session.post(url, data=data) as reply:
+                await reply.read()
+    """
+    code(app, f"{SENDERS[sender]}\nreturn given", top)
+    app.system(replay_also=["*/upload"])
+    assert paid_by(app, vendor, "--replay-only", code=5) == 0
+    app.build()
+    assert [b"some sound" in seen.body for seen in vendor.paid()] == [True] * 4
+    assert paid_by(app, vendor, "--recheck") == 0
+    app.edit("app.py", "some sound", "more sound")
+    assert paid_by(app, vendor) == 4
+
+
+def test_a_cookie_is_in_a_listed_requests_key_unless_a_server_set_it(app, vendor):
+    body = """
+        client = httpx.Client(cookies={"region": "us"}, verify=False)
+        return [given, client.get(URL + "/page").json(), client.get(URL + "/page").json()]
+    """
+    code(app, body)
+    app.system(replay_also=["*/page"])
+    app.build()
+    assert any("session=" in seen.headers["cookie"] for seen in vendor.paid())
+    add_log_line(app)
+    assert paid_by(app, vendor) == 0
+    app.edit("app.py", '"us"', '"de"')
+    assert paid_by(app, vendor) == 8
