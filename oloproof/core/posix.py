@@ -90,7 +90,7 @@ def is_locked(path: Path) -> bool:
 # Reads +PID and -PID until its pipe closes, which happens when oloproof ends in any way at all.
 # On Linux it then ends each process that has the marker, which only its own descendants inherit.
 _REAPER = """
-import glob, os, sys
+import os, sys
 groups, is_marked = set(), False
 for line in sys.stdin:
     if line[0] == "!":
@@ -102,10 +102,11 @@ for group in groups:
         os.killpg(group, 9)
     except OSError:
         pass
-for path in glob.glob("/proc/[0-9]*/environ") if is_marked else ():
+names = os.listdir("/proc") if is_marked and os.path.isdir("/proc") else ()
+for pid in filter(str.isdigit, names):
     try:
-        if sys.argv[1].encode() in open(path, "rb").read().split(b"\\0"):
-            os.kill(int(path.split("/")[2]), 9)
+        if sys.argv[1].encode() in open(f"/proc/{pid}/environ", "rb").read().split(b"\\0"):
+            os.kill(int(pid), 9)
     except OSError:
         pass
 """

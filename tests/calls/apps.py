@@ -7,7 +7,8 @@ from tests.support.vendors import JSON
 
 KEY = "sk-test-0123456789abcdefghijklmn"
 CLIENT = """
-import asyncio, json, os
+import asyncio, json, os, sys
+sys.modules["httpx._main"] = None  # Its command line would take half of the import's time.
 import httpx
 
 URL = os.environ["OPENAI_BASE_URL"]
