@@ -121,6 +121,8 @@ class Causes:
             changes += read
         if not (changes or previous.reusable) and self._last and self._last.throwaway:
             return "the last run's results were not kept"
+        if not (changes or previous.reusable) and self._is_a_copy(target):
+            return "it had the same sample as another case with its input"
         return (summarise(changes) or "built while an input was changing") + advice
 
     def _compare_identities(self, step: PlannedStep, identity: str) -> list[str]:

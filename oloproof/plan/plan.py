@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from hashlib import sha256
+from itertools import product, starmap
 
 from oloproof.config.dataset.blocks import Block, Dataset
 from oloproof.core.canonical import canonical, digest
 from oloproof.graph.steps import Scope, Step
 from oloproof.plan.finder import Finder
 from oloproof.plan.manifests import Manifests
+from oloproof.plan.occurrences import equal_inputs, retire_shared_samples, stored_names
 from oloproof.plan.preparation import Preparation
 from oloproof.plan.rows import give_key, link_columns, rows_of
 from oloproof.plan.targets import PlannedStep, Row
@@ -41,6 +44,9 @@ class Plan:
         self._kept: dict[str, list[Row]] = {}
         self._room: list[int] = [_CHARACTERS_KEPT] if lead is None else lead._room
         self._indexed = False
+        self._replicates = range(graph.first_replicate, graph.first_replicate + graph.replicates)
+        if lead is None or graph.variant != lead.graph.variant:
+            self._separate_copies()
         shape = [
             [[step.name, step.identity] for step in self.columns],
             [found for step in self.columns if (found := step.action.selection_settings())],
@@ -75,6 +81,11 @@ class Plan:
         """The blocks whose targets must be looked at one by one."""
         return [block for block in self.blocks if block.digest not in self.manifests]
 
+    @cached_property
+    def equal_inputs(self) -> dict[str, list[str]]:
+        """The ids of the cases that share an input, by its digest."""
+        return equal_inputs(self.dataset, self.evidence, self.workspace.cache)
+
     def owner_of(self, step: Step) -> Plan:
         """The plan whose prepare steps this step uses."""
         return self if step.under_test else self.lead
@@ -87,9 +98,7 @@ class Plan:
             self.evidence.results.index()
             self._indexed = True
         cases = self.evidence.block(block.digest)
-        first = self.graph.first_replicate
-        replicates = range(first, first + self.graph.replicates)
-        rows = [*rows_of(cases, self.columns, self.selection, replicates)]
+        rows = [*rows_of(cases, self.columns, self.selection, self._replicates)]
         if self.selection.sides is not None:
             from oloproof.plan.sides import pin
 
@@ -103,6 +112,12 @@ class Plan:
         self._room[0] -= block.characters * self.graph.replicates * len(self.columns)
         if self._room[0] > 0:
             self._kept[block.digest] = rows
+
+    def _separate_copies(self) -> None:
+        steps = [step for step in self.columns if step.gives_answer and step.is_observed]
+        if steps and not self.evidence.calls.is_empty() and self.equal_inputs:
+            copies = product(steps, self.equal_inputs.values(), self._replicates)
+            retire_shared_samples(self.evidence, [*starmap(stored_names, copies)])
 
     def _planned(self, step: Step) -> PlannedStep:
         if self.owner_of(step) is self:

@@ -17,6 +17,7 @@ _CONVERSATIONS = ("messages", "input", "contents")
 _SHORTEST_PART = 100
 _MOST_REMEMBERED = 100_000
 _PART = "#"  # No JSON text starts with it.
+_HAS_CALLS = "observed GLOB '[[][[][0-9]*'"  # A result's `observed` starts with a list of ids.
 
 
 class Split(NamedTuple):
@@ -135,16 +136,22 @@ class Calls:
         [(call_id,)] = self._database.query(sql, place, before)
         return self.get(call_id) if call_id else None
 
-    def places_last_used(self, targets: Sequence[str]) -> Iterator[tuple[str, str]]:
-        """Each of these targets, with the place of each call in its last result that had any."""
-        sql = """
-            SELECT target, place FROM (
+    def is_empty(self) -> bool:
+        return not self._database.query("SELECT 1 FROM calls LIMIT 1")
+
+    def last_used_by(self, targets: Sequence[str]) -> dict[str, list[tuple[int, str]]]:
+        """By target, the id and the place of each call in its last result that had any."""
+        sql = f"""
+            SELECT target, calls.id, place FROM (
                 SELECT target, observed, max(id) FROM by_target JOIN results USING (target, id)
-                WHERE target IN ({}) AND observed GLOB '[[][[][0-9]*'
-                GROUP BY target
+                WHERE target IN ({{}}) AND {_HAS_CALLS} GROUP BY target
             ), json_each(observed, '$[0]') AS each JOIN calls ON calls.id = each.value
+            WHERE place NOTNULL
         """
-        return self._database.query_among(sql, targets)
+        found: dict[str, list[tuple[int, str]]] = {}
+        for target, call_id, place in self._database.query_among(sql, targets):
+            found.setdefault(target, []).append((call_id, place))
+        return found
 
     def get(self, call_id: int) -> Call:
         request, reply = self._opened(self._body_of(call_id))
@@ -175,6 +182,19 @@ class Calls:
                 )
                 """,
                 [before, compact([*keys])],
+            )
+        return int(cursor.rowcount)
+
+    def retire_results_of(self, targets: Collection[str]) -> int:
+        """Never reuse those results of these targets that had calls."""
+        with self._database.transaction() as connection:
+            cursor = connection.execute(
+                f"""
+                UPDATE results SET reusable = 0 WHERE reusable AND {_HAS_CALLS} AND id IN (
+                    SELECT id FROM by_target WHERE target IN (SELECT value FROM json_each(?))
+                )
+                """,
+                [compact([*targets])],
             )
         return int(cursor.rowcount)
 

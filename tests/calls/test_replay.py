@@ -81,14 +81,32 @@ def test_replicates_equal_cases_and_repeated_requests_have_their_own_samples(app
 
 
 def test_a_copy_that_is_added_anywhere_gets_a_sample_of_its_own(app, vendor):
-    for names in ("a", "ba", "cba", "cad", "ecad"):
+    for names in ("a", "ba", "cba", "cad", "ecad", "bdeca"):
         app.cases([{"id": name, "input": "Q1", "expected": "Q1"} for name in names])
         app.build()
         assert len({*app.outputs().values()}) == len(names)
     answers = app.outputs()
-    assert len(vendor.paid()) == 4
+    assert len(vendor.paid()) == 5
     assert paid_by(app, vendor, "--recheck") == 0
     assert app.outputs() == answers
+
+
+def test_copies_from_two_branches_do_not_share_a_sample_once_they_are_merged(app, vendor):
+    code(app, "embed('one for all')\nreturn ask(given)")
+    original = (app.root / "app.py").read_text()
+    for names in ("ab", "ac"):
+        app.cases([{"id": name, "input": "Q1", "expected": "Q1"} for name in names])
+        app.build()
+    app.cases([{"id": name, "input": "Q1", "expected": "Q1"} for name in "acb"])
+    assert "it had the same sample as another case" in app("explain", code=0)
+    add_log_line(app)
+    assert paid_by(app, vendor) == 1
+    answers = app.outputs()
+    assert len({*answers.values()}) == 3
+    app.write("app.py", original)
+    assert paid_by(app, vendor) == 0
+    assert app.outputs() == answers
+    assert app.build() == 0
 
 
 def test_equal_requests_made_together_are_replayed_in_their_order(app, vendor):

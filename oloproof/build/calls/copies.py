@@ -6,12 +6,11 @@ very sample that the older one's stored answer holds, and that sample would then
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from itertools import count
 
 from oloproof.build.calls.tape import place_of
 from oloproof.core.calls import Kind
-from oloproof.plan.occurrences import equal_inputs
+from oloproof.plan.occurrences import stored_names
 from oloproof.plan.plan import Plan
 from oloproof.plan.targets import Target
 
@@ -28,7 +27,7 @@ class Copies:
     def number(self, target: Target, version: str, scope: Callable[[int], str]) -> int:
         """`scope` gives the scope that the target's calls would have under each number."""
         case, group = target.case, (target.case.input_digest, target.replicate)
-        if not (ids := self._equal_inputs.get(case.input_digest)):
+        if not (ids := self._plan.equal_inputs.get(case.input_digest)):
             return 0
         if group not in self._numbers:
             places = {
@@ -42,18 +41,13 @@ class Copies:
     def _numbered(
         self, target: Target, ids: Sequence[str], places: dict[str, int]
     ) -> dict[str, int]:
-        names = {
-            target.step.stored_name(target.case._replace(id=each), target.replicate): each
-            for each in ids
-        }
+        names = stored_names(target.step, ids, target.replicate)
+        used = self._plan.evidence.calls.last_used_by(names)
         holders: dict[int, str] = {}
-        for name, place in self._plan.evidence.calls.places_last_used([*names]):
-            if place in places:
-                holders.setdefault(places[place], names[name])
+        for case_id, name in zip(ids, names, strict=True):
+            for _, place in used.get(name, ()):
+                if place in places:
+                    holders.setdefault(places[place], case_id)
         numbers = {case_id: number for number, case_id in holders.items()}
         free = (number for number in count() if number not in holders)
         return {each: numbers[each] if each in numbers else next(free) for each in ids}
-
-    @cached_property
-    def _equal_inputs(self) -> dict[str, list[str]]:
-        return equal_inputs(self._plan)
