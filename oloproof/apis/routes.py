@@ -10,8 +10,8 @@ from functools import lru_cache
 NATIVE = "NATIVE"
 """Stands for the method of a call that is made in native code, of which nothing can be read."""
 
-CONNECTIONS = "oloproof-connections"
-"""Stands among a request's headers for its client's limit on connections. It is never sent."""
+MANNER = "oloproof-manner"
+"""The name of a header that is never sent. It puts a fact about a request's client in its key."""
 
 _PATHS = {
     "openai_chat": r"/chat/completions$",

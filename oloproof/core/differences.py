@@ -15,7 +15,7 @@ def first_difference(old: Request, new: Request) -> str:
         return _changed("its address", f"{old.method} {old.url}", f"{new.method} {new.url}")
     found = _within("", old.body, new.body)
     if not found and old.routing != new.routing:
-        return "its headers changed, or its client's limit on connections did"
+        return "its headers changed, or its client's settings did"
     return found
 
 

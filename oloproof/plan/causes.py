@@ -121,7 +121,7 @@ class Causes:
             changes += read
         if not (changes or previous.reusable) and self._last and self._last.throwaway:
             return "the last run's results were not kept"
-        if not (changes or previous.reusable) and self._is_a_copy(target):
+        if not (changes or previous.reusable) and _is_a_copy(self._plan, target):
             return "it had the same sample as another case with its input"
         return (summarise(changes) or "built while an input was changing") + advice
 
@@ -143,6 +143,12 @@ class Causes:
             opaque = [read for read in reads if read.kind in OPAQUE]
             advice = f". {opaque_advice(step, opaque[0])}" if opaque else ""
         return [describe_change(*change) for change in changes], advice
+
+
+def _is_a_copy(plan: Plan, target: Target) -> bool:
+    """Whether another case has its input, and so might have had its model calls."""
+    has_calls = target.step.gives_answer and not plan.evidence.calls.is_empty()
+    return has_calls and target.case.input_digest in plan.equal_inputs
 
 
 def _is_program_without_log(step: PlannedStep, previous: Previous) -> bool:

@@ -2,12 +2,13 @@
 
 import gzip
 import time
+import zlib
 
 import pytest
 
 from tests.calls.apps import KEY, add_log_line, code, error, paid_by
 from tests.support.server import Status
-from tests.support.vendors import JSON
+from tests.support.vendors import JSON, letters
 
 POST = 'URL + "/chat/completions", json=body(given{})'
 PLAIN, STREAMED = POST.format(""), POST.format(", stream=True")
@@ -72,9 +73,13 @@ def test_a_misused_client_fails_replayed_as_it_does_live(app, vendor, body, old,
     assert cause in app.said
 
 
-def test_a_client_that_keeps_no_connection_may_move_to_another_loop(app, vendor):
-    unkept = "verify=False, limits=httpx.Limits(max_keepalive_connections=0)"
-    code(app, CLOSED_LOOP.replace("new().post", "first.post").replace("verify=False", unkept))
+@pytest.mark.parametrize(
+    "unkept", [", limits=httpx.Limits(max_keepalive_connections=0)", " | {'Connection': 'close'}"]
+)
+def test_a_client_that_keeps_no_connection_may_move_to_another_loop(app, vendor, unkept):
+    code(
+        app, CLOSED_LOOP.replace("new().post", "first.post").replace("HEADERS", f"HEADERS{unkept}")
+    )
     app.build()
     assert paid_by(app, vendor, "--recheck") == 0
 
@@ -85,7 +90,7 @@ def test_a_lower_limit_on_connections_is_tried_for_real(app, vendor):
     assert paid_by(app, vendor) == 0
     app.edit("client.py", "500", "1")
     assert paid_by(app, vendor) == 4
-    assert "its client's limit on connections" in app.said
+    assert "its client's settings" in app.said
 
 
 @pytest.mark.parametrize(
@@ -93,10 +98,19 @@ def test_a_lower_limit_on_connections_is_tried_for_real(app, vendor):
     [
         ("json=data, **options", "content=json.dumps(data, separators=',:')"),
         ('"Bearer " + ', ""),
+        ('"Bearer "', '"Bearer Bearer "'),
+        ('"Bearer "', '"Bearer $"'),
         ("OPENAI_API_KEY", "ANTHROPIC_API_KEY"),
         ('KEY"]}', 'KEY"] + "\\n"}'),
     ],
-    ids=["no content type", "no scheme", "another vendor's key", "a line break"],
+    ids=[
+        "no content type",
+        "no scheme",
+        "two schemes",
+        "a stray sign",
+        "another vendor's key",
+        "a line break",
+    ],
 )
 def test_a_request_that_would_be_refused_is_not_replayed(app, vendor, old, new):
     def fault(seen):
@@ -158,6 +172,31 @@ def test_a_compressed_reply_reaches_the_application_compressed(app, vendor, libr
         assert app.outputs()["c0"] == ["gzip", True, "Q0 Q1 Q2 Q3"]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "packed", "sent_again"),
+    [
+        ("gzip", gzip.compress(b"two ") + gzip.compress(b"words"), 4),
+        ("deflate", zlib.compress(b"two words")[2:-4], 4),
+        ("deflate", zlib.compress(b"two words"), 0),
+        ("utf-8", b"two words", 0),
+    ],
+    ids=["two members", "no zlib header", "deflate", "no compression"],
+)
+def test_a_reply_is_replayed_only_if_all_of_it_was_decoded(
+    app, vendor, encoding, packed, sent_again
+):
+    vendor.respond = lambda seen: Status(200, packed, (("Content-Encoding", encoding),))
+    body = "return b''.join(urllib3.request('GET', URL, preload_content=False).stream()).decode()"
+    code(app, body, "import urllib3")
+    app.system(replay_also=["*/v1"])
+    app.build()
+    vendor.taken()
+    app.build("--recheck")
+    assert len(vendor.taken()) == sent_again
+    assert ("a compression that oloproof cannot undo" in app.said) == bool(sent_again)
+    assert {*app.outputs().values()} == {"two words"}
+
+
 SENDERS = {
     "a file, by urllib3": "urllib3.request('POST', url, body=io.BytesIO(data), headers=sized)",
     "an iterator, by urllib3": "urllib3.request('POST', url, body=iter([data]), headers=sized)",
@@ -188,16 +227,94 @@ def test_a_body_that_can_be_read_only_once_is_sent_whole_and_replayed(app, vendo
     assert paid_by(app, vendor) == 4
 
 
-def test_a_cookie_is_in_a_listed_requests_key_unless_a_server_set_it(app, vendor):
+def test_a_sign_in_is_made_each_time_and_only_a_chosen_cookies_value_counts(app, vendor):
+    def fault(seen):
+        if seen.path.endswith("/sign-in"):
+            return Status(200, {}, (("Set-Cookie", f"session={letters()}"),))
+        return None if "session=" in seen.headers.get("cookie", "") else error(401)
+
     body = """
         client = httpx.Client(cookies={"region": "us"}, verify=False)
-        return [given, client.get(URL + "/page").json(), client.get(URL + "/page").json()]
+        client.get(URL + "/sign-in")
+        return [given, *(client.get(URL + "/page").raise_for_status().json() for _ in "ab")]
     """
     code(app, body)
-    app.system(replay_also=["*/page"])
-    app.build()
-    assert any("session=" in seen.headers["cookie"] for seen in vendor.paid())
+    vendor.fault = fault
+    app.system(replay_also=["*/v1/*"])
+    assert paid_by(app, vendor) == 8
     add_log_line(app)
     assert paid_by(app, vendor) == 0
+    assert "because of a reply that sets a cookie" in app.said and "differs" not in app.said
     app.edit("app.py", '"us"', '"de"')
     assert paid_by(app, vendor) == 8
+    app.edit("app.py", 'client.get(URL + "/sign-in")', "")
+    app.build(code=5)
+    assert "401" in app.said
+
+
+@pytest.mark.parametrize(
+    ("path", "option"),
+    [
+        ("/page", "headers={'X-Partition-Key': 'alpha'}"),
+        ("/page", "auth=('alpha', os.environ['OPENAI_API_KEY'])"),
+        ("/chat/completions", "headers={'OpenAI-Project': 'alpha'}"),
+        ("/chat/completions", "headers={'Host': 'alpha.localhost'}"),
+    ],
+)
+def test_an_account_that_the_code_names_is_in_the_key(app, vendor, path, option):
+    code(app, f"post({path!r}, body(given), {option})\nreturn given")
+    app.system(replay="all", replay_also=["*/page"])
+    app.build()
+    app.env["OPENAI_API_KEY"] = f"{KEY}-rotated"
+    assert paid_by(app, vendor, "--recheck") == 0
+    app.edit("app.py", "alpha", "beta")
+    assert paid_by(app, vendor) == 4
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("'Bot'", "'Bot — live'", "UnicodeEncodeError"),
+        ("'Bot'", "None", "TypeError"),
+        ("timeout=30", "timeout='30'", "TypeError"),
+        ("'X-Title': 'Bot'", "'Accept-Encoding': 'gzip'", "UnicodeDecodeError"),
+    ],
+)
+def test_an_edit_that_makes_the_library_raise_is_not_replayed(app, vendor, old, new, cause):
+    body = """
+        headers = {**HEADERS, 'Content-Type': 'application/json', 'X-Title': 'Bot'}
+        request = Request(URL + "/chat/completions", json.dumps(body(given)).encode(), headers)
+        return urlopen(request, timeout=30).read().decode()
+    """
+    vendor.gzipped = True
+    code(app, body, "from urllib.request import Request, urlopen")
+    app.build()
+    app.edit("app.py", old, new)
+    app.build(code=5)
+    assert cause in app.said
+
+
+@pytest.mark.parametrize(
+    ("path", "options", "reason"),
+    [("/moved", "", "a redirect"), ("/page", "middlewares=[passing]", "an aiohttp middleware")],
+)
+def test_what_aiohttp_does_unseen_is_never_replayed(app, vendor, path, options, reason):
+    moved = Status(302, "", (("Location", "/v1/page"),))
+    vendor.fault = lambda seen: moved if seen.path.endswith("/moved") else None
+    body = f"""
+        async with aiohttp.ClientSession({options}) as session:
+            return [given, (await session.get(URL + {path!r})).url.path]
+    """
+    top = "import aiohttp\nasync def passing(request, send): return await send(request)"
+    code(app, body, top, "async def")
+    app.system(replay_also=["*/v1/*"])
+    app.build()
+    assert paid_by(app, vendor, "--recheck") == 4
+    assert f"because of {reason}" in app.said and app.outputs()["c0"][1] == "/v1/page"
+
+
+def test_a_reply_that_another_thread_reads_frees_its_connection(app, vendor):
+    handed = "threading.Timer(0.02, first.read).start()"
+    code(app, LEFT_OPEN.replace("first.read()", handed).replace("0.1", "5"), "import threading")
+    app.build()
+    assert paid_by(app, vendor, "--recheck") == 0

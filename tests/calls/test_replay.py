@@ -91,6 +91,15 @@ def test_a_copy_that_is_added_anywhere_gets_a_sample_of_its_own(app, vendor):
     assert app.outputs() == answers
 
 
+def test_a_copy_keeps_its_sample_when_those_before_it_are_deleted(app, vendor):
+    for names in ("abc", "bc", "c"):
+        app.cases([{"id": name, "input": "Q1", "expected": "Q1"} for name in names])
+        before = app.outputs() if app.runs() else None
+        app.build("--recheck")
+        assert before is None or app.outputs().items() <= before.items()
+    assert len(vendor.paid()) == 3
+
+
 def test_copies_from_two_branches_do_not_share_a_sample_once_they_are_merged(app, vendor):
     code(app, "embed('one for all')\nreturn ask(given)")
     original = (app.root / "app.py").read_text()

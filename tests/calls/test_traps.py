@@ -413,6 +413,22 @@ def test_a_slow_call_that_a_second_one_overtakes_is_no_outage(app, vendor):
     assert "because of a cancellation before any reply came" in app.said
 
 
+def test_a_call_that_is_cancelled_on_purpose_is_no_outage_beside_a_replay(app, vendor):
+    vendor.seconds = 0.3
+    vendor.fault = lambda seen: vendor.closing.wait(30) if "slow" in seen.prompt else None
+    body = """
+        main = asyncio.create_task(ask_async("slow"))
+        guard = await ask_async(given)
+        main.cancel()
+        await asyncio.wait([main])
+        return guard
+    """
+    code(app, body, kind="async def")
+    app.build()
+    assert paid_by(app, vendor, "--recheck") == 0
+    assert verdicts(app, "same") == [True] * 4
+
+
 def test_a_call_that_is_cut_off_with_its_worker_is_noted(app, vendor):
     vendor.fault = lambda seen: vendor.closing.wait(30)
     body = """

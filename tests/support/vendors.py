@@ -62,7 +62,7 @@ class Vendor(Server):
             return Status(
                 200, gzip.compress(json.dumps(reply).encode()), (JSON, ("Content-Encoding", "gzip"))
             )
-        return Status(200, reply, (JSON, ("Set-Cookie", "session=a-cookie-of-the-vendors")))
+        return Status(200, reply, (JSON, ("Set-Cookie", "__cf_bm=a-cookie-of-the-vendors")))
 
 
 def _halves(text):

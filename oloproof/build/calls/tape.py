@@ -135,7 +135,7 @@ class Tape:
             if request.kind == Kind.LISTED and self.terms.remote_state:
                 key = _digest(key, self.terms.remote_state)
         if not (request.why_live or request.by_user) and self._scope:
-            kinds = [e.request.kind for e in self._current.values() if e.key]
+            kinds = [e.request.kind for e in self._current.values() if e.place]
             alike = kinds.count(request.kind)
             place = place_of(self.terms.version, self._scope, request.kind, alike)
         entry = Entry(
@@ -304,13 +304,11 @@ def _is_in_time(reply: Reply, patience: Patience) -> bool:
 def _is_let_in(entry: Entry, stored: Reply) -> bool:
     """Whether the request still sends a credential where the stored one did, and the same one.
 
-    A key may be rotated, so it is known by its variable. One that is in no variable may be any.
+    A key may be rotated, so it is known by its variable. One that was in no variable may be any.
     """
     then, now = set(stored.keyed_by), set(entry.request.keyed_by)
-    variables = {name for name in then | now if name.startswith("$")}
-    if then & variables and now & variables and not then & now & variables:
-        return False
-    return not then or bool(then & now - variables)
+    variables = {name for name in then if name.startswith("$")}
+    return all(names & now for names in (then - variables, variables) if names)
 
 
 def _digest(*parts: str | int) -> str:

@@ -1,10 +1,12 @@
 """Picks the headers that belong in a request's key, and those that are stored with a reply."""
 
 import re
+from base64 import b64decode
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import lru_cache
 
-from oloproof.apis.routes import CONNECTIONS
+from oloproof.apis.routes import MANNER
 from oloproof.core.canonical import digest
 from oloproof.core.credentials import is_credential
 from oloproof.core.secrets import Secrets
@@ -12,7 +14,7 @@ from oloproof.worker.calls.credentials import Headers, is_secret
 
 _ROUTING = re.compile(
     r"anthropic-(version|beta)|openai-beta|api-version|x-portkey-(config|virtual-key)"
-    rf"|.*\b(model|route|routing|provider|deployment|target)\b.*|{CONNECTIONS}"
+    rf"|.*\b(model|route|routing|provider|deployment|target)\b.*|{MANNER}"
 )
 # These differ from one request, or one version of a library, to the next.
 _INCIDENTAL = re.compile(
@@ -22,8 +24,10 @@ _INCIDENTAL = re.compile(
     r"|.*idempotency.*|openai-(organization|project)|anthropic-organization-id"
 )
 _ACTED_ON = ("content-length", "content-encoding", "connection")  # By the client, in a reply.
-_USUAL_SCHEMES = ("bearer", "aws4-hmac-sha256")
-_MALFORMED = re.compile(r"^\s|\s$|[\0\r\n]")
+_MALFORMED = re.compile(r"^\s|\s$|[^\t -~]")
+_ACCOUNTS = ("openai-organization", "openai-project")
+# Load balancers and bot filters set these cookies on every reply, and work without them.
+_OF_A_PROXY = re.compile(r"__?cf|AWSALB|AWSELB|ARRAffinity|GCLB|GAESA|incap_|visid_incap|nlbi_")
 
 
 def routing_of(headers: Headers, every_header: bool) -> str:
@@ -46,9 +50,9 @@ def oddities(headers: Headers, is_listed: bool) -> Iterator[str]:
     named = {name.lower(): value for name, value in headers}
     yield from (f"malformed {name}" for name, value in named.items() if _MALFORMED.search(value))
     if credential := named.get("authorization"):
-        scheme = credential.partition(" ")[0].lower() if " " in credential else ""
-        if scheme not in _USUAL_SCHEMES:
-            yield f"scheme {scheme}"
+        *words, _ = credential.lower().split(" ")
+        if words != ["bearer"] and words[:1] != ["aws4-hmac-sha256"]:
+            yield f"scheme {words[:1]} with {len(words)} words"
     if is_listed:
         if "gzip" not in named.get("accept-encoding", ""):
             yield "no gzip"
@@ -56,22 +60,38 @@ def oddities(headers: Headers, is_listed: bool) -> Iterator[str]:
         yield f"type {kind.partition(';')[0]}"
 
 
-def chosen_cookies(headers: Headers, given: Collection[str], secrets: Secrets) -> Iterator[str]:
-    """The cookies that the application chose, such as a region, each with its value.
+def identities(headers: Headers, is_listed: bool, secrets: Secrets) -> Iterator[str]:
+    """The values that say whose data or account a request uses, if the code itself gives them.
 
-    Those that a server has `given` are left out, since a replayed reply does not set them again. So
-    are credentials from a variable, which may be rotated.
+    A value from a variable is left out, since it may be rotated, or differ between colleagues.
+    """
+    for name, value in ((name.lower(), value) for name, value in headers):
+        if is_listed and name == "authorization" and value.lower().startswith("basic "):
+            with suppress(ValueError):
+                name, value = "user", b64decode(value[6:]).decode().partition(":")[0]
+        is_identity = name in _ACCOUNTS or (is_listed and name.endswith(("-key", "user")))
+        if is_identity and "idempotency" not in name and not secrets.is_in_a_variable(value):
+            yield f"{name}={value}"
+
+
+def cookies_in_key(headers: Headers, given: Collection[str], secrets: Secrets) -> Iterator[str]:
+    """A request's cookies, each with its value if the application chose that, as for a region.
+
+    Only the name counts of a cookie that a server has `given`, or whose value is a variable's
+    credential, since those values change.
     """
     lines = (value for name, value in headers if name.lower() == "cookie")
     for cookie in filter(None, map(str.strip, ";".join(lines).split(";"))):
         name, _, value = cookie.partition("=")
         is_held = secrets.is_in_a_variable(value) or secrets.is_in_a_variable(cookie)
-        if name not in given and not (is_held and is_credential("A_KEY", value)):
-            yield cookie
+        if not _OF_A_PROXY.match(name):
+            yield name if name in given or (is_held and is_credential("A_KEY", value)) else cookie
 
 
 def cookies_set_by(headers: Headers) -> list[str]:
-    return [v.partition("=")[0].strip() for name, v in headers if name.lower() == "set-cookie"]
+    """The names of the cookies that a reply sets, and that a later request may need."""
+    names = (v.partition("=")[0].strip() for name, v in headers if name.lower() == "set-cookie")
+    return [name for name in names if not _OF_A_PROXY.match(name)]
 
 
 def public_headers(headers: Headers) -> list[list[str]]:

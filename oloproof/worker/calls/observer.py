@@ -7,7 +7,13 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from oloproof.apis.known import APIS
-from oloproof.apis.routes import NATIVE, api_at, is_listed, is_other_paid_call, is_vendor
+from oloproof.apis.routes import (
+    NATIVE,
+    api_at,
+    is_listed,
+    is_other_paid_call,
+    is_vendor,
+)
 from oloproof.apis.shapes import Reading
 from oloproof.core.calls import (
     NO_SUCH_MODEL,
@@ -30,8 +36,9 @@ from oloproof.providers.refusals import broken_reply, lacks_model, refusal
 from oloproof.worker.calls import credentials
 from oloproof.worker.calls.credentials import Headers
 from oloproof.worker.calls.headers import (
-    chosen_cookies,
+    cookies_in_key,
     cookies_set_by,
+    identities,
     oddities,
     public_headers,
     routing_of,
@@ -51,6 +58,7 @@ class Received(NamedTuple):
     marks: list[list[float]] = [[0, 0]]  # noqa: RUF012
     ended: bool = False  # The server sent no more.
     error: str = ""  # The name of the error that broke it off.
+    why_live: str = ""  # The worker's own reason for which it is never to be replayed.
 
 
 WITHDRAWN = Received(499)
@@ -123,9 +131,12 @@ class Observer:
 
     def reply(self, request: Request, received: Received) -> Reply:
         status, body, mask = received.status, received.body, self._secrets.mask
+        why_live = received.why_live
         if request.kind == Kind.LISTED:  # It may be a sign-in.
-            self._given_cookies.update(cookies_set_by(received.headers))
             credentials.learn_from_body(body, self._secrets)
+            if cookies := cookies_set_by(received.headers):
+                self._given_cookies.update(cookies)
+                why_live = "a reply that sets a cookie"
         headers = public_headers(received.headers)
         if self._secrets.may_be_in("\n".join(chain(*headers))):
             headers = mask(headers)
@@ -135,7 +146,7 @@ class Observer:
         else:
             reading, usage, model = None, Usage(request.model), None
         reply = Reply(
-            status, headers, body, received.marks, usage, model, keyed_by=request.keyed_by
+            status, headers, body, received.marks, usage, model, why_live, keyed_by=request.keyed_by
         )
         if status >= 300:
             return _turned_down(request, reply)
@@ -155,6 +166,8 @@ class Observer:
             if not broken_reply("", "", reading.error_status, reading.error).is_outage:
                 return reply._replace(why_live="an error in its reply")
             trouble = brief(self._secrets.mask(reading.error), 200)
+        elif received.why_live and not (trouble or reply.body):  # It could not be decompressed.
+            return reply
         elif reading is not None and received.ended and "stream" in reply.content_type:
             trouble = trouble or "its stream was cut"
         elif reading is not None and received.ended and reply.body.lstrip()[:1] in ("", "<"):
@@ -186,9 +199,11 @@ class Observer:
         routing = routing_of(headers, every_header=is_listed)
         if is_listed and (written := credentials.written_parameters(url, self._secrets)):
             routing += digest(written)
-        cookies = chosen_cookies(headers, self._given_cookies, self._secrets) if is_listed else ()
-        if unusual := sorted([*oddities(headers, is_listed), *cookies]):
-            routing += digest(unusual)
+        unusual = [*oddities(headers, is_listed), *identities(headers, is_listed, self._secrets)]
+        if is_listed:
+            unusual += cookies_in_key(headers, self._given_cookies, self._secrets)
+        if unusual:
+            routing += digest(sorted(unusual))
         return (
             credentials.public_url(url),
             routing,

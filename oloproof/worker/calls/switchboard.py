@@ -44,8 +44,8 @@ class Switchboard:
         if "asks" in message:
             self._ask(number, message, tape or self._outside, seconds)
         elif "got" in message:
-            status, headers, marks, ended, error = message["got"]
-            self._finish(number, Received(status, headers, message["body"], marks, ended, error))
+            status, headers, *rest = message["got"]
+            self._finish(number, Received(status, headers, message["body"], *rest))
         else:
             self._withdraw(number)
 

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
+_COMPRESSIONS = ("gzip", "deflate", "br", "zstd", "compress")  # Clients ignore any other name.
 _GZIP_OR_ZLIB = 47
 _WINDOW_BITS = {"gzip": 31, "deflate": 15}
 ENCODABLE = frozenset(_WINDOW_BITS)
@@ -37,12 +38,17 @@ def is_stream(content_type: str) -> bool:
     return "event-stream" in content_type
 
 
-def decoded(pieces: list[bytes], encoding: str) -> list[bytes]:
-    """What each piece of a compressed body holds. All are empty if it cannot be decoded."""
+def decoded(pieces: list[bytes], encoding: str) -> list[bytes] | None:
+    """What each piece of a compressed body holds. None if that cannot be known for all of it."""
+    if not any(name in encoding for name in _COMPRESSIONS):
+        return pieces
     try:
-        return [*map(_decoder(encoding), pieces)]
+        decoder = _decoder(encoding)
+        found = [*map(decoder.process if encoding == "br" else decoder.decompress, pieces)]
     except Exception:
-        return [b"" for _ in pieces]
+        return None
+    is_left_over = bool(getattr(decoder, "unused_data", None))
+    return None if "," in encoding or is_left_over else found
 
 
 def encoded(pieces: list[bytes], encoding: str) -> list[bytes]:
@@ -56,13 +62,13 @@ def _decoder(encoding: str) -> Any:
     """A library asks for Brotli or Zstandard only if it has imported them."""
     modules = sys.modules
     if encoding == "br":
-        return (modules.get("brotli") or modules["brotlicffi"]).Decompressor().process
+        return (modules.get("brotli") or modules["brotlicffi"]).Decompressor()
     if encoding == "zstd" and "zstandard" in modules:
-        return modules["zstandard"].ZstdDecompressor().decompressobj().decompress
+        return modules["zstandard"].ZstdDecompressor().decompressobj()
     if encoding == "zstd":
         zstd = modules.get("compression.zstd") or modules["backports.zstd"]
-        return zstd.ZstdDecompressor().decompress
-    return bytes if encoding == "identity" else zlib.decompressobj(_GZIP_OR_ZLIB).decompress
+        return zstd.ZstdDecompressor()
+    return zlib.decompressobj(_GZIP_OR_ZLIB)
 
 
 class Pieces(io.RawIOBase):

@@ -8,12 +8,16 @@ from __future__ import annotations
 
 import threading
 import weakref
+from collections.abc import Iterator
+from time import monotonic
 from typing import Any
 
 from oloproof.sdk import ACTIVE_CASE
 from oloproof.worker.child.traffic.bodies import is_stream
-from oloproof.worker.child.traffic.exchange import running_loop
-from oloproof.worker.child.traffic.stored import Named, header
+from oloproof.worker.child.traffic.headers import Named, header
+from oloproof.worker.child.traffic.loops import running_loop
+
+_POLL_SECONDS = 0.005
 
 
 class Connections:
@@ -28,16 +32,20 @@ class Connections:
         if pool is not None:
             self._close_with(pool)
 
-    def check(self) -> None:
-        """Before a request. It raises the error that finding a connection would raise."""
+    def waits(self, timeout: float | None) -> Iterator[float]:
+        """The seconds to sleep before a request, or else the error that a real one would raise.
+
+        It waits only for replies that its own task or an ended case left open. The wait for any
+        other is already part of each stored call's time.
+        """
         loop, self._idle_on = self._idle_on, None
         if loop is not None and loop.is_closed():
             raise RuntimeError("Event loop is closed")
-        if self.limit and len(self._busy) >= self.limit:
-            me, holders = _caller(), [*self._busy.values()]
-            stuck = sum(caller is me or bool(case and case._has_ended) for caller, case in holders)
-            if stuck >= self.limit:
+        started = monotonic()
+        while self.limit and len(self._busy) >= self.limit and self._left_open() >= self.limit:
+            if isinstance(timeout, (int, float)) and monotonic() - started > timeout:
                 raise self._httpx.PoolTimeout("every connection has a reply that was left open")
+            yield _POLL_SECONDS
 
     def take(self) -> object:
         """Hold a connection for a reply. The other methods know that reply by what this gives."""
@@ -49,10 +57,13 @@ class Connections:
         if reply not in self._busy and is_stream(header(headers, "content-type")):
             raise self._httpx.ReadError("the client has been closed")
 
-    def release(self, reply: object, headers: Named, was_read: bool) -> None:
-        is_reusable = was_read and self._keeps_alive and header(headers, "connection") != "close"
-        if self._busy.pop(reply, None) and is_reusable:
+    def release(self, reply: object, is_reusable: bool) -> None:
+        if self._busy.pop(reply, None) and is_reusable and self._keeps_alive:
             self._idle_on = running_loop() or None
+
+    def _left_open(self) -> int:
+        me, holders = _caller(), [*self._busy.values()]
+        return sum(caller is me or bool(case and case._has_ended) for caller, case in holders)
 
     def _close_with(self, pool: Any) -> None:
         """However a client is closed, it closes its pool. An async pool gives a coroutine."""

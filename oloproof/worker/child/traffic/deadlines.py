@@ -34,7 +34,8 @@ def watch_timers(asyncio: Any) -> None:
     run = asyncio.TimerHandle._run
 
     def noting(timer: Any) -> None:
-        if _is_limit(timer) and not timer._context.get(IN_A_CALL):
+        is_sleep = timer._callback is asyncio.futures._set_result_unless_cancelled
+        if not is_sleep and _is_limit(timer) and not timer._context.get(IN_A_CALL):
             note_timeout(timer._context.get(ACTIVE_CASE))
         run(timer)
 

@@ -12,13 +12,13 @@ from time import perf_counter
 from typing import Any
 from urllib.parse import urlsplit
 
-from oloproof.apis.routes import CONNECTIONS, api_at, is_listed, is_other_paid_call, is_vendor
+from oloproof.apis.routes import MANNER, api_at, is_listed, is_other_paid_call, is_vendor
 from oloproof.sdk import ACTIVE_CASE
 from oloproof.worker.child.traffic.deadlines import NEVER, seconds_left, watch_timers
-from oloproof.worker.child.traffic.stored import compressed, decompressed, header, pieces_of
+from oloproof.worker.child.traffic.headers import Headers, as_text, header
+from oloproof.worker.child.traffic.loops import pause, running_loop
+from oloproof.worker.child.traffic.stored import compressed, decompressed, pieces_of
 from oloproof.worker.child.traffic.watcher import IN_A_CALL, IN_LINE, TrafficWatcher
-
-Headers = Iterable[tuple[Any, Any]]
 
 _NO_CASE = -1
 _AMPLE_CONNECTIONS = 100  # No library has a lower limit by default.
@@ -68,9 +68,15 @@ class Exchange:
         self._watcher, self._line, self._url = watcher, watcher.line, url
         self._case = ACTIVE_CASE.get(None)
         self._request_id = _NO_CASE if self._case is None else self._case._request_id
-        self._method, self._sent_headers, self._body = method.upper(), _as_text(headers), body
+        self._method, self._sent_headers, self._body = method.upper(), as_text(headers), body
         if connections and connections < _AMPLE_CONNECTIONS:
-            self._sent_headers.append((CONNECTIONS, str(connections)))
+            self.note_manner(f"{connections} connections")
+        if isinstance(read_timeout, str) or isinstance(total_timeout, str):
+            self.note_manner("a timeout that is text")
+        if header(self._sent_headers, "content-length") not in ("", str(len(body))):
+            self.note_manner("a wrong length")
+        if (host := header(self._sent_headers, "host")) not in url.lower():
+            self.note_manner(f"for the host {host}")
         self._limits = (_milliseconds(read_timeout), _milliseconds(total_timeout))
         self._received = bytearray()
         self._marks: list[Any] = []
@@ -78,6 +84,15 @@ class Exchange:
         self._is_decoded = is_decoded
         self.status = 0
         self.headers: list[tuple[str, str]] = []
+        self.why_live = ""  # If set, a phrase for why its reply is never to be replayed.
+
+    def note_manner(self, fact: str) -> None:
+        """Before `ask`. Only a call that was made in the same unusual way is then replayed."""
+        self._sent_headers.append((MANNER, fact))
+
+    @property
+    def closes_connection(self) -> bool:
+        return any(header(h, "connection") == "close" for h in (self._sent_headers, self.headers))
 
     def ask(self) -> bool:
         """False if it is no model call after all."""
@@ -121,10 +136,8 @@ class Exchange:
 
     async def replayed_async(self) -> AsyncIterator[bytes]:
         for due, piece in self._pieces():
-            if (delay := self._delay(due)) and running_loop():
-                await sys.modules["asyncio"].sleep(delay)
-            elif delay:
-                time.sleep(delay)
+            if delay := self._delay(due):
+                await pause(delay)
             yield piece
 
     def __enter__(self) -> None:
@@ -137,7 +150,7 @@ class Exchange:
 
     def answered(self, status: int, headers: Headers) -> None:
         """The reply has begun. A failure is reported at once, since a retry may follow at once."""
-        self.status, self.headers = status, _as_text(headers)
+        self.status, self.headers = status, as_text(headers)
         self._mark()
         if status >= 300 and status not in _EXPLAINED:
             self.close()
@@ -172,14 +185,17 @@ class Exchange:
             case._open_calls.discard(self)
             if case._timed_out_at > self._heard and not ended:
                 cause = cause or "TimeoutError"
-            elif self.status and not cause:
+            elif 0 < self.status < 300 and not cause:
                 self._make_up_for_timeout()
         if not marks:
             self._mark()
         if encoding and not self._is_decoded:
             with self._watcher.log.quiet():
-                body, marks = decompressed(body, marks, encoding)
-        reply = [self.status or _status_in(error), self.headers, marks, ended, cause]
+                plain = decompressed(body, marks, encoding)
+            if plain is None:
+                self.why_live = "a compression that oloproof cannot undo"
+            body, marks = plain or (b"", marks[:1])
+        reply = [self.status or _status_in(error), self.headers, marks, ended, cause, self.why_live]
         self._line.report(self._request_id, self._number, reply, body)
 
     def _send(self, deliver: Callable[[Any], None], is_async: bool) -> None:
@@ -265,20 +281,5 @@ def _note_host(watcher: TrafficWatcher, url: str) -> None:
         watcher.note_host(parts.hostname, parts.port)
 
 
-def running_loop() -> Any:
-    asyncio = sys.modules.get("asyncio")
-    return asyncio and asyncio._get_running_loop()
-
-
 def _milliseconds(seconds: Any) -> float | None:
     return seconds * 1000 if isinstance(seconds, (int, float)) and 0 < seconds < NEVER else None
-
-
-def _as_text(headers: Headers) -> list[tuple[str, str]]:
-    return [
-        (
-            name.decode("latin-1") if isinstance(name, bytes) else str(name),
-            value.decode("latin-1") if isinstance(value, bytes) else str(value),
-        )
-        for name, value in headers
-    ]

@@ -90,6 +90,8 @@ def install(aiohttp: Any, watcher: TrafficWatcher) -> None:
 
     def record(exchange: Exchange, response: Any) -> None:
         reader = response.content
+        if response.history:
+            exchange.why_live = "a redirect"
         exchange.answered(response.status, response.headers.items())
         exchange.receive(response._body or b"".join(getattr(reader, "_buffer", ())))
         if reader.is_eof() or reader.exception():
@@ -120,6 +122,9 @@ def install(aiohttp: Any, watcher: TrafficWatcher) -> None:
             ),
             is_decoded=session.auto_decompress if decodes is None else decodes,
         )
+        if options.get("middlewares") or getattr(session, "_middlewares", None):
+            exchange.why_live = "an aiohttp middleware, which may change the request unseen"
+            exchange.note_manner("a middleware")
         if not await exchange.ask_async():
             return await send(session, method, str_or_url, **options)
         if exchange.status:

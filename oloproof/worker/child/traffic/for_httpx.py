@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from oloproof.worker.child.traffic.connections import Connections
 from oloproof.worker.child.traffic.exchange import Exchange, is_of_interest
+from oloproof.worker.child.traffic.loops import pause
 from oloproof.worker.child.traffic.watcher import TrafficWatcher
 
 _CONNECTIONS = "_oloproof_connections"
@@ -71,22 +73,25 @@ def install(httpx: Any, watcher: TrafficWatcher) -> None:
                 self.close(was_read)
 
         def close(self, was_read: bool = False) -> None:
-            self._connections.release(self._place, self._exchange.headers, was_read)
+            is_reusable = was_read and not self._exchange.closes_connection
+            self._connections.release(self._place, is_reusable)
 
         async def aclose(self) -> None:
             self.close()
 
-    def exchange_of(transport: Any, request: Any, url: str, body: bytes) -> Exchange:
+    def connections_of(transport: Any) -> Connections:
         if not hasattr(transport, _CONNECTIONS):
             vars(transport).setdefault(_CONNECTIONS, Connections(httpx, transport))
-        (connections := getattr(transport, _CONNECTIONS)).check()
-        asked = (request.method, url, request.headers.raw, body)
-        timeout = request.extensions.get("timeout", {}).get("read")
-        return Exchange(watcher, asked, timeout, None, connections.limit)
+        connections: Connections = getattr(transport, _CONNECTIONS)
+        return connections
 
-    def replay(transport: Any, exchange: Exchange) -> Any:
+    def exchange_of(request: Any, url: str, body: bytes, connections: Connections) -> Exchange:
+        asked = (request.method, url, request.headers.raw, body)
+        return Exchange(watcher, asked, _timeout(request, "read"), None, connections.limit)
+
+    def replay(exchange: Exchange, connections: Connections) -> Any:
         headers = [(n.encode("latin-1"), v.encode("latin-1")) for n, v in exchange.headers]
-        body = Replayed(exchange, getattr(transport, _CONNECTIONS))
+        body = Replayed(exchange, connections)
         return httpx.Response(exchange.status, headers=headers, stream=body)
 
     def record(exchange: Exchange, response: Any) -> Any:
@@ -100,23 +105,31 @@ def install(httpx: Any, watcher: TrafficWatcher) -> None:
     def handle_request(transport: Any, request: Any) -> Any:
         if not is_of_interest(watcher, request.method, url := str(request.url)):
             return send(transport, request)
-        if not (exchange := exchange_of(transport, request, url, request.read())).ask():
+        for seconds in (connections := connections_of(transport)).waits(_timeout(request, "pool")):
+            time.sleep(seconds)
+        if not (exchange := exchange_of(request, url, request.read(), connections)).ask():
             return send(transport, request)
         if exchange.status:
-            return replay(transport, exchange)
+            return replay(exchange, connections)
         with exchange:
             return record(exchange, send(transport, request))
 
     async def handle_async_request(transport: Any, request: Any) -> Any:
         if not is_of_interest(watcher, request.method, url := str(request.url)):
             return await send_async(transport, request)
-        exchange = exchange_of(transport, request, url, await request.aread())
+        for seconds in (connections := connections_of(transport)).waits(_timeout(request, "pool")):
+            await pause(seconds)
+        exchange = exchange_of(request, url, await request.aread(), connections)
         if not await exchange.ask_async():
             return await send_async(transport, request)
         if exchange.status:
-            return replay(transport, exchange)
+            return replay(exchange, connections)
         with exchange:
             return record(exchange, await send_async(transport, request))
 
     httpx.HTTPTransport.handle_request = handle_request
     httpx.AsyncHTTPTransport.handle_async_request = handle_async_request
+
+
+def _timeout(request: Any, name: str) -> Any:
+    return request.extensions.get("timeout", {}).get(name)

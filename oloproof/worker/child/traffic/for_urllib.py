@@ -24,6 +24,8 @@ def install(urllib: Any, watcher: TrafficWatcher) -> None:
         if is_used_up(request.data):
             request._data = data  # Setting `data` would drop the request's Content-Length.
         exchange = Exchange(watcher, (method, url, request.header_items(), data), request.timeout)
+        if request.has_header("Accept-encoding"):
+            exchange.note_manner("decompressed by the application")
         if not exchange.ask():
             return send(handler, connection, request, **options)
         if exchange.status:

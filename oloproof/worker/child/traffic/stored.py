@@ -10,16 +10,7 @@ from itertools import accumulate
 from typing import Any
 
 from oloproof.worker.child.traffic.bodies import ENCODABLE, decoded, encoded
-
-Named = list[tuple[str, str]]
-
-
-def header(headers: Named, wanted: str) -> str:
-    """The value in lower case, or empty text."""
-    for name, value in headers:
-        if name.lower() == wanted:
-            return value.strip().lower()
-    return ""
+from oloproof.worker.child.traffic.headers import Named, header
 
 
 def pieces_of(body: bytes, marks: list[Any]) -> list[bytes]:
@@ -32,15 +23,16 @@ def joined(pieces: list[bytes], marks: list[Any]) -> tuple[bytes, list[Any]]:
     return b"".join(pieces), [(due, end) for (due, _), end in zip(marks, ends)]
 
 
-def decompressed(body: bytes, marks: list[Any], encoding: str) -> tuple[bytes, list[Any]]:
-    return joined(decoded(pieces_of(body, marks), encoding), marks)
+def decompressed(body: bytes, marks: list[Any], encoding: str) -> tuple[bytes, list[Any]] | None:
+    pieces = decoded(pieces_of(body, marks), encoding)
+    return None if pieces is None else joined(pieces, marks)
 
 
 def compressed(
     headers: Named, body: bytes, marks: list[Any], is_wanted: bool
 ) -> tuple[Named, bytes, list[Any]]:
     """A stored reply, compressed as its headers say if that `is_wanted`, with headers to match."""
-    if is_wanted and (encoding := header(headers, "content-encoding")) in ENCODABLE:
+    if is_wanted and body and (encoding := header(headers, "content-encoding")) in ENCODABLE:
         body, marks = joined(encoded(pieces_of(body, marks), encoding), marks)
     else:
         headers = [(name, value) for name, value in headers if name != "content-encoding"]
