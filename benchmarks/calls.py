@@ -23,7 +23,7 @@ from tests.calls.apps import CLIENT, KEY, questions
 from tests.support.project import Project
 from tests.support.vendors import Vendor
 
-CASES, CALLS_IN_A_CASE, REPEATS = 100, 20, 9
+CASES, CALLS_IN_A_CASE, REPEATS = 100, 20, 15
 CHAIN = "src/handbook/chain.py"
 CALLER = """
 from client import *

@@ -18,6 +18,7 @@ from oloproof.apis.shapes import (
 )
 from oloproof.core.values import as_text, lookup
 
+_HOSTED = "a hosted tool"
 _SEARCH_FIELDS = ("web_search_options", "search_parameters", "data_sources", "plugins")
 _SEARCH_MODELS = re.compile(r"-search\b|:online$|\bsonar\b|\bcompound\b")
 _STOPS = {
@@ -91,18 +92,23 @@ class OpenAIChat(Api):
         return any("role" in message for message in objects(body.get("messages")))
 
     def model(self, body: Data, path: str) -> str | None:
+        if named := super().model(body, path):
+            return named
         deployment = re.search(r"/deployments/([^/]+)", path)
-        return super().model(body, path) or (deployment[1] if deployment else None)
+        return deployment[1] if deployment else None
 
     def messages(self, body: Data) -> list[Said]:
         return [*map(said_in, objects(body.get("messages")))]
 
     def server_state(self, body: Data, path: str) -> str:
-        kinds = (tool.get("type", "function") for tool in objects(body.get("tools")))
-        hosted = any(kind not in ("function", "custom") for kind in kinds)
-        searches = any(body.get(name) not in (None, []) for name in _SEARCH_FIELDS)
-        if hosted or searches or _SEARCH_MODELS.search(text_of(body.get("model"))):
-            return "a hosted tool"
+        for tool in objects(body.get("tools")):
+            if tool.get("type", "function") not in ("function", "custom"):
+                return _HOSTED
+        for name in _SEARCH_FIELDS:
+            if body.get(name) not in (None, []):
+                return _HOSTED
+        if _SEARCH_MODELS.search(text_of(body.get("model"))):
+            return _HOSTED
         return "a stored prompt" if body.get("prompt_id") or body.get("preset") else ""
 
 

@@ -89,6 +89,7 @@ class Tape:
         self._entries: list[Entry] = []
         self._current: dict[int, Entry] = {}  # By number, without those that were rewound.
         self._taken: set[tuple[str, int]] = set()
+        self._placed: dict[str, int] = {}  # By kind, how many current calls have a place.
         self._has_paid = False
         self.faults: dict[str, Fault] = {}  # Those that nothing has made up for, by their remedy.
         self.refusal: Refusal | None = None
@@ -135,9 +136,9 @@ class Tape:
             if request.kind == Kind.LISTED and self.terms.remote_state:
                 key = _digest(key, self.terms.remote_state)
         if not (request.why_live or request.by_user) and self._scope:
-            kinds = [e.request.kind for e in self._current.values() if e.place]
-            alike = kinds.count(request.kind)
-            place = place_of(self.terms.version, self._scope, request.kind, alike)
+            position = self._placed.get(request.kind, 0)
+            self._placed[request.kind] = position + 1
+            place = place_of(self.terms.version, self._scope, request.kind, position)
         entry = Entry(
             request, body, patience, signature, occurrence, None if request.why_live else key, place
         )
@@ -194,7 +195,7 @@ class Tape:
             entry = self._current.pop(number)
             if entry.replayed:
                 self.terms.account.count_replayed(entry.request, -1)
-            self._taken.discard((entry.signature, entry.occurrence))
+            self._vacate(entry)
             self._land(entry)
         if position == 0:
             self.faults.clear()
@@ -245,7 +246,7 @@ class Tape:
     def _give_up(self, entry: Entry, reply: Reply) -> None:
         """Note why a call failed, and free its occurrence for a retry."""
         request = entry.request
-        self._taken.discard((entry.signature, entry.occurrence))
+        self._vacate(entry)
         self.met_expired_id |= reply.expired
         if reply.outage:
             self.note_fault(entry, Fault(reply.outage, entry.signature, is_outage=True))
@@ -255,6 +256,11 @@ class Tape:
                 host = host_of(request.url)
                 cause = f"a call to {host} found no such model (HTTP {reply.status})"
                 self.note_fault(entry, Fault(cause, request.kind, is_outage=False))
+
+    def _vacate(self, entry: Entry) -> None:
+        self._taken.discard((entry.signature, entry.occurrence))
+        if entry.place is not None:
+            self._placed[entry.request.kind] -= 1
 
     def _replay(self, entry: Entry, call_id: int, reply: Reply, waited_ms: float) -> Ruling:
         entry.id, entry.replayed = call_id, True

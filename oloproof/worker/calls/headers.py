@@ -96,10 +96,13 @@ def cookies_set_by(headers: Headers) -> list[str]:
 
 def public_headers(headers: Headers) -> list[list[str]]:
     """A reply's headers, without its cookies and those that differ in every reply."""
-    named = ([name.lower(), value] for name, value in headers)
-    return [each for each in named if each[0] in _ACTED_ON or _is_lasting(each[0])]
+    return [[name.lower(), value] for name, value in headers if _is_public(name)]
 
 
 @lru_cache(1000)
+def _is_public(name: str) -> bool:
+    return name.lower() in _ACTED_ON or _is_lasting(name.lower())
+
+
 def _is_lasting(name: str) -> bool:
     return not (_INCIDENTAL.fullmatch(name) or is_secret(name))
