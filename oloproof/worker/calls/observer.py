@@ -7,13 +7,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from oloproof.apis.known import APIS
-from oloproof.apis.routes import (
-    NATIVE,
-    api_at,
-    is_listed,
-    is_other_paid_call,
-    is_vendor,
-)
+from oloproof.apis.routes import NATIVE, api_at, is_listed, is_other_paid_call, is_vendor
 from oloproof.apis.shapes import Reading
 from oloproof.core.calls import (
     NO_SUCH_MODEL,

@@ -49,7 +49,8 @@ class Connections:
 
     def take(self) -> object:
         """Hold a connection for a reply. The other methods know that reply by what this gives."""
-        self._busy[reply := object()] = _caller(), ACTIVE_CASE.get(None)
+        reply = object()
+        self._busy[reply] = _caller(), ACTIVE_CASE.get(None)
         return reply
 
     def read(self, reply: object, headers: Named) -> None:

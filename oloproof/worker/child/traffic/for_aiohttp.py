@@ -112,14 +112,13 @@ def install(aiohttp: Any, watcher: TrafficWatcher) -> None:
         headers = _headers(session, url, options)
         body = await _body(aiohttp, session, headers, options)
         timeout, decodes = options.get("timeout", session.timeout), options.get("auto_decompress")
+        limits = session.connector.limit, session.connector.limit_per_host
         exchange = Exchange(
             watcher,
             (method, str(url), headers.items(), body),
             getattr(timeout, "sock_read", None),
             getattr(timeout, "total", timeout),
-            min(
-                filter(None, (session.connector.limit, session.connector.limit_per_host)), default=0
-            ),
+            min(filter(None, limits), default=0),
             is_decoded=session.auto_decompress if decodes is None else decodes,
         )
         if options.get("middlewares") or getattr(session, "_middlewares", None):
