@@ -3,6 +3,7 @@
 import gzip
 import time
 import zlib
+from textwrap import dedent
 
 import pytest
 
@@ -195,6 +196,22 @@ def test_a_reply_is_replayed_only_if_all_of_it_was_decoded(
     assert len(vendor.taken()) == sent_again
     assert ("a compression that oloproof cannot undo" in app.said) == bool(sent_again)
     assert {*app.outputs().values()} == {"two words"}
+
+
+def test_brotli_is_undone_and_done_again_by_the_applications_own_library(app, vendor):
+    stand_in = """
+        compress = bytes.swapcase
+        class Decompressor:
+            process = staticmethod(compress)
+    """
+    app.write("brotli.py", dedent(stand_in))
+    vendor.respond = lambda seen: Status(200, b"WORDS", (("Content-Encoding", "br"),))
+    body = "with http.stream('GET', URL) as reply:\n    return next(reply.iter_raw()).decode()"
+    code(app, body, "import brotli")
+    app.system(replay_also=["*/v1"])
+    app.build()
+    app.build("--recheck")
+    assert len(vendor.taken()) == 4 and {*app.outputs().values()} == {"WORDS"}
 
 
 SENDERS = {

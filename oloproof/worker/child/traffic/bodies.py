@@ -11,7 +11,10 @@ from typing import Any
 _COMPRESSIONS = ("gzip", "deflate", "br", "zstd", "compress")  # Clients ignore any other name.
 _GZIP_OR_ZLIB = 47
 _WINDOW_BITS = {"gzip": 31, "deflate": 15}
-ENCODABLE = frozenset(_WINDOW_BITS)
+_PACKERS = {
+    "br": ("brotli", "brotlicffi"),
+    "zstd": ("zstandard", "compression.zstd", "backports.zstd"),
+}
 
 
 def as_bytes(body: Any) -> bytes:
@@ -51,8 +54,15 @@ def decoded(pieces: list[bytes], encoding: str) -> list[bytes] | None:
     return None if "," in encoding or is_left_over else found
 
 
-def encoded(pieces: list[bytes], encoding: str) -> list[bytes]:
-    """Compress a body, so that each piece can be read as soon as it comes."""
+def encoded(pieces: list[bytes], encoding: str) -> list[bytes] | None:
+    """Compress a body, so that each piece can be read as soon as it comes.
+
+    Brotli and Zstandard come whole, in the last piece. None if the application lacks the library.
+    """
+    if encoding not in _WINDOW_BITS:
+        for module in filter(None, map(sys.modules.get, _PACKERS.get(encoding, ()))):
+            return [*(b"" for _ in pieces[1:]), module.compress(b"".join(pieces))]
+        return None
     packer = zlib.compressobj(1, wbits=_WINDOW_BITS[encoding])
     packed = [packer.compress(piece) + packer.flush(zlib.Z_SYNC_FLUSH) for piece in pieces]
     return [*packed[:-1], b"".join(packed[-1:]) + packer.flush()]

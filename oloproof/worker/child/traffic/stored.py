@@ -9,7 +9,7 @@ from __future__ import annotations
 from itertools import accumulate
 from typing import Any
 
-from oloproof.worker.child.traffic.bodies import ENCODABLE, decoded, encoded
+from oloproof.worker.child.traffic.bodies import decoded, encoded
 from oloproof.worker.child.traffic.headers import Named, header
 
 
@@ -32,8 +32,9 @@ def compressed(
     headers: Named, body: bytes, marks: list[Any], is_wanted: bool
 ) -> tuple[Named, bytes, list[Any]]:
     """A stored reply, compressed as its headers say if that `is_wanted`, with headers to match."""
-    if is_wanted and body and (encoding := header(headers, "content-encoding")) in ENCODABLE:
-        body, marks = joined(encoded(pieces_of(body, marks), encoding), marks)
+    encoding = header(headers, "content-encoding")
+    if is_wanted and body and (pieces := encoded(pieces_of(body, marks), encoding)):
+        body, marks = joined(pieces, marks)
     else:
         headers = [(name, value) for name, value in headers if name != "content-encoding"]
     headers = [(n, str(len(body)) if n == "content-length" else value) for n, value in headers]
