@@ -269,10 +269,26 @@ def test_a_sign_in_is_made_each_time_and_only_a_chosen_cookies_value_counts(app,
     assert "401" in app.said
 
 
+def test_a_token_from_a_listed_sign_in_is_in_no_key(app, vendor):
+    def fault(seen):
+        return {"access_token": f"ya29.7{letters()}X{letters()}"} if "token" in seen.path else None
+
+    body = """
+        token = post("/token", given)["access_token"]
+        return post("/page", given, headers={"Authorization": "Bearer " + token})
+    """
+    code(app, body)
+    vendor.fault = fault
+    app.system(replay_also=["*/v1/*"])
+    assert paid_by(app, vendor) == 4
+    assert paid_by(app, vendor, "--recheck") == 0
+
+
 @pytest.mark.parametrize(
     ("path", "option"),
     [
         ("/page", "headers={'X-Partition-Key': 'alpha'}"),
+        ("/page", "headers={'Authorization': 'Bearer alpha7Zq81xKp0w3Lm55'}"),
         ("/page", "auth=('alpha', os.environ['OPENAI_API_KEY'])"),
         ("/chat/completions", "headers={'OpenAI-Project': 'alpha'}"),
         ("/chat/completions", "headers={'Host': 'alpha.localhost'}"),

@@ -29,9 +29,12 @@ def learn_from(headers: Headers, url: str, secrets: Secrets) -> None:
     _learn(found, secrets)
 
 
-def learn_from_body(body: str, secrets: Secrets) -> None:
-    if 'ey"' in body or 'uthorization"' in body or '_token"' in body:  # The pattern is slower.
-        _learn(_SECRET_FIELD.findall(body), secrets)
+def learn_from_body(body: str, secrets: Secrets) -> list[str]:
+    """Mask from now on the keys and tokens in a JSON body, and give them."""
+    if not ('ey"' in body or 'uthorization"' in body or '_token"' in body):  # The pattern is slow.
+        return []
+    _learn(found := _SECRET_FIELD.findall(body), secrets)
+    return [value for _, value in found]
 
 
 def _learn(found: Headers, secrets: Secrets) -> None:

@@ -25,6 +25,7 @@ _INCIDENTAL = re.compile(
 )
 _ACTED_ON = ("content-length", "content-encoding", "connection")  # By the client, in a reply.
 _MALFORMED = re.compile(r"^\s|\s$|[^\t -~]")
+_KEY_OR_TOKEN = re.compile(r"(?!x-amz-|.*idempotency).*-(key|token)")
 _ACCOUNTS = ("openai-organization", "openai-project")
 # Load balancers and bot filters set these cookies on every reply, and work without them.
 _OF_A_PROXY = re.compile(r"__?cf|AWSALB|AWSELB|ARRAffinity|GCLB|GAESA|incap_|visid_incap|nlbi_")
@@ -60,18 +61,30 @@ def oddities(headers: Headers, is_listed: bool) -> Iterator[str]:
         yield f"type {kind.partition(';')[0]}"
 
 
-def identities(headers: Headers, is_listed: bool, secrets: Secrets) -> Iterator[str]:
+def identities(
+    headers: Headers, is_listed: bool, given: Collection[str], secrets: Secrets
+) -> Iterator[str]:
     """The values that say whose data or account a request uses, if the code itself gives them.
 
-    A value from a variable is left out, since it may be rotated, or differ between colleagues.
+    A value from a variable is left out, since it may be rotated, or differ between colleagues. So
+    is a token that a server has `given`, which is new at each sign-in.
     """
     for name, value in ((name.lower(), value) for name, value in headers):
-        if is_listed and name == "authorization" and value.lower().startswith("basic "):
-            with suppress(ValueError):
-                name, value = "user", b64decode(value[6:]).decode().partition(":")[0]
-        is_identity = name in _ACCOUNTS or (is_listed and name.endswith(("-key", "user")))
-        if is_identity and "idempotency" not in name and not secrets.is_in_a_variable(value):
+        if is_listed and name == "authorization":
+            value = _account_in(value)
+        elif name not in _ACCOUNTS and not (is_listed and _KEY_OR_TOKEN.fullmatch(name)):
+            continue
+        if value and value not in given and not secrets.is_in_a_variable(value):
             yield f"{name}={value}"
+
+
+def _account_in(authorization: str) -> str:
+    """The token, or a password's user. Empty for a signature, which is new in each request."""
+    scheme, _, value = authorization.rpartition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            return b64decode(value).decode().partition(":")[0]
+    return "" if " " in scheme else value
 
 
 def cookies_in_key(headers: Headers, given: Collection[str], secrets: Secrets) -> Iterator[str]:

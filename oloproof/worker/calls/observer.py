@@ -76,6 +76,7 @@ class Observer:
         self._policy = policy
         self._secrets = secrets
         self._given_cookies: set[str] = set()
+        self._given_tokens: set[str] = set()
         self._route = lru_cache(256)(self._read_route)
         self._envelope = lru_cache(256)(self._read_envelope)  # Most calls repeat their headers.
 
@@ -127,7 +128,7 @@ class Observer:
         status, body, mask = received.status, received.body, self._secrets.mask
         why_live = received.why_live
         if request.kind == Kind.LISTED:  # It may be a sign-in.
-            credentials.learn_from_body(body, self._secrets)
+            self._given_tokens.update(credentials.learn_from_body(body, self._secrets))
             if cookies := cookies_set_by(received.headers):
                 self._given_cookies.update(cookies)
                 why_live = "a reply that sets a cookie"
@@ -193,7 +194,8 @@ class Observer:
         routing = routing_of(headers, every_header=is_listed)
         if is_listed and (written := credentials.written_parameters(url, self._secrets)):
             routing += digest(written)
-        unusual = [*oddities(headers, is_listed), *identities(headers, is_listed, self._secrets)]
+        unusual = [*oddities(headers, is_listed)]
+        unusual += identities(headers, is_listed, self._given_tokens, self._secrets)
         if is_listed:
             unusual += cookies_in_key(headers, self._given_cookies, self._secrets)
         if unusual:
