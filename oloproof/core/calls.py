@@ -18,6 +18,9 @@ REPLAY_IS_OFF = "replay is off"
 NO_SUCH_MODEL = "no such model"
 """The reason on a reply which says that the model or its address is not there."""
 
+UNUSUAL = "!"
+"""In a request's `routing`, it comes before the digest of what is unusual in how that is sent."""
+
 CUT_OFF = "cut off"
 """The reason on a reply that never came because its worker process ended."""
 

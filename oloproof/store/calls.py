@@ -169,6 +169,10 @@ class Calls:
         with self._database.transaction() as connection:
             connection.executemany("UPDATE calls SET key = NULL WHERE id = ?", [[n] for n in ids])
 
+    def rekey(self, call_id: int, key: str) -> None:
+        with self._database.transaction() as connection:
+            connection.execute("UPDATE calls SET key = ? WHERE id = ?", [key, call_id])
+
     def retire_users(self, keys: Collection[str], before: int) -> int:
         """Never reuse a result that used a call with one of these keys, older than `before`."""
         with self._database.transaction() as connection:

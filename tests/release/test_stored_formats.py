@@ -52,6 +52,10 @@ def test_it_opens_whole_and_its_answers_are_not_paid_for_again(gateway, serve, a
         assert "4 replayed, 0 paid" in project(
             "build", "--config", "calls.yaml", "--recheck", code=0
         )
+        caller = project.root / "caller.py"
+        caller.write_text(caller.read_text() + "\nEDITED = True\n")
+        assert "4 replayed, 0 paid" in project("build", "--config", "calls.yaml", code=0)
+        caller.write_text(caller.read_text().removesuffix("\nEDITED = True\n"))
     if (project.root / "remote").exists():
         shutil.rmtree(project.root / ".oloproof")
         assert "4 replayed, 0 paid" in project(

@@ -124,7 +124,10 @@ class StepCalls:
             lane.reporter.listener.user_spent(cell)
 
         since = self._book.first if afresh else 0
-        return TargetTape(terms, target.name, scope, since, user_spent)
+        tape = TargetTape(terms, target.name, scope, since, user_spent)
+        seen = map(lane.plan.evidence.results.observed, target.replaces)
+        tape.vouched = {call for each in seen if each for call in each.calls}
+        return tape
 
     def _terms(self, lane: Lane) -> Terms:
         salt = lane.run.id if lane.plan.selection.fresh else ""

@@ -1,6 +1,6 @@
 """Gives each model call of one target its key, and has it replayed, made or refused."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,7 +9,7 @@ import trio
 
 from oloproof.build.call_account import CallAccount
 from oloproof.build.calls.book import Book, Flight
-from oloproof.core.calls import NO_SUCH_MODEL, Kind, Patience, Reply, Request, Ruling
+from oloproof.core.calls import NO_SUCH_MODEL, UNUSUAL, Kind, Patience, Reply, Request, Ruling
 from oloproof.core.canonical import compact, digest_bytes, quoted
 from oloproof.core.differences import first_difference
 from oloproof.core.records import Usage
@@ -78,6 +78,7 @@ class Tape:
     """The model calls of one target, in order. It decides whether each is replayed or paid for."""
 
     replicate = 1
+    vouched: Collection[int] = ()  # The calls of the fresh results that its target is rebuilt over.
 
     def __init__(self, terms: Terms, name: str, scope: str, since: int = 0) -> None:
         """`scope` enters each key but an embedding's. Calls older than `since` are not replayed."""
@@ -121,20 +122,12 @@ class Tape:
 
     def open(self, request: Request, patience: Patience) -> int:
         body = split(request.body)
-        outline = compact((request.method, request.url, request.routing, body.outline))
-        signature = digest_bytes(outline.encode())
-        signature += "u" if request.by_user else ""
-        occurrence = 0
+        signature, occurrence = _signature(request, request.routing, body), 0
         while (signature, occurrence) in self._taken:
             occurrence += 1
-        key = place = None
-        if request.kind == Kind.EMBEDDING:
-            key = _digest(self.terms.version, signature)
-        else:
+        if request.kind != Kind.EMBEDDING:
             self._taken.add((signature, occurrence))
-            key = _digest(self.terms.version, self._scope, signature, occurrence)
-            if request.kind == Kind.LISTED and self.terms.remote_state:
-                key = _digest(key, self.terms.remote_state)
+        key, place = self._key(request, signature, occurrence), None
         if not (request.why_live or request.by_user) and self._scope:
             position = self._placed.get(request.kind, 0)
             self._placed[request.kind] = position + 1
@@ -156,7 +149,7 @@ class Tape:
         """None while an equal call is in flight, whose reply this one can then replay."""
         entry, book = self._entries[number], self.terms.book
         if entry.key is not None:
-            found = book.store.find(entry.key, self.since)
+            found = book.store.find(entry.key, self.since) or self._adopt(entry, entry.key)
             if found and _is_in_time(found[1], entry.patience) and _is_let_in(entry, found[1]):
                 return self._replay(entry, *found, waited_ms)
             flight = book.in_flight.get(entry.key)
@@ -225,6 +218,29 @@ class Tape:
 
     def refuse(self, entry: Entry, refusal: Refusal) -> None:
         self.refusal = self.refusal or refusal
+
+    def _key(self, request: Request, signature: str, occurrence: int) -> str:
+        if request.kind == Kind.EMBEDDING:
+            return _digest(self.terms.version, signature)
+        key = _digest(self.terms.version, self._scope, signature, occurrence)
+        if request.kind == Kind.LISTED and self.terms.remote_state:
+            return _digest(key, self.terms.remote_state)
+        return key
+
+    def _adopt(self, entry: Entry, key: str) -> tuple[int, Reply] | None:
+        """Give its present key to a call that was stored with nothing unusual in its key.
+
+        Older stores have such calls, and do not say how they were sent. Only a result that is still
+        fresh shows that this very code sent one, and so sent it as it does now.
+        """
+        if not self.vouched or UNUSUAL not in (request := entry.request).routing:
+            return None
+        store, routing = self.terms.book.store, request.routing.partition(UNUSUAL)[0]
+        former = self._key(request, _signature(request, routing, entry.body), entry.occurrence)
+        if (found := store.find(former, self.since)) is None or found[0] not in self.vouched:
+            return None
+        store.rekey(found[0], key)
+        return found
 
     def _store(self, entry: Entry, reply: Reply) -> None:
         request, book = entry.request, self.terms.book
@@ -297,6 +313,11 @@ class Tape:
 def place_of(version: str, scope: str, kind: str, position: int) -> str:
     """Names a target's call by its position among those of its kind, whatever it asked."""
     return _digest(version, scope, kind, position)
+
+
+def _signature(request: Request, routing: str, body: Split) -> str:
+    outline = compact((request.method, request.url, routing, body.outline))
+    return digest_bytes(outline.encode()) + ("u" if request.by_user else "")
 
 
 def _is_in_time(reply: Reply, patience: Patience) -> bool:

@@ -14,14 +14,14 @@ from oloproof.worker.calls.credentials import Headers, is_secret
 
 _ROUTING = re.compile(
     r"anthropic-(version|beta)|openai-beta|api-version|x-portkey-(config|virtual-key)"
-    rf"|.*\b(model|route|routing|provider|deployment|target)\b.*|{MANNER}"
+    r"|.*\b(model|route|routing|provider|deployment|target)\b.*"
 )
 # These differ from one request, or one version of a library, to the next.
 _INCIDENTAL = re.compile(
     r"host|date|connection|keep-alive|user-agent|accept-encoding|content-(length|encoding)"
     r"|transfer-encoding|traceparent|tracestate|baggage|sentry-trace|alt-svc|server"
     r"|(x-stainless|x-amz|amz-sdk|x-fern|x-datadog|x-goog-api|cf)-.*|.*(correlation|trace)-id"
-    r"|.*idempotency.*|openai-(organization|project)|anthropic-organization-id"
+    rf"|.*idempotency.*|openai-(organization|project)|anthropic-organization-id|{MANNER}"
 )
 _ACTED_ON = ("content-length", "content-encoding", "connection")  # By the client, in a reply.
 _MALFORMED = re.compile(r"^\s|\s$|[^\t -~]")
@@ -49,6 +49,7 @@ def oddities(headers: Headers, is_listed: bool) -> Iterator[str]:
     These enter its key. The usual request has none, and so has the same key in every library.
     """
     named = {name.lower(): value for name, value in headers}
+    yield from (value for name, value in headers if name == MANNER)
     yield from (f"malformed {name}" for name, value in named.items() if _MALFORMED.search(value))
     if credential := named.get("authorization"):
         *words, _ = credential.lower().split(" ")

@@ -13,6 +13,7 @@ from oloproof.core.calls import (
     NO_SUCH_MODEL,
     NOT_A_VENDOR,
     REPLAY_IS_OFF,
+    UNUSUAL,
     Kind,
     Replay,
     ReplayPolicy,
@@ -199,7 +200,7 @@ class Observer:
         if is_listed:
             unusual += cookies_in_key(headers, self._given_cookies, self._secrets)
         if unusual:
-            routing += digest(sorted(unusual))
+            routing += UNUSUAL + digest(sorted(unusual))
         return (
             credentials.public_url(url),
             routing,
