@@ -1,11 +1,15 @@
 """A small client for the tests' applications, and ways to edit those."""
 
+import sqlite3
+import zlib
+from contextlib import closing
 from textwrap import dedent
 
 from tests.support.server import Status
 from tests.support.vendors import JSON
 
 KEY = "sk-test-0123456789abcdefghijklmn"
+SAID = {"choices": [{"index": 0, "delta": {"content": "Q0 Q1 Q2 Q3"}}]}
 CLIENT = """
 import asyncio, json, os, sys
 sys.modules["httpx._main"] = None  # Its command line would take half of the import's time.
@@ -85,3 +89,10 @@ def verdicts(project, name):
     """Each case's verdict, or its status if it has none."""
     found = (result["judgments"][name] for result in project.results().values())
     return [each["passed"] if each["status"] == "OK" else each["status"] for each in found]
+
+
+def stored_bytes(app):
+    """All that is in the store, with the calls decompressed."""
+    with closing(sqlite3.connect(app.root / ".oloproof/evidence.db")) as store:
+        rows = store.execute("SELECT body FROM calls UNION ALL SELECT body FROM call_parts")
+        return b"".join(zlib.decompress(body) for (body,) in rows)

@@ -1,25 +1,21 @@
 """Calls that must not be replayed, or that are easily replayed wrongly."""
 
 import json
-import sqlite3
 import threading
-import zlib
-from contextlib import closing
 
 import pytest
 
-from tests.calls.apps import KEY, add_log_line, check, code, error, paid_by, verdicts
+from tests.calls.apps import (
+    SAID,
+    add_log_line,
+    check,
+    code,
+    error,
+    paid_by,
+    stored_bytes,
+    verdicts,
+)
 from tests.support.project import wait_until
-from tests.support.server import DROP, Status
-
-SAID = {"choices": [{"index": 0, "delta": {"content": "Q0 Q1 Q2 Q3"}}]}
-
-
-def stored_bytes(app):
-    """All that is in the store, with the calls decompressed."""
-    with closing(sqlite3.connect(app.root / ".oloproof/evidence.db")) as store:
-        rows = store.execute("SELECT body FROM calls UNION ALL SELECT body FROM call_parts")
-        return b"".join(zlib.decompress(body) for (body,) in rows)
 
 
 def test_by_default_a_host_that_is_no_vendors_is_only_observed(app, vendor):
@@ -124,17 +120,6 @@ def test_a_stream_is_passed_on_at_once_and_stored_although_closed_at_done(app, v
     assert vendor.taken() == []
 
 
-@pytest.mark.parametrize(
-    "ending", [(), (DROP,), ({"error": {"message": "Overloaded"}}, b"data: [DONE]\n\n")]
-)
-def test_a_broken_stream_is_an_outage_and_is_never_stored(app, vendor, ending):
-    vendor.fault = lambda seen: (event for event in (SAID, *ending))
-    code(app, "return ''.join(pieces(given))")
-    app.build(code=5)
-    vendor.fault = lambda seen: None
-    assert paid_by(app, vendor) == 4
-
-
 def test_a_stream_that_is_left_unread_is_not_stored(app, vendor):
     def stream():
         yield SAID
@@ -154,112 +139,6 @@ def test_a_gzipped_reply_is_stored_decoded(app, vendor):
     app.build()
     assert app.outputs()["c0"].partition(" → ")[2].encode() in stored_bytes(app)
     assert paid_by(app, vendor, "--recheck") == 0
-
-
-def test_a_refused_call_gives_its_occurrence_back(app, vendor):
-    refused = set()
-    vendor.fault = lambda seen: (
-        None if seen.prompt in refused else refused.add(seen.prompt) or error(429)
-    )
-    code(app, "try:\n    return ask(given)\nexcept httpx.HTTPError:\n    return ask(given)")
-    assert paid_by(app, vendor) == 4
-    assert paid_by(app, vendor, "--recheck") == 0
-
-
-@pytest.mark.parametrize("fault", [error(429), error(503), error(401), error(200), DROP])
-def test_an_outage_that_the_application_swallowed_is_tried_again(app, vendor, fault):
-    vendor.fault = lambda seen: fault if "Q1" in seen.prompt else None
-    code(app, "try:\n    return ask(given)\nexcept Exception:\n    return given + ': try later'")
-    app.build(code=5)
-    assert "1 case: a model call to 127.0.0.1" in app.said
-    assert verdicts(app, "same") == [True, "ERROR", True, True]
-    vendor.fault = lambda seen: None
-    assert paid_by(app, vendor) == 1
-
-
-def test_an_outage_swallowed_at_import_or_in_a_prepare_step_is_not_built_upon(app, vendor):
-    vendor.fault = lambda seen: error(503) if "input" in seen.body else None
-    swallow = "try:\n    embed('a document')\nexcept Exception:\n    pass\n"
-    code(app, "return ask(given)", top=swallow)
-    app.build(code=5)
-    assert "4 cases: a model call to" in app.said
-    app.write(
-        "index.py", f"from client import *\n{swallow}main = lambda: open('index', 'w').close()"
-    )
-    app.system(
-        replay="all", prepare=[{"name": "index", "callable": "index:main", "outputs": ["index"]}]
-    )
-    assert "prepare:index failed: a model call to" in app("build", code=5)
-
-
-def test_a_bad_request_that_the_application_handles_is_a_result(app, vendor):
-    vendor.fault = lambda seen: error(400)
-    code(app, "try:\n    return ask(given)\nexcept Exception:\n    return given")
-    app.build()
-    assert "refused 4 model calls with HTTP 400" in app.said
-    assert app.build() == 0
-
-
-@pytest.mark.parametrize(
-    "fault",
-    [error(404), error(400, "Invalid model name passed in"), error(400, "model 'm' not found")],
-)
-def test_a_fallback_for_a_model_that_is_not_there_is_no_result(app, vendor, fault):
-    vendor.fault = lambda seen: fault
-    code(app, "try:\n    return ask(given)\nexcept Exception:\n    return given")
-    app.build(code=5)
-    assert "4 cases: a call to 127.0.0.1" in app.said and "found no such model" in app.said
-    vendor.fault = lambda seen: None
-    assert paid_by(app, vendor) == 4
-
-
-def test_an_answer_from_a_second_model_makes_up_for_one_that_is_not_there(app, vendor):
-    vendor.fault = lambda seen: error(404) if seen.body["model"] == "old" else None
-    code(app, "try:\n    return ask(given, model='old')\nexcept Exception:\n    return ask(given)")
-    app.build()
-    assert verdicts(app, "same") == [True] * 4
-
-
-def test_no_credential_is_stored_wherever_it_travels(app, vendor):
-    names = (
-        "x-api-key",
-        "api-key",
-        "x-goog-api-key",
-        "x-amz-security-token",
-        "cookie",
-        "query",
-        "body",
-    )
-    secrets = {name: f"hardcoded7{n}Zq81xKp0w3Lm55" for n, name in enumerate(names)}
-    body = f"""
-        headers = {secrets!r}
-        query, in_body = headers.pop("query"), headers.pop("body")
-        data = body(given + " " + os.environ["OPENAI_API_KEY"], api_key=in_body)
-        reply = post("/chat/completions", data, headers=headers, params={{"key": query}})
-        return reply["choices"][0]["message"]["content"]
-    """
-    code(app, body)
-    app.build()
-    shown = app("inspect", "latest", "--case", "c0", "--calls", "--json", code=0).text
-    assert "[secret:OPENAI_API_KEY]" in shown
-    for secret in (KEY, "a-cookie-of-the-vendors", *secrets.values()):
-        assert secret.encode() not in stored_bytes(app) and secret not in shown
-        assert app.files_holding(secret) in ([], [app.root / "app.py"])
-    app.edit("app.py", "hardcoded7", "rotated8")
-    app.env["OPENAI_API_KEY"] = f"{KEY}-rotated"
-    assert paid_by(app, vendor) == 0
-
-
-@pytest.mark.parametrize("call", ["ask(given)", "''.join(pieces(given))"])
-def test_a_reply_that_holds_a_secret_is_masked_and_never_replayed(app, vendor, call):
-    vendor.say = lambda question: f"{question} {KEY} {question}"
-    code(app, f"return {call}")
-    app.build()
-    assert "a reply that held a secret" in app.said
-    assert KEY[:12].encode() not in stored_bytes(app) and KEY[-12:].encode() not in stored_bytes(
-        app
-    )
-    assert paid_by(app, vendor, "--recheck") == 4
 
 
 def test_a_header_that_routes_is_in_the_key_and_others_are_not(app, vendor):
@@ -351,102 +230,3 @@ def test_calls_from_a_subprocess_are_absent_and_never_free(app, vendor):
     assert "`model_calls` is absent, because no model calls were seen" in app.said
     assert "Spent" not in app.said
     assert "No model calls seen." in app("inspect", "latest", "--case", "c0", "--calls")
-
-
-@pytest.mark.parametrize("page", [b"", b"<html>Back soon</html>"])
-def test_a_success_with_no_answer_in_it_is_an_outage(app, vendor, page):
-    vendor.fault = lambda seen: Status(200, page)
-    code(app, "try:\n    return ask(given)\nexcept Exception:\n    return given")
-    app.build(code=5)
-    assert "its reply was empty, or a web page" in app.said
-    vendor.fault = lambda seen: None
-    assert paid_by(app, vendor) == 4
-
-
-LIMITS = {
-    "wait_for": "return await asyncio.wait_for(ask_async(given), 1)",
-    "timeout": "async with asyncio.timeout(1): return await ask_async(given)",
-    "each piece": "return [line async for line in each_in_time(given)][0]",
-    "a pool": "return pool.submit(ask, given).result(timeout=1)",
-}
-
-
-@pytest.mark.parametrize("limit", LIMITS)
-def test_a_hang_that_the_applications_own_limit_ends_is_an_outage(app, vendor, limit):
-    def hang():
-        yield SAID
-        vendor.closing.wait(30)
-
-    top = """
-        from concurrent.futures import ThreadPoolExecutor
-        pool = ThreadPoolExecutor(4)
-        async def each_in_time(text):
-            client, url = httpx.AsyncClient(verify=False), URL + "/chat/completions"
-            async with client.stream("POST", url, json=body(text, stream=True)) as reply:
-                lines = reply.aiter_lines()
-                while line := await asyncio.wait_for(anext(lines, None), 1) is not None:
-                    yield line
-    """
-    vendor.fault = lambda seen: hang() if limit == "each piece" else vendor.closing.wait(30)
-    body = f"try:\n    {LIMITS[limit]}\nexcept TimeoutError:\n    return given"
-    code(app, body, top, "def" if limit == "a pool" else "async def")
-    app.build(code=5)
-    assert "4 cases: a model call to" in app.said and "(TimeoutError)" in app.said
-    assert "4 more model calls got no usable reply" in app.said
-    vendor.fault = lambda seen: None
-    assert paid_by(app, vendor) == 4
-
-
-def test_a_slow_call_that_a_second_one_overtakes_is_no_outage(app, vendor):
-    vendor.fault = lambda seen: vendor.closing.wait(30) if "slow" in seen.prompt else None
-    body = """
-        slow = asyncio.create_task(ask_async("slow"))
-        await asyncio.wait([slow], timeout=0.5)
-        answer = await ask_async(given)
-        slow.cancel()
-        await asyncio.wait([slow])
-        return answer
-    """
-    code(app, body, kind="async def")
-    app.build()
-    assert verdicts(app, "same") == [True] * 4
-    assert "because of a cancellation before any reply came" in app.said
-
-
-def test_a_call_that_is_cancelled_on_purpose_is_no_outage_beside_a_replay(app, vendor):
-    vendor.seconds = 0.3
-    vendor.fault = lambda seen: vendor.closing.wait(30) if "slow" in seen.prompt else None
-    body = """
-        main = asyncio.create_task(ask_async("slow"))
-        guard = await ask_async(given)
-        main.cancel()
-        await asyncio.wait([main])
-        return guard
-    """
-    code(app, body, kind="async def")
-    app.build()
-    assert paid_by(app, vendor, "--recheck") == 0
-    assert verdicts(app, "same") == [True] * 4
-
-
-def test_a_call_that_is_cut_off_with_its_worker_is_noted(app, vendor):
-    vendor.fault = lambda seen: vendor.closing.wait(30)
-    body = """
-        ThreadPoolExecutor().submit(ask, given)
-        time.sleep(1)
-        os._exit(3)
-    """
-    code(app, body, "from concurrent.futures import ThreadPoolExecutor")
-    app.build("case:c0", code=5)
-    assert "1 more model call got no usable reply" in app.said
-
-
-def test_a_password_in_a_form_and_a_token_in_its_reply_are_not_stored(app, vendor):
-    app.env["SERVICE_PASSWORD"], token = "Xq7pa Zr8Kw93Lm", "ya29.Zq8LmN3pR7sT1vW5xY9aB2"
-    vendor.fault = lambda seen: {"access_token": token}
-    sign_in = "http.post(URL + '/token', data={'pw': os.environ['SERVICE_PASSWORD']})"
-    code(app, f"{sign_in}\nreturn given")
-    app.system(replay_also=["*/token"])
-    app.build()
-    stored = stored_bytes(app)
-    assert b"pw=[secret:SERVICE_PASSWORD]" in stored and token.encode() not in stored

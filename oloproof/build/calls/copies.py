@@ -8,7 +8,7 @@ very sample that the older one's stored answer holds, and that sample would then
 from collections.abc import Callable, Sequence
 from itertools import count, filterfalse
 
-from oloproof.build.calls.tape import place_of
+from oloproof.build.calls.keys import place_of
 from oloproof.core.calls import Kind
 from oloproof.plan.occurrences import stored_names
 from oloproof.plan.plan import Plan

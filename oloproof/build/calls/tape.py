@@ -9,8 +9,8 @@ import trio
 
 from oloproof.build.call_account import CallAccount
 from oloproof.build.calls.book import Book, Flight
+from oloproof.build.calls.keys import key_of, place_of, signature_of
 from oloproof.core.calls import NO_SUCH_MODEL, UNUSUAL, Kind, Patience, Reply, Request, Ruling
-from oloproof.core.canonical import compact, digest_bytes, quoted
 from oloproof.core.differences import first_difference
 from oloproof.core.records import Usage
 from oloproof.providers.addresses import host_of
@@ -122,7 +122,7 @@ class Tape:
 
     def open(self, request: Request, patience: Patience) -> int:
         body = split(request.body)
-        signature, occurrence = _signature(request, request.routing, body), 0
+        signature, occurrence = signature_of(request, request.routing, body), 0
         while (signature, occurrence) in self._taken:
             occurrence += 1
         if request.kind != Kind.EMBEDDING:
@@ -175,10 +175,8 @@ class Tape:
         if reply.is_paid:
             self._store(entry, reply)
         else:
-            if entry.request.kind != Kind.LISTED and reply.may_be_billed:
-                self.terms.account.count_unfinished()
-            elif entry.request.kind != Kind.LISTED:
-                self.terms.book.meter.count_calls(-1)
+            if entry.request.kind != Kind.LISTED:
+                self._count_unanswered(reply)
             if self._current.pop(number, None):
                 self._give_up(entry, reply)
         self._land(entry)
@@ -220,12 +218,8 @@ class Tape:
         self.refusal = self.refusal or refusal
 
     def _key(self, request: Request, signature: str, occurrence: int) -> str:
-        if request.kind == Kind.EMBEDDING:
-            return _digest(self.terms.version, signature)
-        key = _digest(self.terms.version, self._scope, signature, occurrence)
-        if request.kind == Kind.LISTED and self.terms.remote_state:
-            return _digest(key, self.terms.remote_state)
-        return key
+        version, remote_state = self.terms.version, self.terms.remote_state
+        return key_of(request.kind, version, remote_state, self._scope, signature, occurrence)
 
     def _adopt(self, entry: Entry, key: str) -> tuple[int, Reply] | None:
         """Give its present key to a call that was stored with nothing unusual in its key.
@@ -236,7 +230,7 @@ class Tape:
         if not self.vouched or UNUSUAL not in (request := entry.request).routing:
             return None
         store, routing = self.terms.book.store, request.routing.partition(UNUSUAL)[0]
-        former = self._key(request, _signature(request, routing, entry.body), entry.occurrence)
+        former = self._key(request, signature_of(request, routing, entry.body), entry.occurrence)
         if (found := store.find(former, self.since)) is None or found[0] not in self.vouched:
             return None
         store.rekey(found[0], key)
@@ -258,6 +252,12 @@ class Tape:
             book.meter.count_usage([reply.usage])
         self._note_time(entry, reply)
         self.answered(entry, reply)
+
+    def _count_unanswered(self, reply: Reply) -> None:
+        if reply.may_be_billed:
+            self.terms.account.count_unfinished()
+        else:
+            self.terms.book.meter.count_calls(-1)
 
     def _give_up(self, entry: Entry, reply: Reply) -> None:
         """Note why a call failed, and free its occurrence for a retry."""
@@ -310,16 +310,6 @@ class Tape:
             flight.landed.set()
 
 
-def place_of(version: str, scope: str, kind: str, position: int) -> str:
-    """Names a target's call by its position among those of its kind, whatever it asked."""
-    return _digest(version, scope, kind, position)
-
-
-def _signature(request: Request, routing: str, body: Split) -> str:
-    outline = compact((request.method, request.url, routing, body.outline))
-    return digest_bytes(outline.encode()) + ("u" if request.by_user else "")
-
-
 def _is_in_time(reply: Reply, patience: Patience) -> bool:
     """Whether the caller's client would have waited for this reply."""
     times = [0, *(milliseconds for milliseconds, _ in reply.marks)]
@@ -336,9 +326,3 @@ def _is_let_in(entry: Entry, stored: Reply) -> bool:
     then, now = set(stored.keyed_by), set(entry.request.keyed_by)
     variables = {name for name in then if name.startswith("$")}
     return all(names & now for names in (then - variables, variables) if names)
-
-
-def _digest(*parts: str | int) -> str:
-    """The digest of the parts as a JSON list, which takes `compact` far longer to write."""
-    written = [quoted(part) if isinstance(part, str) else str(part) for part in parts]
-    return digest_bytes(f"[{','.join(written)}]".encode())
