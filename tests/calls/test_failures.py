@@ -1,5 +1,7 @@
 """Calls that fail, hang or are cancelled, and whether the answer that follows is a result."""
 
+from textwrap import dedent
+
 import pytest
 
 from tests.calls.apps import (
@@ -129,6 +131,75 @@ def test_a_hang_that_the_applications_own_limit_ends_is_an_outage(app, vendor, l
     assert "4 more model calls got no usable reply" in app.said
     vendor.fault = lambda seen: None
     assert paid_by(app, vendor) == 4
+
+
+WAITS = {
+    "a sleep": """
+        call = asyncio.create_task(flowing(given))
+        await asyncio.wait([call, asyncio.create_task(asyncio.sleep(0.7))], return_when=FIRST)
+        call.cancel()
+        await asyncio.wait([call])
+    """,
+    "futures.wait": "futures.wait([pool.submit(heard, given)], timeout=0.7)",
+    "an event": "pool.submit(heard, given); threading.Event().wait(0.7); time.sleep(0.1)",
+    "join": """
+        thread = threading.Thread(target=heard, args=[given], daemon=True)
+        thread.start()
+        thread.join(0.7)
+    """,
+}
+WAITING = """
+    import threading
+    from concurrent import futures
+    pool, FIRST = futures.ThreadPoolExecutor(4), asyncio.FIRST_COMPLETED
+    client = httpx.AsyncClient(verify=False)
+    def heard(text):
+        return "".join(pieces(text))
+    async def flowing(text):
+        await client.post(URL + "/chat/completions", json=body(text, stream=True))
+"""
+
+
+@pytest.mark.parametrize("is_flowing", [False, True])
+@pytest.mark.parametrize("wait", WAITS)
+def test_a_limit_built_from_a_plain_wait_is_an_outage_too(app, vendor, wait, is_flowing):
+    def trickle():
+        while not vendor.closing.wait(0.05):
+            yield SAID
+
+    vendor.fault = lambda seen: trickle() if is_flowing else vendor.closing.wait(30)
+    body = f"{dedent(WAITS[wait])}\nreturn given"
+    code(app, body, WAITING, "async def" if wait == "a sleep" else "def")
+    app.build(code=5)
+    assert "4 cases: a model call to" in app.said and "stopped waiting" in app.said
+
+
+def test_a_limit_that_reads_the_clock_is_known_by_the_silence_before_it(app, vendor):
+    vendor.fault = lambda seen: vendor.closing.wait(30)
+    body = """
+        call, due = pool.submit(ask, given), time.monotonic() + 1.6
+        while not call.done() and time.monotonic() < due:
+            time.sleep(0.01)
+        return call.result() if call.done() else given
+    """
+    code(app, body, WAITING)
+    app.build(code=5)
+    assert "4 cases: a model call to" in app.said and "stopped waiting" in app.said
+    vendor.fault = lambda seen: None
+    assert paid_by(app, vendor) == 4
+
+
+def test_a_stream_that_is_typed_out_slowly_and_then_left_is_no_outage(app, vendor):
+    vendor.fault = lambda seen: (SAID for _ in range(50) if not vendor.closing.wait(0.02))
+    body = """
+        async with client.stream("POST", URL + "/chat/completions", json=body(given)) as reply:
+            async for line in reply.aiter_lines():
+                await asyncio.sleep(0.05)
+                return given
+    """
+    code(app, body, WAITING, "async def")
+    app.build()
+    assert "because of a stream that was closed before its end" in app.said
 
 
 def test_a_slow_call_that_a_second_one_overtakes_is_no_outage(app, vendor):

@@ -7,15 +7,17 @@ longer wants the answer. Only the first is an outage, and only the timer can tel
 from __future__ import annotations
 
 import signal
+import threading
 from time import perf_counter
 from typing import Any
 
 from oloproof.sdk import ACTIVE_CASE, CurrentCase
-from oloproof.worker.child.traffic.watcher import IN_A_CALL
+from oloproof.worker.child.traffic.context import IN_A_CALL
 
 NEVER = 1e9  # Seconds. JSON has no infinity.
 
 _TIMER_WORDS = ("timeout", "cancel", "release_waiter")  # In the names of deadlines' callbacks.
+_BEGAN, _STARTER = "_oloproof_began", "_oloproof_starter"
 
 
 def seconds_left(case: CurrentCase | None, loop: Any) -> float:
@@ -28,23 +30,70 @@ def seconds_left(case: CurrentCase | None, loop: Any) -> float:
 
 
 def watch_timers(asyncio: Any) -> None:
-    """From now on, note on a case when one of its asyncio deadlines passes."""
+    """From now on, note on a case when one of its asyncio deadlines passes, or a sleep ends."""
     if "_run" in vars(asyncio.TimerHandle):
         return
-    run = asyncio.TimerHandle._run
+    plain_run, plain_call_later = asyncio.TimerHandle._run, asyncio.BaseEventLoop.call_later
+    end_sleep = asyncio.futures._set_result_unless_cancelled
 
-    def noting(timer: Any) -> None:
-        is_sleep = timer._callback is asyncio.futures._set_result_unless_cancelled
-        if not is_sleep and _is_limit(timer) and not timer._context.get(IN_A_CALL):
-            note_timeout(timer._context.get(ACTIVE_CASE))
-        run(timer)
+    def call_later(loop: Any, delay: float, callback: Any, *arguments: Any, **named: Any) -> Any:
+        if callback is end_sleep:
+            setattr(arguments[0], _BEGAN, perf_counter())
+        return plain_call_later(loop, delay, callback, *arguments, **named)
 
-    asyncio.TimerHandle._run = noting
+    def run(timer: Any) -> None:
+        case = None if timer._context.get(IN_A_CALL) else timer._context.get(ACTIVE_CASE)
+        if timer._callback is end_sleep:
+            _note_wait(case, getattr(timer._args[0], _BEGAN, 0), blocks_thread=False)
+        elif _is_limit(timer):
+            note_timeout(case)
+        plain_run(timer)
+
+    asyncio.BaseEventLoop.call_later, asyncio.TimerHandle._run = call_later, run
+
+
+def watch_threads() -> None:
+    """From now on, note when a case's wait for a thread runs out, and which case starts a thread.
+
+    Events, queues and futures all wait on a condition.
+    """
+    thread: Any = threading.Thread
+    condition: Any = threading.Condition
+    plain_start, plain_join, plain_wait = thread.start, thread.join, condition.wait
+
+    def start(own: Any) -> None:
+        setattr(own, _STARTER, ACTIVE_CASE.get(None) or starter())
+        plain_start(own)
+
+    def join(own: Any, timeout: float | None = None) -> None:
+        began = perf_counter()
+        plain_join(own, timeout)
+        if own.is_alive():
+            _note_wait(ACTIVE_CASE.get(None), began, blocks_thread=True)
+
+    def wait(own: Any, timeout: float | None = None) -> Any:
+        began = perf_counter()
+        if not (was_notified := plain_wait(own, timeout)):
+            _note_wait(ACTIVE_CASE.get(None), began, blocks_thread=True)
+        return was_notified
+
+    thread.start, thread.join, condition.wait = start, join, wait
+
+
+def starter() -> CurrentCase | None:
+    """The running case that started this thread. It may wait for calls that are not its own."""
+    case: CurrentCase | None = getattr(threading.current_thread(), _STARTER, None)
+    return None if case is None or case._has_ended else case
 
 
 def note_timeout(case: CurrentCase | None) -> None:
     if case is not None:
         case._timed_out_at = perf_counter()
+
+
+def _note_wait(case: CurrentCase | None, began: float, blocks_thread: bool) -> None:
+    for exchange in [*case._open_calls] if case is not None else ():
+        exchange.clock.outlast(began, blocks_thread)
 
 
 def _is_limit(timer: Any) -> bool:

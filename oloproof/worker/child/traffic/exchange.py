@@ -14,11 +14,13 @@ from urllib.parse import urlsplit
 
 from oloproof.apis.routes import MANNER, api_at, is_listed, is_other_paid_call, is_vendor
 from oloproof.sdk import ACTIVE_CASE
-from oloproof.worker.child.traffic.deadlines import NEVER, seconds_left, watch_timers
+from oloproof.worker.child.traffic.clock import CallClock
+from oloproof.worker.child.traffic.context import IN_A_CALL, IN_LINE
+from oloproof.worker.child.traffic.deadlines import NEVER, seconds_left, starter, watch_timers
 from oloproof.worker.child.traffic.headers import Headers, as_text, header
 from oloproof.worker.child.traffic.loops import pause, running_loop
 from oloproof.worker.child.traffic.stored import compressed, decompressed, pieces_of
-from oloproof.worker.child.traffic.watcher import IN_A_CALL, IN_LINE, TrafficWatcher
+from oloproof.worker.child.traffic.watcher import TrafficWatcher
 
 _NO_CASE = -1
 _AMPLE_CONNECTIONS = 100  # No library has a lower limit by default.
@@ -79,7 +81,7 @@ class Exchange:
             self.note_manner(f"for the host {host}")
         self._limits = (_milliseconds(read_timeout), _milliseconds(total_timeout))
         self._received = bytearray()
-        self._marks: list[Any] = []
+        self._marks: list[Any] = []  # Those of a stored reply.
         self._is_open = self._is_paced = False
         self._is_decoded = is_decoded
         self.status = 0
@@ -132,12 +134,14 @@ class Exchange:
         for due, piece in self._pieces():
             if delay := self._delay(due):
                 time.sleep(delay)
+            self._note_replayed_piece()
             yield piece
 
     async def replayed_async(self) -> AsyncIterator[bytes]:
         for due, piece in self._pieces():
             if delay := self._delay(due):
                 await pause(delay)
+            self._note_replayed_piece()
             yield piece
 
     def __enter__(self) -> None:
@@ -151,7 +155,7 @@ class Exchange:
     def answered(self, status: int, headers: Headers) -> None:
         """The reply has begun. A failure is reported at once, since a retry may follow at once."""
         self.status, self.headers = status, as_text(headers)
-        self._mark()
+        self.clock.mark(0)
         if status >= 300 and status not in _EXPLAINED:
             self.close()
 
@@ -169,26 +173,31 @@ class Exchange:
     def receive(self, piece: bytes) -> None:
         if self._is_open and piece:
             self._received += piece
-            self._mark()
+            self.clock.mark(len(self._received))
+
+    def end_with_case(self) -> None:
+        """A thread of the application's own may be serving another case, so its call goes on."""
+        if self._case is not None or self.clock.timeout():
+            self.close()
 
     def close(self, error: BaseException | None = None, ended: bool = False) -> None:
         """Report the reply as far as it has come. It has `ended` if the server sent no more."""
         if not self._is_open:
             return
         self._is_open = False
-        body, marks, named = bytes(self._received), self._marks, self.headers
+        body, marks, named = bytes(self._received), self.clock.marks, self.headers
         encoding, length = header(named, "content-encoding"), header(named, "content-length")
         if length.isdigit() and not (encoding and self._is_decoded):
             ended = len(body) >= int(length) or (ended and self._method == "HEAD")
         cause = type(error).__name__ if isinstance(error, Exception) else ""
-        if (case := self._case) is not None:
-            case._open_calls.discard(self)
-            if case._timed_out_at > self._heard and not ended:
-                cause = cause or "TimeoutError"
-            elif 0 < self.status < 300 and not cause:
+        if self._waiter is not None:
+            self._waiter._open_calls.discard(self)
+            if not (ended or cause):
+                cause = self.clock.timeout()
+            if 0 < self.status < 300 and not cause:
                 self._make_up_for_timeout()
         if not marks:
-            self._mark()
+            self.clock.mark(0)
         if encoding and not self._is_decoded:
             with self._watcher.log.quiet():
                 plain = decompressed(body, marks, encoding)
@@ -226,10 +235,11 @@ class Exchange:
             self._compress_again()
             self._make_up_for_timeout()
             return True
-        self._started = self._heard = perf_counter()
+        self._waiter = self._case or starter()
+        self.clock = CallClock(self._waiter)
         self._is_open = True
-        if self._case is not None:
-            self._case._open_calls.add(self)
+        if self._waiter is not None:
+            self._waiter._open_calls.add(self)
         return True
 
     def _make_up_for_timeout(self) -> None:
@@ -255,10 +265,9 @@ class Exchange:
     def _delay(self, due_ms: float) -> float:
         return max(0, self._started + due_ms / 1000 - perf_counter()) if self._is_paced else 0
 
-    def _mark(self) -> None:
-        self._heard = perf_counter()
-        tenths = round((self._heard - self._started) * 10_000)
-        self._marks.append((tenths / 10, len(self._received)))
+    def _note_replayed_piece(self) -> None:
+        if self._case is not None:
+            self._case._heard_at = perf_counter()
 
     def _deadline(self, loop: Any) -> float:
         """The milliseconds until this case's first timer ends. 0 if one may be set unseen."""

@@ -10,8 +10,9 @@ from threading import Event
 from typing import Any
 
 from oloproof.sdk import ACTIVE_CASE
+from oloproof.worker.child.traffic.context import IN_A_CALL, IN_LINE
 from oloproof.worker.child.traffic.deadlines import note_timeout
-from oloproof.worker.child.traffic.watcher import IN_A_CALL, IN_LINE, TrafficWatcher
+from oloproof.worker.child.traffic.watcher import TrafficWatcher
 
 
 def install(threads: Any, watcher: TrafficWatcher) -> None:

@@ -5,25 +5,15 @@ from __future__ import annotations
 import importlib
 import re
 import sys
-from contextvars import ContextVar
-from threading import Event
 from types import FrameType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from oloproof.sdk import CurrentCase
 from oloproof.worker.child.read_log import ReadLog
+from oloproof.worker.child.traffic.context import IN_A_CALL
 
 if TYPE_CHECKING:
     from oloproof.worker.child.traffic.line import Line, Send
-
-IN_A_CALL: ContextVar[bool] = ContextVar("oloproof model call", default=False)
-"""Set while a library makes a model call, whose retries and sockets are then not seen again."""
-
-IN_LINE: ContextVar[tuple[Event | None, Event] | None] = ContextVar("oloproof job", default=None)
-"""On a pool's thread: whether the job before this one, and this one, have made a first call.
-
-Jobs of one function call in the order of their submission, so equal requests keep their samples.
-"""
 
 # Signs in the user's source that an answer may depend on how long its calls take.
 _RACE = re.compile(
@@ -67,9 +57,11 @@ class TrafficWatcher:
         with self.log.quiet():
             patches = importlib.import_module(f"{__package__}.{PATCHES[name]}")
             if self.line is None and PATCHES[name] != "for_threads":
+                from oloproof.worker.child.traffic.deadlines import watch_threads
                 from oloproof.worker.child.traffic.line import Line
 
                 self.line = Line(self._send, self._rulings_fd)
+                watch_threads()
             patches.install(module, self)
 
     def note_source(self, source: bytes) -> None:
@@ -80,7 +72,7 @@ class TrafficWatcher:
     def end_case(self, case: CurrentCase) -> None:
         """Report the streams that the case left open, before its own reply."""
         for exchange in [*case._open_calls]:
-            exchange.close()
+            exchange.end_with_case()
 
     def shares_a_worker(self, case: CurrentCase) -> bool:
         """Whether a task that made its calls outlives it, and so may have served other cases."""
