@@ -1,5 +1,6 @@
 """Compiles the evaluators, and the metrics that come from them and from `metrics`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,12 +12,9 @@ from oloproof.config.workspace import Workspace
 from oloproof.core.canonical import digest
 from oloproof.core.metrics import Metric, MetricKind
 from oloproof.errors import Problems, suggest
-from oloproof.evaluators.assertions.layout import layout_of
-from oloproof.evaluators.assertions.verdict import Assertions
 from oloproof.evaluators.base import Evaluator
-from oloproof.evaluators.types import TYPES
+from oloproof.evaluators.types import class_of
 
-EVERY_TYPE = TYPES | {"assertions": Assertions}
 _OF_QUANTILES, _OF_TRIES = ("quantile", "source"), ("of", "k")
 
 
@@ -42,20 +40,20 @@ def compile_criteria(
         name = (options := EvaluatorSettings(section)).criterion
         if section.is_valid():
             with problems.collect():
-                evaluators.append(EVERY_TYPE[options.type](section, workspace).checked())
+                evaluators.append(class_of(options.type)(section, workspace).checked())
                 name = evaluators[-1].criterion
         if isinstance(name, str):
             named.append((name, section, "criterion"))
         else:
             unnamed = True
-    for parent in [each for each in evaluators if isinstance(each, Assertions)]:
+    for parent in [each for each in evaluators if each.options.type == "assertions"]:
         is_known, unnamed = not unnamed, True  # The dataset may name further criteria.
         with problems.collect():
             if any(each is not parent and each.parts for each in evaluators):
                 message = "a suite has one `assertions` evaluator"
                 raise parent.section.error("type", message, "Give items a `criterion` instead.")
             if source is not None:
-                evaluators += (further := parent.fit(layout_of(parent.items, source)))
+                evaluators += (further := _fitted(parent, source))
                 named += [
                     (each.criterion, replace(parent.section), "criterion") for each in further
                 ]
@@ -73,6 +71,15 @@ def compile_criteria(
                     metrics[name] = _declared(section, metrics, replicates)
     require_unique(named, problems)
     return Criteria(evaluators, needs, None if unnamed else metrics)
+
+
+def _fitted(parent: Evaluator, source: Source) -> Sequence[Evaluator]:
+    """Fit an `assertions` evaluator to the dataset, and give the further criteria that it names."""
+    from oloproof.evaluators.assertions.layout import layout_of
+    from oloproof.evaluators.assertions.verdict import Assertions
+
+    assert isinstance(parent, Assertions)
+    return parent.fit(layout_of(parent.items, source))
 
 
 def metric_of(evaluator: Evaluator) -> Metric:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from oloproof.compiler import prepare, steps
 from oloproof.compiler.criteria import Dependencies
@@ -27,12 +27,14 @@ from oloproof.core.money import Budget, Pricing
 from oloproof.core.runs import SYSTEM
 from oloproof.errors import Problems, UsageError, suggest
 from oloproof.evaluators.base import Evaluator
-from oloproof.evaluators.dimensions import Dimensions
 from oloproof.graph.actions import Action
 from oloproof.graph.steps import Graph, Need, Pool
 from oloproof.store.cache import ActionCache
 from oloproof.systems import KINDS, load_system
 from oloproof.systems.base import System
+
+if TYPE_CHECKING:
+    from oloproof.evaluators.dimensions import Dimensions
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Suite:
     pricing: Pricing
     budget: Budget
     variants: dict[str, System]
-    scorer: Dimensions | None  # An experiment's judge, which nothing else pays for.
+    scorer: "Dimensions | None"  # An experiment's judge, which nothing else pays for.
     variant: str | None = None
     dataset: str | None = None
     cluster: tuple[str, float] | None = None  # Its address, and the seconds to wait for a worker.
@@ -278,7 +280,7 @@ def _pricing(top: Section, problems: Problems) -> Pricing:
 
 def _scorer(
     top: Section, metrics: dict[str, Metric | None] | None, workspace: Workspace, problems: Problems
-) -> Dimensions | None:
+) -> "Dimensions | None":
     scoring = top.child("scoring")
     wanted = "scoring" in top or "variants" in top
     if metrics is None or not top.is_valid("scoring") or not wanted:
@@ -293,5 +295,8 @@ def _scorer(
                 "Rename the criterion.",
             )
         load_weighting(top, criteria)
-        return Dimensions(scoring.child("judge"), workspace) if "judge" in scoring else None
+        if "judge" in scoring:
+            from oloproof.evaluators.dimensions import Dimensions
+
+            return Dimensions(scoring.child("judge"), workspace)
     return None

@@ -1,8 +1,11 @@
 """Refuses a rule that makes no sense for its metric, or that a broken system would help to pass."""
 
+from collections.abc import Sequence
+
 from oloproof.config.document import Section
 from oloproof.core.metrics import TOTALS, Metric, MetricKind
-from oloproof.core.rules import Rule, RuleKind
+from oloproof.core.rules import Policy, Rule, RuleKind
+from oloproof.errors import UsageError
 
 _IN_THE_METRICS_UNIT = ("min", "max", "observed_min", "observed_max", "margin", "tolerance")
 
@@ -14,6 +17,20 @@ def check_fit(section: Section, rule: Rule, metric: Metric) -> None:
     for key in _IN_THE_METRICS_UNIT:
         if key in section:
             _check_limit(section, key, metric)
+
+
+def require_plain_cases(policies: Sequence[Policy], replicates: int, grouped: bool) -> None:
+    """Refuse `corrected` in a suite with replicates or groups.
+
+    A corrected rate needs each labelled answer to stand for one independent case.
+    """
+    for rule in (rule for policy in policies for rule in policy.rules):
+        if rule.corrected and (replicates > 1 or grouped):
+            raise UsageError(
+                f"the rule '{rule.id}' cannot be corrected, because the cases have "
+                f"{'groups' if grouped else 'replicates'}. Remove `corrected`, and validate the "
+                "judge instead."
+            )
 
 
 def misfit(rule: Rule, metric: Metric) -> tuple[str, str, str] | None:

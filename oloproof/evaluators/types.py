@@ -1,52 +1,51 @@
 """The types of evaluator. A new one is a module, a row here and a branch in the schema.
 
-`assertions` is made of these, and so the compiler adds it.
+A type's module is imported only if a suite uses it, since every command would wait for the rest.
 """
 
-from oloproof.evaluators import classifier, retrieval
-from oloproof.evaluators.absolute_error import AbsoluteError
-from oloproof.evaluators.base import Evaluator
-from oloproof.evaluators.citations import CitationValidity
-from oloproof.evaluators.command import CommandEvaluator
-from oloproof.evaluators.contains import Contains
-from oloproof.evaluators.conversations import (
-    Completed,
-    ConversationJudge,
-    EveryTurn,
-    GoalReached,
-    TurnsToGoal,
-)
-from oloproof.evaluators.exact_match import ExactMatch
-from oloproof.evaluators.expression import ExpressionCheck
-from oloproof.evaluators.faithfulness import Faithfulness
-from oloproof.evaluators.json_schema import JsonSchema
-from oloproof.evaluators.pairwise_judge import PairwiseJudge
-from oloproof.evaluators.python import PythonEvaluator
-from oloproof.evaluators.regex import Regex
-from oloproof.evaluators.rubric_judge import RubricJudge
-from oloproof.evaluators.similar import Similar
-from oloproof.evaluators.tool_calls import ToolCalls
+from importlib import import_module
 
-TYPES: dict[str, type[Evaluator]] = {
-    **dict.fromkeys(classifier.KINDS, classifier.Classifier),
-    **dict.fromkeys(retrieval.MEASURES, retrieval.Retrieval),
-    "citation_validity": CitationValidity,
-    "command": CommandEvaluator,
-    "contains": Contains,
-    "conversation_completed": Completed,
-    "conversation_judge": ConversationJudge,
-    "every_turn": EveryTurn,
-    "exact_match": ExactMatch,
-    "expression": ExpressionCheck,
-    "faithfulness": Faithfulness,
-    "goal_reached": GoalReached,
-    "json_schema": JsonSchema,
-    "pairwise_judge": PairwiseJudge,
-    "python": PythonEvaluator,
-    "predictive_absolute_error": AbsoluteError,
-    "regex": Regex,
-    "rubric_judge": RubricJudge,
-    "similar": Similar,
-    "tool_calls": ToolCalls,
-    "turns_to_goal": TurnsToGoal,
+from oloproof.evaluators.base import Evaluator
+
+TYPES = {
+    "assertions": "assertions.verdict:Assertions",
+    "average_precision": "retrieval:Retrieval",
+    "citation_validity": "citations:CitationValidity",
+    "command": "command:CommandEvaluator",
+    "contains": "contains:Contains",
+    "conversation_completed": "conversations:Completed",
+    "conversation_judge": "conversations:ConversationJudge",
+    "every_turn": "conversations:EveryTurn",
+    "exact_match": "exact_match:ExactMatch",
+    "expression": "expression:ExpressionCheck",
+    "faithfulness": "faithfulness:Faithfulness",
+    "goal_reached": "conversations:GoalReached",
+    "hit_rate": "retrieval:Retrieval",
+    "json_schema": "json_schema:JsonSchema",
+    "mrr": "retrieval:Retrieval",
+    "ndcg": "retrieval:Retrieval",
+    "pairwise_judge": "pairwise_judge:PairwiseJudge",
+    "precision": "retrieval:Retrieval",
+    "predictive_absolute_error": "absolute_error:AbsoluteError",
+    "predictive_correct": "classifier:Classifier",
+    "predictive_f1": "classifier:Classifier",
+    "predictive_macro_f1": "classifier:Classifier",
+    "predictive_precision": "classifier:Classifier",
+    "predictive_recall": "classifier:Classifier",
+    "python": "python:PythonEvaluator",
+    "recall": "retrieval:Retrieval",
+    "regex": "regex:Regex",
+    "rubric_judge": "rubric_judge:RubricJudge",
+    "similar": "similar:Similar",
+    "tool_calls": "tool_calls:ToolCalls",
+    "turns_to_goal": "conversations:TurnsToGoal",
 }
+
+
+def class_of(name: str) -> type[Evaluator]:
+    """The class of this type. An assertion such as `todo` has none, and gets the base class."""
+    if name not in TYPES:
+        return Evaluator
+    module, _, attribute = TYPES[name].partition(":")
+    found: type[Evaluator] = getattr(import_module(f"{__package__}.{module}"), attribute)
+    return found

@@ -10,10 +10,10 @@ from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
 from oloproof.core.calls import ReplayPolicy
 from oloproof.core.records import Case, Failure, Finding, Outcome, Parts
-from oloproof.providers.model import Model
 from oloproof.worker.runtime import Runtime
 
 if TYPE_CHECKING:
+    from oloproof.providers.model import Model
     from oloproof.worker.launch import Launch
 
 CONCEALED = Outcome(
@@ -77,7 +77,7 @@ class Action(ABC):
         """Whether its model calls can be seen."""
         return False
 
-    def models(self) -> Sequence[Model]:
+    def models(self) -> Sequence["Model"]:
         """The models that oloproof itself calls for it."""
         return ()
 

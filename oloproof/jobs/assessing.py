@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from oloproof.config.rule_fit import require_plain_cases
 from oloproof.core.labels import Labels
 from oloproof.core.metrics import Family
 from oloproof.core.rules import Policy, Rule, RuleKind
@@ -55,20 +56,6 @@ def require_rules(policies: Sequence[Policy], *, on_runs: bool, on_pairs: bool) 
                 Problem(
                     policy.name, 1, f"every rule here {kind}, so there is nothing to decide", advice
                 )
-            )
-
-
-def require_plain_cases(policies: Sequence[Policy], replicates: int, grouped: bool) -> None:
-    """Refuse `corrected` in a suite with replicates or groups.
-
-    A corrected rate needs each labelled answer to stand for one independent case.
-    """
-    for rule in (rule for policy in policies for rule in policy.rules):
-        if rule.corrected and (replicates > 1 or grouped):
-            raise UsageError(
-                f"the rule '{rule.id}' cannot be corrected, because the cases have "
-                f"{'groups' if grouped else 'replicates'}. Remove `corrected`, and validate the "
-                "judge instead."
             )
 
 

@@ -9,12 +9,12 @@ from oloproof.compiler.suite import Compiled, Suite, compile_suite
 from oloproof.config.dataset.blocks import Dataset
 from oloproof.config.dataset.index import index_dataset
 from oloproof.config.policy import load_policy
+from oloproof.config.rule_fit import require_plain_cases
 from oloproof.config.schemas import refresh_copies
 from oloproof.core.rules import Policy, Rule
 from oloproof.core.runs import Run
 from oloproof.errors import Problems
 from oloproof.expr import Expression
-from oloproof.jobs.assessing import require_plain_cases
 from oloproof.jobs.expectations import check_expectations
 from oloproof.jobs.placeholders import key_names
 from oloproof.jobs.project import Project

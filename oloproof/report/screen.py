@@ -3,15 +3,17 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from rich.cells import cell_len
 from rich.console import Console, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from oloproof.core.rules import State
 from oloproof.policy.decision import Action
+
+if TYPE_CHECKING:
+    from rich.table import Table
 
 STYLES = {
     State.PASS: "green",
@@ -126,7 +128,9 @@ class Screen:
 
 def table(
     headers: Sequence[str], rows: Iterable[Sequence[str | Text]], lines: bool = False
-) -> Table:
+) -> "Table":
+    from rich.table import Table
+
     made = Table(show_lines=lines)
     for header in headers:
         made.add_column(Text(one_line(header)), overflow="fold")

@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ import diskcache
 from diskcache.core import MODE_RAW
 
 from oloproof.core.canonical import compact, digest, digest_bytes
-from oloproof.core.package import own_digest
+from oloproof.core.package import own_digest, own_stamp
 
 T = TypeVar("T")
 
@@ -54,29 +55,11 @@ class ActionCache:
                 self._open()
 
     def get(self, key: Any) -> Any:
-        if self._cache is None:
-            return None
-        name = _name(key)
-        try:
-            stored = self._cache.get(name) or b""
-        except Exception:
-            self._discard()
-            return None
-        body = stored[_SEAL:]
-        return json.loads(body) if stored == _sealed(name, body) else None
+        return self._read(digest([self._build, key]))
 
     def put(self, entries: Iterable[tuple[Any, Any]]) -> None:
-        if self._cache is None:
-            return
-        try:
-            with self._cache.transact():
-                for key, value in entries:
-                    name = _name(key)
-                    self._cache.set(name, _sealed(name, compact(value).encode()))
-        except diskcache.Timeout:
-            pass
-        except Exception:
-            self._discard()
+        build = self._build
+        self._write((digest([build, key]), value) for key, value in entries)
 
     def remember(self, key: Any, compute: Callable[[], Any]) -> Any:
         """`compute()` as it comes back from JSON. `key` must name all that it depends on."""
@@ -94,6 +77,36 @@ class ActionCache:
             self._cache.close()
             self._cache = None
 
+    @cached_property
+    def _build(self) -> str:
+        """The digest of oloproof's own files, which are read again only if they were touched."""
+        if (found := self._read(own_stamp())) is None:
+            self._write([(own_stamp(), found := own_digest())])
+        return str(found)
+
+    def _read(self, name: str) -> Any:
+        if self._cache is None:
+            return None
+        try:
+            stored = self._cache.get(name) or b""
+        except Exception:
+            self._discard()
+            return None
+        body = stored[_SEAL:]
+        return json.loads(body) if stored == _sealed(name, body) else None
+
+    def _write(self, entries: Iterable[tuple[str, Any]]) -> None:
+        if self._cache is None:
+            return
+        try:
+            with self._cache.transact():
+                for name, value in entries:
+                    self._cache.set(name, _sealed(name, compact(value).encode()))
+        except diskcache.Timeout:
+            pass
+        except Exception:
+            self._discard()
+
     def _open(self) -> None:
         self._cache = diskcache.Cache(
             self._folder, timeout=1, disk=_BytesOnly, sqlite_mmap_size=0, sqlite_synchronous=0
@@ -104,10 +117,6 @@ class ActionCache:
         shutil.rmtree(self._folder, ignore_errors=True)
         with suppress(OSError):
             self._folder.unlink()
-
-
-def _name(key: Any) -> str:
-    return digest([own_digest(), key])
 
 
 def _sealed(name: str, body: bytes) -> bytes:

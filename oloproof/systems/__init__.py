@@ -1,20 +1,17 @@
-"""The kinds of system under test, by the key that declares each."""
+"""The kinds of system under test, by the key that declares each. Only those in use are imported."""
+
+from importlib import import_module
 
 from oloproof.config.document import Section
 from oloproof.config.workspace import Workspace
-from oloproof.systems.answers import AnswersSystem
 from oloproof.systems.base import System
-from oloproof.systems.chat import ChatSystem
-from oloproof.systems.command import CommandSystem
-from oloproof.systems.function import FunctionSystem
-from oloproof.systems.http import HttpSystem
 
-KINDS: dict[str, type[System]] = {
-    "callable": FunctionSystem,
-    "command": CommandSystem,
-    "http": HttpSystem,
-    "chat": ChatSystem,
-    "answers": AnswersSystem,
+KINDS = {
+    "callable": "function:FunctionSystem",
+    "command": "command:CommandSystem",
+    "http": "http:HttpSystem",
+    "chat": "chat:ChatSystem",
+    "answers": "answers:AnswersSystem",
 }
 
 
@@ -22,4 +19,6 @@ def load_system(section: Section, workspace: Workspace) -> System:
     kind = section.one_of(*KINDS)
     if "output" in section and kind != "command":
         raise section.error("output", "`output` is for a `command`", "Remove it.")
-    return KINDS[kind](section, workspace)
+    module, _, name = KINDS[kind].partition(":")
+    system: System = getattr(import_module(f"{__name__}.{module}"), name)(section, workspace)
+    return system

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from oloproof.config.document import Section
 from oloproof.config.settings import ReplaySettings, SuiteSettings, SystemSettings, typed
@@ -17,10 +17,12 @@ from oloproof.core.values import ABSENT, lookup
 from oloproof.expr.expression import Expression, literal_part
 from oloproof.expr.template import AnyTemplate
 from oloproof.graph.actions import Action, Fingerprint
-from oloproof.providers.model import Model
 from oloproof.systems.prepare import Prepare
-from oloproof.systems.simulated_user import SimulatedUser
 from oloproof.worker.runtime import Runtime
+
+if TYPE_CHECKING:
+    from oloproof.providers.model import Model
+    from oloproof.systems.simulated_user import SimulatedUser
 
 Call = Callable[[Case], Awaitable[Outcome]]
 
@@ -59,7 +61,7 @@ class System(Action, ABC):
             section.child("fingerprint").one_of("command", "callable")
             self.fingerprint = Fingerprint(section.child("fingerprint"))
         if "simulated_user" in section:
-            self.user = SimulatedUser(section.child("simulated_user"), workspace)
+            self.user = _simulated_user(section.child("simulated_user"), workspace)
         self.templates: tuple[AnyTemplate, ...] = ()
 
     def identity(self) -> Parts:
@@ -75,7 +77,7 @@ class System(Action, ABC):
             parts[CREDENTIALS] = hidden(credentials)
         return parts
 
-    def models(self) -> Sequence[Model]:
+    def models(self) -> Sequence["Model"]:
         return [self.user.model] if self.user else []
 
     @property
@@ -122,7 +124,7 @@ class System(Action, ABC):
 
     def restore(self, extra_state: tuple[str | None, Section | None, ReplayPolicy]) -> None:
         self.version, user, self.replay = extra_state
-        self.user = SimulatedUser(user, self.workspace) if user else None
+        self.user = _simulated_user(user, self.workspace) if user else None
 
     def case_parts(self, case: Case) -> Parts:
         """What it reads of a case, beyond the id and the input."""
@@ -150,3 +152,9 @@ class System(Action, ABC):
     @abstractmethod
     def connect(self, runtime: Runtime) -> AbstractAsyncContextManager[Call]:
         """Get ready to be called. Raises a UsageError if that cannot work."""
+
+
+def _simulated_user(section: Section, workspace: Workspace) -> "SimulatedUser":
+    from oloproof.systems.simulated_user import SimulatedUser
+
+    return SimulatedUser(section, workspace)

@@ -3,12 +3,15 @@
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from functools import partial
+from typing import TYPE_CHECKING
 
 from oloproof.core.records import Case, Outcome
 from oloproof.systems.base import Call, System
-from oloproof.systems.simulated_user import Dialogue
 from oloproof.worker.launch import Launch, launch_of
 from oloproof.worker.runtime import Runtime
+
+if TYPE_CHECKING:
+    from oloproof.systems.simulated_user import Dialogue
 
 
 class FunctionSystem(System):
@@ -29,10 +32,10 @@ class FunctionSystem(System):
 
         workers = Workers(self.section, self.workspace, runtime, self.replay)
 
-        async def attempt(case: Case, dialogue: Dialogue) -> Outcome:
+        async def attempt(case: Case, dialogue: "Dialogue") -> Outcome:
             return dialogue.concluded(await workers.call(case.id, case.input, dialogue))
 
-        def converse(case: Case, dialogue: Dialogue) -> Awaitable[Outcome]:
+        def converse(case: Case, dialogue: "Dialogue") -> Awaitable[Outcome]:
             return runtime.retrier.call(partial(attempt, case, dialogue))
 
         async with workers.running():

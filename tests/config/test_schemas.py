@@ -4,9 +4,9 @@ import pytest
 from jsonschema import Draft7Validator
 from ruamel.yaml import YAML
 
-from oloproof.compiler.metrics import EVERY_TYPE as TYPES
 from oloproof.config import settings
 from oloproof.config.schemas import NAMES, schema
+from oloproof.evaluators.types import TYPES
 from oloproof.providers.endpoint import PROVIDERS
 from tests.support.data import REPOSITORY
 

@@ -15,7 +15,7 @@ def test_it_takes_a_module_a_row_and_a_branch(project, tmp_path):
         shutil.copytree(REPOSITORY / folder, copy / folder)
     (copy / "oloproof/evaluators/max_words.py").write_text(module)
     with (copy / "oloproof/evaluators/types.py").open("a") as table:
-        table.write('from .max_words import MaxWords\nTYPES["max_words"] = MaxWords\n')
+        table.write('TYPES["max_words"] = "max_words:MaxWords"\n')
     schema = json.loads((path := copy / "schemas/oloproof.schema.json").read_text())
     schema["definitions"]["evaluator"]["properties"]["type"]["enum"].append("max_words")
     schema["definitions"]["evaluator"]["allOf"].append(json.loads(branch))

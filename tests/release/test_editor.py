@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from oloproof.compiler.metrics import EVERY_TYPE as TYPES
+from oloproof.evaluators.types import TYPES
 
 PROGRAM = os.environ.get("YAML_LANGUAGE_SERVER")
 

@@ -74,6 +74,7 @@ if __name__ == "__main__":
         for module in pkgutil.walk_packages(import_module(name).__path__, f"{name}."):
             import_module(module.name)
     import_module("oloproof.core.package").own_digest()
+    import_module("oloproof.core.package").own_stamp()
     import_module("oloproof.expr.parser").parse("1")  # This builds the grammar's tables.
     import_module("oloproof.plan.snapshot")._is_machine_name("")  # This compiles its globs.
     gc.freeze()

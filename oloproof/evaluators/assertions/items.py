@@ -16,7 +16,7 @@ from oloproof.core.values import brief, parse_json
 from oloproof.evaluators.base import Evaluator
 from oloproof.evaluators.model_judge import ModelJudge
 from oloproof.evaluators.similar import Similar
-from oloproof.evaluators.types import TYPES
+from oloproof.evaluators.types import class_of
 from oloproof.evaluators.user_code import CodeEvaluator
 from oloproof.expr import Expression
 
@@ -67,12 +67,12 @@ def label_of(block: Block) -> str:
 
 def model_block(block: Block) -> str | None:
     """The key of the evaluator that has this item's model, if it needs one."""
-    kind = TYPES.get(block["type"], Evaluator)
+    kind = class_of(block["type"])
     return "judge" if issubclass(kind, ModelJudge) else "embeddings" if kind is Similar else None
 
 
 def is_code(block: Block) -> bool:
-    return issubclass(TYPES.get(block["type"], Evaluator), CodeEvaluator)
+    return issubclass(class_of(block["type"]), CodeEvaluator)
 
 
 def shared_by_slot(block: Block) -> Block:
@@ -109,7 +109,7 @@ class Items:
 
     def _make(self, text: str) -> Item:
         block = parse_json(text)
-        evaluator = TYPES[block["type"]](self._section_of(block), self.workspace).checked()
+        evaluator = class_of(block["type"])(self._section_of(block), self.workspace).checked()
         if isinstance(evaluator, ModelJudge):
             evaluator.replays = True  # So a new `threshold` or `not` pays for nothing.
         output = Expression(block["output"]) if "output" in block else None
