@@ -37,11 +37,11 @@ class Shell(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if os.name != "posix":
             raise click.UsageError("oloproof needs Linux or macOS. On Windows, run it under WSL.")
-        from oloproof.core.posix import STOP_SIGNALS
-
         # Imports and builds make many objects and next to no cycles, so collecting is mostly waste.
         gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
+        from oloproof.core.posix import STOP_SIGNALS
+
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")

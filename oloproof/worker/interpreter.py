@@ -19,6 +19,8 @@ import os, sys
 facts = ["%d.%d" % sys.version_info[:2], os.path.dirname(os.__file__)]
 facts += [" ".join(sys.builtin_module_names)] + sys.path
 sys.stdout.write("\\0" + "\\0".join(facts) + "\\0")
+sys.stdout.flush()
+os._exit(0)
 """
 
 
