@@ -16,6 +16,7 @@ from oloproof.store.database import Database
 _CONVERSATIONS = ("messages", "input", "contents")
 _SHORTEST_PART = 100
 _MOST_REMEMBERED = 100_000
+_KEYS_FOR_A_QUERY = 20  # About so many keys can be read in the time of one look-up.
 _PART = "#"  # No JSON text starts with it.
 _HAS_CALLS = "observed GLOB '[[][[][0-9]*'"  # A result's `observed` starts with a list of ids.
 
@@ -74,11 +75,14 @@ class Calls:
         self._by_key: dict[str, int] = {}  # Of those rows.
         self._parts: dict[str, str] = {}
         self._stored_parts: set[str] = set()
+        self._misses = 0
+        self._keys: set[str | None] | None = None  # Every stored key, once misses are many.
 
     def begin_build(self) -> int:
         """Gives the id of the build's first call. `clean` may have run since the last build."""
         self.commit()
         self._stored_parts.clear()
+        self._misses, self._keys = 0, None
         self._last_id = self._database.query("SELECT max(id) FROM calls")[0][0] or 0
         return self.next_id()
 
@@ -118,6 +122,8 @@ class Calls:
         with self._database.transaction() as connection:
             connection.executemany("INSERT OR IGNORE INTO call_parts VALUES (?, ?)", parts)
             connection.executemany("INSERT INTO calls VALUES (?, ?, ?, ?, ?, NULL)", rows)
+        if self._keys is not None:
+            self._keys.update(self._by_key)
         for buffer in (self._rows, self._by_key, self._parts):
             buffer.clear()
         if len(self._stored_parts) > _MOST_REMEMBERED:
@@ -127,8 +133,12 @@ class Calls:
         """The newest call with this key, unless it is older than the id `since`."""
         if call_id := self._by_key.get(key):
             return (call_id, self._rows[call_id].reply) if call_id >= since else None
+        if self._keys is not None and key not in self._keys:
+            return None
         sql = "SELECT id, body FROM calls WHERE key = ? ORDER BY id DESC LIMIT 1"
         [(call_id, body)] = self._database.query(sql, key) or [(None, b"")]
+        if call_id is None:
+            self._count_miss()
         return (call_id, _reply(self._opened(body)[1])) if call_id and call_id >= since else None
 
     def last_at(self, place: str, before: int) -> Call | None:
@@ -170,6 +180,8 @@ class Calls:
             connection.executemany("UPDATE calls SET key = NULL WHERE id = ?", [[n] for n in ids])
 
     def rekey(self, call_id: int, key: str) -> None:
+        if self._keys is not None:
+            self._keys.add(key)
         with self._database.transaction() as connection:
             connection.execute("UPDATE calls SET key = ? WHERE id = ?", [key, call_id])
 
@@ -234,6 +246,12 @@ class Calls:
                     [compact([*used])],
                 )
         return int(dropped)
+
+    def _count_miss(self) -> None:
+        """Read every key once the misses have cost as much, so that later ones need no query."""
+        self._misses += 1
+        if self._keys is None and self._misses * _KEYS_FOR_A_QUERY > self._last_id:
+            self._keys = {key for (key,) in self._database.query("SELECT key FROM calls")}
 
     def _body_of(self, call_id: int) -> Any:
         if call_id in self._rows:
