@@ -50,9 +50,9 @@ class CurrentCase:
         self._last_messages = 0  # How many the last call of `messages` gave.
         self._thread = 0
         self._has_ended = False
-        self._timed_out_at = 0.0  # When a limit of its own ran out, unless a later call worked.
         self._heard_at = 0.0  # When a piece of any model's reply last came.
         self._open_calls: set[Any] = set()
+        self._late_jobs: set[Any] = set()
         self._calling_tasks: set[Any] = set()
         self._last_jobs: dict[Any, Any] = {}
         self._usage: list[tuple[str | None, int | None, int | None, float | None]] = []

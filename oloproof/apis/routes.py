@@ -13,6 +13,9 @@ NATIVE = "NATIVE"
 MANNER = "oloproof-manner"
 """The name of a header that is never sent. It puts a fact about a request's client in its key."""
 
+STOPPED_WAITING = "a timeout, as your code stopped waiting for it"
+"""The cause of a timeout that a second model's answer can make up for, as in a hedged request."""
+
 _PATHS = {
     "openai_chat": r"/chat/completions$",
     "openai_responses": r"/responses$",
@@ -54,6 +57,11 @@ def is_vendor(host: str) -> bool:
 
 def is_other_paid_call(host: str, path: str) -> bool:
     return is_vendor(host) and bool(_OTHER_PAID.search(path))
+
+
+def is_moderation(path: str) -> bool:
+    """OpenAI's moderation is no model call, but is recorded as if `replay_also` named it."""
+    return path.rstrip("/").endswith("/moderations")
 
 
 def is_listed(url: str, globs: Sequence[str]) -> bool:

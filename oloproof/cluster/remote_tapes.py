@@ -56,6 +56,9 @@ class RemoteTape:
     def finish(self, number: int, reply: Reply) -> None:
         self._tell("finish", number, reply)
 
+    def time_out(self, number: int, cause: str) -> None:
+        self._tell("time_out", number, cause)
+
     def rewind(self, position: int) -> None:
         self._tell("rewind", position)
 

@@ -27,6 +27,12 @@ class Split(NamedTuple):
     outline: Any
     parts: dict[str, str]
 
+    @property
+    def conversation(self) -> Any:
+        """Equal for two requests that have the same messages. None if it has none."""
+        outline = self.outline if isinstance(self.outline, dict) else {}
+        return next(filter(None, map(outline.get, _CONVERSATIONS)), None)
+
 
 def split(body: Any) -> Split:
     parts = {}

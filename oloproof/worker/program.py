@@ -1,7 +1,7 @@
 """One run of a program, with a real time limit."""
 
 import subprocess
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager, suppress
 from functools import partial
 from time import perf_counter
@@ -53,12 +53,14 @@ async def run_program(
     run = partial(_run, command, given, seconds, workspace, runtime, wants_stdout)
     if loopback is None:
         return await run(child_environ(workspace))
-    from oloproof.worker.calls.loopback import Turn
+    from oloproof.worker.calls.turns import Turn
 
     turn = Turn(CURRENT_TAPE.get(runtime.outside))
     try:
         async with loopback.serving(lambda: turn) as variables:
-            return await run(child_environ(workspace) | variables)
+            ran = await run(child_environ(workspace) | variables, turn.note_output)
+            turn.conclude()
+            return ran
     except ExceptionGroup as group:
         raise first_of(group) from None
 
@@ -87,6 +89,7 @@ async def _run(
     runtime: Runtime,
     wants_stdout: bool,
     environ: dict[str, str],
+    on_output: Callable[[], None] = lambda: None,
 ) -> Ran:
     stdout, stderr, closed = bytearray(), bytearray(), trio.Event()
     started, pipe = perf_counter(), subprocess.PIPE
@@ -105,6 +108,8 @@ async def _run(
         with pipe:
             while data := await read_some(pipe.fileno()):
                 buffer.extend(data)
+                if buffer is stdout:
+                    on_output()
                 del stderr[:-_STDERR_BYTES]
                 if len(stdout) > MAX_OUTPUT_BYTES:
                     limit.cancel()

@@ -13,8 +13,9 @@ from oloproof.core.records import Failure, Outcome, Prefix, Read
 from oloproof.errors import ConfigError
 from oloproof.providers.transport import Transport, open_transport
 from oloproof.store.database import token
-from oloproof.worker.calls.loopback import Loopback, Turn
+from oloproof.worker.calls.loopback import Loopback
 from oloproof.worker.calls.tape import CURRENT_TAPE
+from oloproof.worker.calls.turns import Turn
 from oloproof.worker.child.outages import is_outage_exit
 from oloproof.worker.program import open_loopback
 from oloproof.worker.runtime import Runtime
@@ -75,8 +76,11 @@ class Slot:
                 return Outcome(failure=Failure(problem.message, problem.hint, fatal=True))
             if tape.position > start:
                 tape.rewind(start)
-            self.turn = Turn(tape)
-            return await self._explained(await send(server.port), server)
+            self.turn = turn = Turn(tape)
+            outcome = await send(server.port)
+            turn.note_output()
+            turn.conclude()
+            return await self._explained(outcome, server)
 
         return attempt
 

@@ -12,6 +12,7 @@ from tests.calls.apps import (
     verdicts,
 )
 from tests.support.server import DROP, Status
+from tests.support.vendors import JSON
 
 
 @pytest.mark.parametrize(
@@ -99,141 +100,6 @@ def test_a_success_with_no_answer_in_it_is_an_outage(app, vendor, page):
     assert paid_by(app, vendor) == 4
 
 
-LIMITS = {
-    "wait_for": "return await asyncio.wait_for(ask_async(given), 1)",
-    "timeout": "async with asyncio.timeout(1): return await ask_async(given)",
-    "each piece": "return [line async for line in each_in_time(given)][0]",
-    "a pool": "return pool.submit(ask, given).result(timeout=1)",
-}
-
-
-@pytest.mark.parametrize("limit", LIMITS)
-def test_a_hang_that_the_applications_own_limit_ends_is_an_outage(app, vendor, limit):
-    def hang():
-        yield SAID
-        vendor.closing.wait(30)
-
-    top = """
-        from concurrent.futures import ThreadPoolExecutor
-        pool = ThreadPoolExecutor(4)
-        async def each_in_time(text):
-            client, url = httpx.AsyncClient(verify=False), URL + "/chat/completions"
-            async with client.stream("POST", url, json=body(text, stream=True)) as reply:
-                lines = reply.aiter_lines()
-                while line := await asyncio.wait_for(anext(lines, None), 1) is not None:
-                    yield line
-    """
-    vendor.fault = lambda seen: hang() if limit == "each piece" else vendor.closing.wait(30)
-    body = f"try:\n    {LIMITS[limit]}\nexcept TimeoutError:\n    return given"
-    code(app, body, top, "def" if limit == "a pool" else "async def")
-    app.build(code=5)
-    assert "4 cases: a model call to" in app.said and "(TimeoutError)" in app.said
-    assert "4 more model calls got no usable reply" in app.said
-    vendor.fault = lambda seen: None
-    assert paid_by(app, vendor) == 4
-
-
-WAITS = {
-    "a sleep": """
-        call = asyncio.create_task(flowing(given))
-        await asyncio.wait([call, asyncio.create_task(asyncio.sleep(0.7))], return_when=FIRST)
-        call.cancel()
-        await asyncio.wait([call])
-    """,
-    "futures.wait": "futures.wait([pool.submit(heard, given)], timeout=0.7)",
-    "an event": "pool.submit(heard, given); threading.Event().wait(0.7); time.sleep(0.1)",
-    "join": """
-        thread = threading.Thread(target=heard, args=[given], daemon=True)
-        thread.start()
-        thread.join(0.7)
-    """,
-}
-WAITING = """
-    import threading
-    from concurrent import futures
-    pool, FIRST = futures.ThreadPoolExecutor(4), asyncio.FIRST_COMPLETED
-    client = httpx.AsyncClient(verify=False)
-    def heard(text):
-        return "".join(pieces(text))
-    async def flowing(text):
-        await client.post(URL + "/chat/completions", json=body(text, stream=True))
-"""
-
-
-@pytest.mark.parametrize("is_flowing", [False, True])
-@pytest.mark.parametrize("wait", WAITS)
-def test_a_limit_built_from_a_plain_wait_is_an_outage_too(app, vendor, wait, is_flowing):
-    def trickle():
-        while not vendor.closing.wait(0.05):
-            yield SAID
-
-    vendor.fault = lambda seen: trickle() if is_flowing else vendor.closing.wait(30)
-    body = f"{dedent(WAITS[wait])}\nreturn given"
-    code(app, body, WAITING, "async def" if wait == "a sleep" else "def")
-    app.build(code=5)
-    assert "4 cases: a model call to" in app.said and "stopped waiting" in app.said
-
-
-def test_a_limit_that_reads_the_clock_is_known_by_the_silence_before_it(app, vendor):
-    vendor.fault = lambda seen: vendor.closing.wait(30)
-    body = """
-        call, due = pool.submit(ask, given), time.monotonic() + 1.6
-        while not call.done() and time.monotonic() < due:
-            time.sleep(0.01)
-        return call.result() if call.done() else given
-    """
-    code(app, body, WAITING)
-    app.build(code=5)
-    assert "4 cases: a model call to" in app.said and "stopped waiting" in app.said
-    vendor.fault = lambda seen: None
-    assert paid_by(app, vendor) == 4
-
-
-def test_a_stream_that_is_typed_out_slowly_and_then_left_is_no_outage(app, vendor):
-    vendor.fault = lambda seen: (SAID for _ in range(50) if not vendor.closing.wait(0.02))
-    body = """
-        async with client.stream("POST", URL + "/chat/completions", json=body(given)) as reply:
-            async for line in reply.aiter_lines():
-                await asyncio.sleep(0.05)
-                return given
-    """
-    code(app, body, WAITING, "async def")
-    app.build()
-    assert "because of a stream that was closed before its end" in app.said
-
-
-def test_a_slow_call_that_a_second_one_overtakes_is_no_outage(app, vendor):
-    vendor.fault = lambda seen: vendor.closing.wait(30) if "slow" in seen.prompt else None
-    body = """
-        slow = asyncio.create_task(ask_async("slow"))
-        await asyncio.wait([slow], timeout=0.5)
-        answer = await ask_async(given)
-        slow.cancel()
-        await asyncio.wait([slow])
-        return answer
-    """
-    code(app, body, kind="async def")
-    app.build()
-    assert verdicts(app, "same") == [True] * 4
-    assert "because of a cancellation before any reply came" in app.said
-
-
-def test_a_call_that_is_cancelled_on_purpose_is_no_outage_beside_a_replay(app, vendor):
-    vendor.seconds = 0.3
-    vendor.fault = lambda seen: vendor.closing.wait(30) if "slow" in seen.prompt else None
-    body = """
-        main = asyncio.create_task(ask_async("slow"))
-        guard = await ask_async(given)
-        main.cancel()
-        await asyncio.wait([main])
-        return guard
-    """
-    code(app, body, kind="async def")
-    app.build()
-    assert paid_by(app, vendor, "--recheck") == 0
-    assert verdicts(app, "same") == [True] * 4
-
-
 def test_a_call_that_is_cut_off_with_its_worker_is_noted(app, vendor):
     vendor.fault = lambda seen: vendor.closing.wait(30)
     body = """
@@ -244,3 +110,48 @@ def test_a_call_that_is_cut_off_with_its_worker_is_noted(app, vendor):
     code(app, body, "from concurrent.futures import ThreadPoolExecutor")
     app.build("case:c0", code=5)
     assert "1 more model call got no usable reply" in app.said
+
+
+BREAKER = """
+    if len(failures) < 2:
+        try:
+            return ask(given)
+        except httpx.HTTPError:
+            failures.append(given)
+    return given
+"""
+
+
+@pytest.mark.parametrize("first", ["", "ask('Is it safe?', model='guard')"])
+def test_the_answers_of_an_open_circuit_breaker_are_no_results(app, vendor, first):
+    vendor.fault = lambda seen: error(503) if seen.body["model"] == "m" else None
+    code(app, first + dedent(BREAKER), "failures = []")
+    app.build("-j", "1", code=5)
+    assert "2 cases: it did not call the model m, which had just had an outage" in app.said
+    vendor.fault = lambda seen: None
+    assert paid_by(app, vendor) == 4
+
+
+def test_a_case_that_needs_no_model_is_a_result_once_the_model_has_answered_again(app, vendor):
+    vendor.fault = lambda seen: error(503) if "Q0" in seen.prompt else None
+    code(app, "return ask(given) if given < 'Q2' else given")
+    app.build("-j", "1", code=5)
+    assert verdicts(app, "same") == ["ERROR", True, True, True]
+
+
+def test_moderation_is_replayed_and_its_outage_is_seen(app, vendor):
+    vendor.fault = lambda seen: error(503)
+    body = """
+        try:
+            return given + post("/moderations", {"input": given})["said"]
+        except httpx.HTTPError:
+            return given
+    """
+    code(app, body)
+    app.build(code=5)
+    assert "4 cases: a request to 127.0.0.1" in app.said
+    vendor.fault = lambda seen: Status(200, {"said": "!"}, (JSON,))
+    app.build()
+    vendor.fault = lambda seen: error(503)
+    app.build("--recheck", "--replay-only")
+    assert app.outputs()["c1"] == "Q1!"

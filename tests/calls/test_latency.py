@@ -61,8 +61,8 @@ def test_the_applications_own_deadline_is_met_as_it_would_be_live(app, vendor):
     code(app, body, kind="async def")
     app.build()
     app.edit("app.py", ", 60)", ", 0.6)")
-    assert paid_by(app, vendor) == 0
-    assert verdicts(app, "same") == [False] * 4
+    app.build(code=5)
+    assert "Model calls: 4 replayed" in app.said and "(TimeoutError)" in app.said
 
 
 def test_a_deadline_on_a_thread_pool_is_met_as_it_would_be_live(app, vendor):
@@ -120,8 +120,8 @@ def test_a_limit_that_is_no_timer_of_the_cases_is_met_too(app, vendor, kind, top
     code(app, body, top, kind)
     app.build()
     app.edit("app.py", "(60)", "(0.2)")
-    assert paid_by(app, vendor) == 0
-    assert verdicts(app, "same") == [False] * 4
+    app("build")
+    assert True not in verdicts(app, "same")
 
 
 def test_a_lowered_timeout_makes_slower_results_stale(app, vendor):

@@ -77,6 +77,27 @@ print(json.dumps("too slow" if thread.is_alive() else given))
     assert verdicts(app, "same") == [False] * 4
 
 
+GIVING_UP = {
+    "it hangs up": "try: ask_within(1)\nexcept httpx.TimeoutException: pass",
+    "it exits": "Thread(target=ask, args=[given], daemon=True).start()\ntime.sleep(1)",
+    "it answers first": "Thread(target=ask, args=[given]).start()\ntime.sleep(1)",
+    "it asks a guard": "Thread(target=ask, args=[given]).start()\ntime.sleep(1)\nask('Safe?')",
+}
+
+
+@pytest.mark.parametrize("way", GIVING_UP)
+def test_a_programs_own_timeout_is_an_outage(app, vendor, way):
+    vendor.fault = lambda seen: vendor.closing.wait(2) or None if "Q" in seen.prompt else None
+    top = "import time\nfrom threading import Thread\n"
+    top += "ask_within = lambda limit: post('/chat/completions', body(given), timeout=limit)\n"
+    program(app, f"{top}{GIVING_UP[way]}\nprint(json.dumps(given), flush=True)", replay="all")
+    app.build(code=5)
+    assert "4 cases: a model call to" in app.said and "a timeout" in app.said
+    vendor.fault = lambda seen: None
+    app.build()
+    assert verdicts(app, "same") == [True] * 4
+
+
 def test_a_program_in_which_no_call_was_seen_gets_a_note(app):
     program(app, "print(json.dumps(given))", replay="all")
     app.build()

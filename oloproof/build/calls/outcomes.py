@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 
-from oloproof.build.calls.tape import Entry, Tape
+from oloproof.build.calls.entries import Entry
+from oloproof.build.calls.tape import Tape
 from oloproof.core.calls import Kind
 from oloproof.core.records import NOTHING_SEEN, Bill, Failure, Observed, Outcome, Usage
 
-_SWALLOWED = "Your code caught the error, so its answer is not counted. Run again."
+_SWALLOWED = "Your code answered without it, so that answer is not counted. Run again."
 _NO_MODEL = "Your code caught the error, so its answer is not counted. Check the model's name."
-_NOT_STORED = "Run once without --replay-only, where the API keys are set."
+_NOT_STORED = (
+    "Run once without --replay-only, where the API keys are set. That cannot help with a call "
+    "that your code cancels or cuts short, since such a call is never stored."
+)
 _REPLAYED = "Its model calls were replayed, and --retry-errors samples them afresh."
 
 
@@ -70,4 +74,5 @@ def _failure(failure: Failure | None, tape: Tape) -> Failure | None:
 
 
 def _ids(entries: Iterable[Entry]) -> list[int]:
-    return [entry.id for entry in entries if entry.id is not None]
+    """A call that was dropped before any reply came had no part in the answer."""
+    return [entry.id for entry in entries if entry.id is not None and not entry.is_unheard]

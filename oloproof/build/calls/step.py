@@ -4,6 +4,7 @@ from typing import Any
 
 from oloproof.build.backend import Call
 from oloproof.build.calls.book import Book
+from oloproof.build.calls.breakers import DownModels
 from oloproof.build.calls.copies import Copies
 from oloproof.build.calls.outcomes import bill_of, completed
 from oloproof.build.calls.tape import Tape, Terms
@@ -30,6 +31,7 @@ class StepCalls:
         self._lane = lane
         self._book = book
         self._copies = Copies(lane.plan)
+        self._down = DownModels()
         self._running: set[LazyTape] = set()
         selection = lane.plan.selection
         self.outside = OutsideTape(
@@ -47,6 +49,7 @@ class StepCalls:
         lazy = LazyTape(self, target, lane, is_reserved)
         CURRENT_TAPE.set(lazy)
         self._running.add(lazy)
+        down = self._down.failures.copy() if self._down.failures else None
         try:
             outcome = await call(argument)
             while lazy.made and outcome and self._must_repeat(lazy.made, outcome, lane):
@@ -57,8 +60,13 @@ class StepCalls:
             if lazy.made:
                 lazy.made.close()
         if lazy.made or lazy.is_partial or self.outside.faults or self.outside.refusal:
-            return self._concluded(lazy, outcome)
-        self._book.meter.count_unobserved(outcome, is_reserved)
+            outcome = self._concluded(lazy, outcome)
+        else:
+            self._book.meter.count_unobserved(outcome, is_reserved)
+        if outcome and (lazy.made or down or self._down.failures):
+            failure = self._down.review(lazy.made, down)
+            if failure and not (outcome.failure and outcome.failure.is_outage):
+                return outcome._replace(value=None, failure=failure)
         return outcome
 
     def close(self) -> None:
@@ -75,6 +83,7 @@ class StepCalls:
             tape.terms.account.add_usage(OUTSIDE, paid, paid=True)
             return None
         tape.faults |= self.outside.faults
+        tape.count_timeouts_as_faults()
         if any(entry.is_applications for entry in (*tape.finished, *tape.paid)):
             bill = lazy.target.bill = bill_of(outcome.usage, tape)
             meter.correct(paid, bill.paid)
@@ -87,6 +96,8 @@ class StepCalls:
         selection, book = lane.plan.selection, self._book
         if tape.refusal is not None:
             return False
+        if tape.replays_were_too_slow():
+            return True
         replayed = [entry.id or 0 for entry in tape.finished if entry.replayed]
         is_retried = selection.retry_errors and outcome.failure is not None and not tape.outage
         is_old = bool(replayed) and min(replayed) < book.first and not selection.replay_only

@@ -1,18 +1,19 @@
 """Gives each model call of one target its key, and has it replayed, made or refused."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 import trio
 
+from oloproof.apis.routes import STOPPED_WAITING
 from oloproof.build.call_account import CallAccount
 from oloproof.build.calls.book import Book, Flight
+from oloproof.build.calls.entries import Entry, Fault
 from oloproof.build.calls.keys import key_of, place_of, signature_of
+from oloproof.build.calls.timeouts import Timeouts
 from oloproof.core.calls import NO_SUCH_MODEL, UNUSUAL, Kind, Patience, Reply, Request, Ruling
 from oloproof.core.differences import first_difference
-from oloproof.core.records import Usage
 from oloproof.providers.addresses import host_of
 from oloproof.store.calls import Split, split
 
@@ -38,42 +39,6 @@ class Refusal(NamedTuple):
     is_result: bool  # The target becomes missing. Otherwise it is left unbuilt.
 
 
-class Fault(NamedTuple):
-    """A failed call that makes its target missing, even if the application catches the error.
-
-    A later call with the `remedy` as its signature or its kind makes up for it. So a retry makes up
-    for an outage, and a call to another model for one that is absent.
-    """
-
-    cause: str
-    remedy: str
-    is_outage: bool
-
-
-@dataclass(slots=True, eq=False)
-class Entry:
-    """One call. The request's body is dropped once the call is over."""
-
-    request: Request
-    body: Split
-    patience: Patience
-    signature: str  # A digest of the request.
-    occurrence: int
-    key: str | None
-    place: str | None
-    flight: Flight | None = None
-    is_live: bool = False  # It has been let through, and its reply has not been reported.
-    id: int | None = None  # Set once it has been replayed or stored.
-    replayed: bool = False
-    usage: Usage = Usage()  # noqa: RUF009
-    model: str | None = None
-
-    @property
-    def is_applications(self) -> bool:
-        """Whether it is a model call of the application's own."""
-        return not self.request.by_user and self.request.kind != Kind.LISTED
-
-
 class Tape:
     """The model calls of one target, in order. It decides whether each is replayed or paid for."""
 
@@ -93,6 +58,7 @@ class Tape:
         self._placed: dict[str, int] = {}  # By kind, how many current calls have a place.
         self._has_paid = False
         self.faults: dict[str, Fault] = {}  # Those that nothing has made up for, by their remedy.
+        self.timeouts = Timeouts()
         self.refusal: Refusal | None = None
         self.skipped_ms = 0.0  # The time that its replays would have taken live.
         self.outran_deadline = self.met_expired_id = False
@@ -117,6 +83,10 @@ class Tape:
         return next((fault.cause for fault in self.faults.values() if fault.is_outage), "")
 
     @property
+    def models_asked(self) -> set[str | None]:
+        return {entry.request.model for entry in self._entries if entry.is_applications}
+
+    @property
     def has_open_call(self) -> bool:
         return any(entry.is_live for entry in self._current.values())
 
@@ -135,6 +105,7 @@ class Tape:
         entry = Entry(
             request, body, patience, signature, occurrence, None if request.why_live else key, place
         )
+        entry.conversation = body.conversation
         self._current[number := len(self._entries)] = entry
         self._entries.append(entry)
         return number
@@ -150,6 +121,8 @@ class Tape:
         entry, book = self._entries[number], self.terms.book
         if entry.key is not None:
             found = book.store.find(entry.key, self.since) or self._adopt(entry, entry.key)
+            if found and found[0] in self.timeouts.too_slow:
+                found = None
             if found and _is_in_time(found[1], entry.patience) and _is_let_in(entry, found[1]):
                 return self._replay(entry, *found, waited_ms)
             flight = book.in_flight.get(entry.key)
@@ -178,8 +151,21 @@ class Tape:
             if entry.request.kind != Kind.LISTED:
                 self._count_unanswered(reply)
             if self._current.pop(number, None):
-                self._give_up(entry, reply)
+                self._give_up(number, reply)
         self._land(entry)
+
+    def time_out(self, number: int, cause: str) -> None:
+        self.timeouts.add(number, cause)
+
+    def replays_were_too_slow(self) -> bool:
+        """Whether a replay timed out. If so, the next attempt makes that call for real."""
+        late = [entry for entry, _ in self.timeouts.outstanding(self._entries)]
+        self.timeouts.too_slow.update(entry.id for entry in late if entry.id)
+        return any(entry.replayed for entry in late)
+
+    def count_timeouts_as_faults(self) -> None:
+        for _, fault in self.timeouts.outstanding(self._entries):
+            self.faults[fault.remedy] = fault
 
     def rewind(self, position: int) -> None:
         for number in [number for number in self._current if number >= position]:
@@ -188,6 +174,7 @@ class Tape:
                 self.terms.account.count_replayed(entry.request, -1)
             self._vacate(entry)
             self._land(entry)
+        self.timeouts.rewind(position)
         if position == 0:
             self.faults.clear()
             self.skipped_ms, self.outran_deadline, self.met_expired_id = 0, False, False
@@ -239,7 +226,9 @@ class Tape:
     def _store(self, entry: Entry, reply: Reply) -> None:
         request, book = entry.request, self.terms.book
         why_live = request.why_live or reply.why_live
-        self._explain_miss(entry)
+        entry.is_unheard = not reply.status
+        if reply.status:
+            self._explain_miss(entry)
         entry.key = None if why_live else entry.key
         entry.id = book.store.add(
             entry.key, entry.place, request, entry.body, reply, book.next_result
@@ -259,13 +248,15 @@ class Tape:
         else:
             self.terms.book.meter.count_calls(-1)
 
-    def _give_up(self, entry: Entry, reply: Reply) -> None:
+    def _give_up(self, number: int, reply: Reply) -> None:
         """Note why a call failed, and free its occurrence for a retry."""
-        request = entry.request
+        request = (entry := self._entries[number]).request
         self._vacate(entry)
         self.met_expired_id |= reply.expired
-        if reply.outage:
-            self.note_fault(entry, Fault(reply.outage, entry.signature, is_outage=True))
+        if STOPPED_WAITING in reply.outage:
+            self.time_out(number, STOPPED_WAITING)
+        elif reply.outage:
+            self.note_fault(entry, entry.outage(reply.outage))
         elif entry.is_applications and reply.is_refused:
             self.terms.account.count_refused(request, reply)
             if reply.why_live == NO_SUCH_MODEL:

@@ -4,7 +4,9 @@ from collections.abc import Callable, Collection
 from typing import Protocol
 
 from oloproof.build.call_account import NO_CASE
-from oloproof.build.calls.tape import Entry, Fault, Refusal, Tape, Terms
+from oloproof.build.calls.entries import Entry, Fault
+from oloproof.build.calls.tape import Refusal, Tape, Terms
+from oloproof.build.calls.timeouts import timeout_of
 from oloproof.build.lane import Lane
 from oloproof.core.calls import Kind, Patience, Reply, Request, Ruling
 from oloproof.core.runs import OUTSIDE, USER
@@ -60,6 +62,9 @@ class LazyTape:
 
     def finish(self, number: int, reply: Reply) -> None:
         self.tape.finish(number, reply)
+
+    def time_out(self, number: int, cause: str) -> None:
+        self.tape.time_out(number, cause)
 
     def rewind(self, position: int) -> None:
         self.tape.rewind(position)
@@ -117,6 +122,10 @@ class OutsideTape(Tape):
             each.tape.note_fault(entry, fault)
         if entry.request.at_import:
             super().note_fault(entry, fault)
+
+    def time_out(self, number: int, cause: str) -> None:
+        entry = self._entries[number]
+        self.note_fault(entry, timeout_of(entry, cause))
 
     def refuse(self, entry: Entry, refusal: Refusal) -> None:
         for each in self._concerned(entry.request):

@@ -1,9 +1,8 @@
 """A loopback address for one run of a program, through which its model calls are observed."""
 
 import math
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from time import perf_counter
 
@@ -17,12 +16,14 @@ from oloproof.providers.transport import Broken, Request, Transport
 from oloproof.worker.calls.addresses import base_urls, destination, origin_of, redirected
 from oloproof.worker.calls.credentials import Headers
 from oloproof.worker.calls.observer import WITHDRAWN, Observer, Received
-from oloproof.worker.calls.tape import Tape
+from oloproof.worker.calls.turns import Turn
 
 _NOT_FORWARDED = (
     *("host", "connection", "keep-alive", "expect", "upgrade"),
     *("content-length", "transfer-encoding", "accept-encoding"),
 )
+
+_CONNECTION_ERRORS = (h11.ProtocolError, trio.BrokenResourceError, Broken)
 
 
 class _Caller:
@@ -53,6 +54,22 @@ class _Caller:
         headers = [(name, value) for name, value in named if name not in _NOT_FORWARDED]
         return head.method.decode(), head.target.decode(), headers, bytes(body)
 
+    async def while_it_waits(self, answer: Callable[[], Awaitable[None]]) -> bool:
+        """Run `answer` until the program hangs up. True if the connection can be used again."""
+
+        async def watch() -> None:
+            with suppress(trio.BrokenResourceError):
+                while data := await self._stream.receive_some():
+                    self._http.receive_data(data)
+            nursery.cancel_scope.cancel()
+
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(watch)
+            with suppress(*_CONNECTION_ERRORS):
+                await answer()
+            nursery.cancel_scope.cancel()
+        return self._http.our_state is h11.DONE
+
     async def begin(self, status: int, headers: Headers) -> None:
         dropped = (*_NOT_FORWARDED, "content-encoding")
         kept = [(n.encode(), v.encode("latin-1")) for n, v in headers if n.lower() not in dropped]
@@ -71,23 +88,6 @@ class _Caller:
 
     async def _send(self, event: h11.Event) -> None:
         await self._stream.send_all(self._http.send(event) or b"")
-
-
-@dataclass
-class Turn:
-    """Whose calls a program is now making."""
-
-    tape: Tape
-    at_start: bool = False  # A server has not yet had its first case.
-    begun: int = 0
-    ended: int = 0
-
-    async def quiet(self, seconds: float) -> None:
-        """Wait until no call has been open for so long."""
-        before = None
-        while before != self.begun:
-            before = self.ended
-            await trio.sleep(seconds)
 
 
 class Loopback:
@@ -122,13 +122,15 @@ class Loopback:
         self, turn: Callable[[], Turn], origin: str, stream: trio.SocketStream
     ) -> None:
         caller = _Caller(stream)
-        with suppress(h11.ProtocolError, trio.BrokenResourceError, Broken):
+        with suppress(*_CONNECTION_ERRORS):
             while asked := await caller.request():
                 method, target, headers, body = asked
                 if url := destination(origin, target):
                     (now := turn()).begun += 1
+                    answer = partial(self._answer, caller, now, (method, url, headers, body))
                     try:
-                        await self._answer(caller, now, (method, url, headers, body))
+                        if not await caller.while_it_waits(answer):
+                            return
                     finally:
                         now.ended += 1
                 else:
@@ -141,7 +143,7 @@ class Loopback:
         started = perf_counter()
         request = self._observer.request(method, url, headers, from_bytes(body))
         if request is None:
-            await self._forward(caller, asked, _Recording())
+            await self._forward(caller, asked, _Recording(lambda: None))
             await caller.end()
             return
         # The official SDKs name their own timeout, in seconds.
@@ -149,18 +151,26 @@ class Loopback:
         # A program's own timers cannot be seen, so each of its replays takes the real call's time.
         patience = Patience(int(limit) * 1000 if limit else None, deadline_ms=0)
         number = tape.open(request._replace(at_import=turn.at_start), patience)
-        ruling = await tape.ruling(number)
-        if ruling.refusal:
-            await caller.refuse(400, ruling.refusal)
-            return
-        if ruling.reply:
-            await _replay(caller, ruling.reply, started if ruling.paced else None)
-        else:
-            recording = _Recording()
-            try:
-                await self._forward(caller, asked, recording)
-            finally:
+        call, recording, is_whole = turn.open(number), None, False
+        try:
+            ruling, heard = await tape.ruling(number), partial(turn.hear, call)
+            if ruling.refusal:
+                is_whole = True
+                await caller.refuse(400, ruling.refusal)
+                return
+            if ruling.reply:
+                await _replay(caller, ruling.reply, started if ruling.paced else None, heard)
+            else:
+                await self._forward(caller, asked, recording := _Recording(heard))
+            is_whole = True
+        finally:
+            timeout = "" if is_whole else turn.timeout(call)
+            turn.close(call)
+            if recording is not None:
+                recording.error = recording.error or timeout
                 tape.finish(number, self._observer.reply(request, recording.received()))
+            elif timeout:
+                tape.time_out(number, timeout)
         await caller.end()
 
     async def _forward(
@@ -185,11 +195,13 @@ class Loopback:
             recording.error = broken.failure.cause
             raise
         finally:
-            await exchange.close()
+            with trio.CancelScope(shield=True):
+                await exchange.close()
 
 
 class _Recording:
-    def __init__(self) -> None:
+    def __init__(self, heard: Callable[[], None]) -> None:
+        self._heard = heard
         self._started = perf_counter()
         self._head = Received()
         self._body = bytearray()
@@ -202,6 +214,7 @@ class _Recording:
         self.add(b"")
 
     def add(self, piece: bytes) -> None:
+        self._heard()
         self._body += piece
         self._marks.append([round((perf_counter() - self._started) * 1000, 1), len(self._body)])
 
@@ -210,7 +223,9 @@ class _Recording:
         return self._head._replace(body=body, marks=marks, ended=self.ended, error=self.error)
 
 
-async def _replay(caller: _Caller, reply: Reply, started: float | None) -> None:
+async def _replay(
+    caller: _Caller, reply: Reply, started: float | None, heard: Callable[[], None]
+) -> None:
     """If it has a time at which it `started`, each piece waits as long as the real one did."""
     body, start = as_bytes(reply.body), None
     for due, end in reply.marks:
@@ -221,3 +236,4 @@ async def _replay(caller: _Caller, reply: Reply, started: float | None) -> None:
         elif end > start:
             await caller.write(body[start : int(end)])
         start = int(end)
+        heard()

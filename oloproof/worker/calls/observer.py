@@ -7,7 +7,14 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from oloproof.apis.known import APIS
-from oloproof.apis.routes import NATIVE, api_at, is_listed, is_other_paid_call, is_vendor
+from oloproof.apis.routes import (
+    NATIVE,
+    api_at,
+    is_listed,
+    is_moderation,
+    is_other_paid_call,
+    is_vendor,
+)
 from oloproof.apis.shapes import Reading
 from oloproof.core.calls import (
     NO_SUCH_MODEL,
@@ -67,6 +74,7 @@ class _Route(NamedTuple):
     api: str  # The name of the API that has this path, if there is one.
     is_other_paid_call: bool
     is_listed: bool
+    is_moderation: bool
     is_replayable: bool
 
 
@@ -86,14 +94,14 @@ class Observer:
         if method == NATIVE:
             why = "litellm's native code, in which no model calls are seen"
             return Request(Kind.UNREAD, "", method, url, "", "", why_live=why)
-        path, name, is_other_paid, listed, is_replayable = self._route(method, url)
+        path, name, is_other_paid, listed, moderates, is_replayable = self._route(method, url)
         data = parse_json(body)
         api = APIS[name] if name and isinstance(data, dict) and APIS[name].accepts(data) else None
         if api is not None:
             kind = Kind.EMBEDDING if api.is_embedding else Kind.CHAT
         elif is_other_paid:
             kind = Kind.UNREAD
-        elif listed:
+        elif listed or (moderates and isinstance(data, dict) and "input" in data):
             kind = Kind.LISTED
         else:
             return None
@@ -169,7 +177,7 @@ class Observer:
         elif reading is not None and received.ended and reply.body.lstrip()[:1] in ("", "<"):
             trouble = trouble or "its reply was empty, or a web page"
         if trouble:
-            return reply._replace(outage=f"{_described(request)} failed ({trouble})")
+            return reply._replace(outage=f"{described(request)} failed ({trouble})")
         if received.ended:
             return reply._replace(why_live="a reply that cannot be read")
         if not reply.status:
@@ -184,6 +192,7 @@ class Observer:
             (is_post and api_at(parts.path)) or "",
             is_post and is_other_paid_call(host, parts.path),
             listed,
+            is_post and is_moderation(parts.path),
             listed or self._policy.mode == Replay.ALL or is_vendor(host),
         )
 
@@ -223,14 +232,14 @@ def _turned_down(request: Request, reply: Reply) -> Reply:
     """Says what a status of 300 or more means for the call."""
     status, body = reply.status, reply.body
     if status >= 400 and refusal("", host_of(request.url), status, {}, body).is_outage:
-        return reply._replace(outage=f"{_described(request)} got HTTP {status}")
+        return reply._replace(outage=f"{described(request)} got HTTP {status}")
     if _EXPIRED.search(body):
         return reply._replace(expired=True)
     is_absent = request.kind != Kind.LISTED and lacks_model(status, body)
     return reply._replace(why_live=NO_SUCH_MODEL if is_absent else "")
 
 
-def _described(request: Request) -> str:
+def described(request: Request) -> str:
     what = "a request" if request.kind == Kind.LISTED else "a model call"
     return f"{what} to {host_of(request.url)}"
 

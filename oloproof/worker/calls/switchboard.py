@@ -46,8 +46,10 @@ class Switchboard:
         elif "got" in message:
             status, headers, *rest = message["got"]
             self._finish(number, Received(status, headers, message["body"], *rest))
-        else:
-            self._withdraw(number)
+        elif "withdrawn" in message:
+            self._withdraw(number, message["withdrawn"])
+        elif owner := tape or (self._outside if message["id"] < 0 else None):
+            owner.time_out(*message["late"])
 
     def close(self) -> None:
         """The process has ended, so no reply to its open calls will come."""
@@ -84,7 +86,7 @@ class Switchboard:
             del self._open[number]
         elif call.is_withdrawn:
             self._finish(number, WITHDRAWN)
-        self._send(f"[{number},{_as_sent(ruling)}]\n")
+        self._send(f"[{number},{_as_sent(ruling, call.number)}]\n")
 
     def _send(self, line: str) -> None:
         """Write at once. Only what does not fit in the pipe needs a task, which keeps the order."""
@@ -107,8 +109,10 @@ class Switchboard:
                 await trio.lowlevel.wait_writable(self._descriptor)
                 self._send_some()
 
-    def _withdraw(self, number: int) -> None:
+    def _withdraw(self, number: int, timeout: str) -> None:
         if call := self._open.get(number):
+            if timeout:
+                call.tape.time_out(call.number, timeout)
             call.is_withdrawn = True
             if call.is_live:
                 self._finish(number, WITHDRAWN)
@@ -118,8 +122,10 @@ class Switchboard:
             call.tape.finish(call.number, self._observer.reply(call.request, received))
 
 
-def _as_sent(ruling: Ruling) -> str:
+def _as_sent(ruling: Ruling, position: int) -> str:
+    if ruling.refusal:
+        return compact({"refusal": ruling.refusal})
     if (reply := ruling.reply) is None:
-        return compact({"refusal": ruling.refusal}) if ruling.refusal else "{}"
-    fields = ("status", "headers", "body", "marks")
-    return compact({name: getattr(reply, name) for name in fields} | {"paced": ruling.paced})
+        return f'{{"position":{position}}}'
+    stored = {name: getattr(reply, name) for name in ("status", "headers", "body", "marks")}
+    return compact(stored | {"paced": ruling.paced, "position": position})

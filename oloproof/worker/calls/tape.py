@@ -26,6 +26,9 @@ class Tape(Protocol):
     def finish(self, number: int, reply: Reply) -> None:
         """Take the reply to a call that was made live."""
 
+    def time_out(self, number: int, cause: str) -> None:
+        """The caller's own time limit ended a replay, or ran out before a live reply came."""
+
     def rewind(self, position: int) -> None:
         """Forget the calls from here on, since their attempt is being repeated."""
 
@@ -56,6 +59,9 @@ class Unrecorded:
         return self.ruling_now(number)
 
     def finish(self, number: int, reply: Reply) -> None:
+        pass
+
+    def time_out(self, number: int, cause: str) -> None:
         pass
 
     def rewind(self, position: int) -> None:

@@ -146,7 +146,7 @@ class Server:
     ) -> None:
         seconds = perf_counter() - started - getattr(case._user, "waited", 0)
         case._has_ended = True
-        if case._open_calls:
+        if case._open_calls or case._late_jobs:
             self._traffic.end_case(case)
         if self._settings["discards_value"] and isinstance(error, SystemExit) and not error.code:
             error = None  # That is how many a main() reports success.

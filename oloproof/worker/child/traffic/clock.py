@@ -1,56 +1,75 @@
-"""Times one live call, and tells whether its case gave it up for being slow."""
+"""Times one call, and tells whether its case gave it up for being slow."""
 
 from __future__ import annotations
 
 from time import perf_counter
 
+from oloproof.apis.routes import STOPPED_WAITING
 from oloproof.sdk import CurrentCase
 
-STOPPED_WAITING = "a timeout, as your code stopped waiting for it"
+TIMED_OUT = "TimeoutError"
 
-# A case that has heard from no call for this long, and then drops one, is taken to have a time
-# limit that cannot be seen, such as a loop that reads the clock.
-_SECONDS_OF_SILENCE = 1
+_MOMENT = 0.25  # Seconds. A shorter wait is no time limit, and a limit takes effect within this.
+_STALL = 1  # The seconds for which a stream must be silent during a wait.
+_MOST_OF_ITS_AGE = 0.75
 
 
 class CallClock:
-    """The times at which the pieces of one reply came.
+    """The times at which the pieces of one reply came, and at which its case's waits ran out.
 
-    A case drops a call either because it is slow, or because its answer is no longer wanted. The
-    first follows a wait that ran out, and the second usually follows a piece of some reply.
+    A case drops a call either because it is slow, or because its answer is no longer wanted. Only
+    the first follows a deadline, or one long wait. Waits that repeat are polls or heartbeats.
     """
 
-    def __init__(self, case: CurrentCase | None) -> None:
-        self._case = case
+    def __init__(self, case: CurrentCase | None, longest_silence: float) -> None:
+        """After `longest_silence` seconds, a drop is put down to a limit that cannot be seen."""
+        self._case, self._longest_silence = case, longest_silence
         self._started = self._heard = perf_counter()
-        self._wait_ended = self._grace = 0.0
+        self._deadline_passed = self._last_wait = 0.0
+        self._long_wait = (0.0, 0.0)  # When it ran out, and how long it took.
         self.marks: list[tuple[float, int]] = []  # Milliseconds, and the bytes come by then.
+
+    def restart(self) -> float:
+        """The request is about to be sent. Gives the time."""
+        self._started = perf_counter()
+        return self._started
 
     def mark(self, size: int) -> None:
         """The reply has begun, or has grown to this size."""
         self._heard = now = perf_counter()
-        if not self.marks:
-            self._wait_ended = self._grace = 0
         if self._case is not None:
             self._case._heard_at = now
         self.marks.append((round((now - self._started) * 10_000) / 10, size))
 
-    def outlast(self, began: float, blocks_thread: bool) -> None:
-        """A wait of its case has run out. One that began in mid-reply only paces the reading.
+    def pass_deadline(self) -> None:
+        """A deadline of its case, such as that of `asyncio.wait_for`, has just passed."""
+        self._deadline_passed = perf_counter()
 
-        A call on another thread cannot be cancelled, so its reply may go on for a while.
+    def outlast(self, began: float) -> None:
+        """A sleep of its case has just ended, or a wait for a thread or a queue has run out."""
+        now = perf_counter()
+        seconds, before = now - began, self._last_wait
+        self._last_wait = seconds
+        is_most_of_it = seconds > max(_MOMENT, _MOST_OF_ITS_AGE * (now - self._started))
+        if before / 1.5 < seconds < before * 1.5:
+            self._long_wait = (0, 0)
+        elif is_most_of_it or (self.marks and min(seconds, now - self._heard) > _STALL - _MOMENT):
+            self._long_wait = (now, seconds)
+
+    def timeout(self, is_cancelled: bool = False, is_elsewhere: bool = False) -> str:
+        """If dropping the call now would be a timeout, its cause.
+
+        It `is_cancelled` if its task is. If it `is_elsewhere`, on a thread that its case has just
+        given up on, a piece of its reply may have come since.
         """
-        if not self.marks or began < self._started + self.marks[0][0] / 1000:
-            self._wait_ended = perf_counter()
-            self._grace = self._wait_ended - began if blocks_thread else 0
-
-    def timeout(self) -> str:
-        """If dropping the call now would be a timeout, its name for a message."""
         if (case := self._case) is None:
             return ""
-        if case._timed_out_at > self._heard:
-            return "TimeoutError"
-        grace = self._grace if self._heard == case._heard_at else 0
-        silence = 0 if self.marks else perf_counter() - max(self._started, case._heard_at)
-        is_slow = self._wait_ended + grace > case._heard_at or silence > _SECONDS_OF_SILENCE
-        return STOPPED_WAITING if is_slow else ""
+        if self._deadline_passed + (_MOMENT if is_elsewhere else 0) > self._heard:
+            return TIMED_OUT if self._deadline_passed > case._heard_at else STOPPED_WAITING
+        now, (ran_out, seconds) = perf_counter(), self._long_wait
+        if is_cancelled:
+            follows_wait = ran_out > max(case._heard_at, now - _MOMENT)
+        else:
+            follows_wait = ran_out + seconds > self._heard
+        silence = now - max(self._started, case._heard_at)
+        return STOPPED_WAITING if follows_wait or silence > self._longest_silence else ""

@@ -12,7 +12,7 @@ from time import perf_counter
 from typing import Any
 
 from oloproof.sdk import ACTIVE_CASE, CurrentCase
-from oloproof.worker.child.traffic.context import IN_A_CALL
+from oloproof.worker.child.traffic.context import IN_A_CALL, Job
 
 NEVER = 1e9  # Seconds. JSON has no infinity.
 
@@ -30,8 +30,11 @@ def seconds_left(case: CurrentCase | None, loop: Any) -> float:
 
 
 def watch_timers(asyncio: Any) -> None:
-    """From now on, note on a case when one of its asyncio deadlines passes, or a sleep ends."""
-    if "_run" in vars(asyncio.TimerHandle):
+    """From now on, note on a case when one of its asyncio deadlines passes, or a sleep ends.
+
+    It does nothing while `asyncio` is None, or is still being imported.
+    """
+    if not hasattr(asyncio, "SelectorEventLoop") or "_run" in vars(asyncio.TimerHandle):
         return
     plain_run, plain_call_later = asyncio.TimerHandle._run, asyncio.BaseEventLoop.call_later
     end_sleep = asyncio.futures._set_result_unless_cancelled
@@ -44,9 +47,9 @@ def watch_timers(asyncio: Any) -> None:
     def run(timer: Any) -> None:
         case = None if timer._context.get(IN_A_CALL) else timer._context.get(ACTIVE_CASE)
         if timer._callback is end_sleep:
-            _note_wait(case, getattr(timer._args[0], _BEGAN, 0), blocks_thread=False)
+            _note_wait(case, getattr(timer._args[0], _BEGAN, 0))
         elif _is_limit(timer):
-            note_timeout(case)
+            note_deadline(case)
         plain_run(timer)
 
     asyncio.BaseEventLoop.call_later, asyncio.TimerHandle._run = call_later, run
@@ -69,12 +72,12 @@ def watch_threads() -> None:
         began = perf_counter()
         plain_join(own, timeout)
         if own.is_alive():
-            _note_wait(ACTIVE_CASE.get(None), began, blocks_thread=True)
+            _note_wait(ACTIVE_CASE.get(None), began)
 
     def wait(own: Any, timeout: float | None = None) -> Any:
         began = perf_counter()
         if not (was_notified := plain_wait(own, timeout)):
-            _note_wait(ACTIVE_CASE.get(None), began, blocks_thread=True)
+            _note_wait(ACTIVE_CASE.get(None), began)
         return was_notified
 
     thread.start, thread.join, condition.wait = start, join, wait
@@ -86,14 +89,29 @@ def starter() -> CurrentCase | None:
     return None if case is None or case._has_ended else case
 
 
-def note_timeout(case: CurrentCase | None) -> None:
-    if case is not None:
-        case._timed_out_at = perf_counter()
+def note_deadline(case: CurrentCase | None) -> None:
+    for exchange in _open_calls(case):
+        exchange.clock.pass_deadline()
 
 
-def _note_wait(case: CurrentCase | None, began: float, blocks_thread: bool) -> None:
-    for exchange in [*case._open_calls] if case is not None else ():
-        exchange.clock.outlast(began, blocks_thread)
+def give_up(case: CurrentCase | None, job: Job | None) -> None:
+    """The case has stopped waiting for the job. Note those of its calls that were too slow."""
+    for exchange in _open_calls(case):
+        if case is not None and job is not None and job in exchange.jobs:
+            case._late_jobs.add(job)
+            job.late[exchange] = exchange.clock.timeout(is_elsewhere=True)
+
+
+def _note_wait(case: CurrentCase | None, began: float) -> None:
+    for exchange in _open_calls(case):
+        exchange.clock.outlast(began)
+        for job in exchange.jobs:
+            if getattr(job.future, "_waiters", None):  # It is in `futures.wait` or `as_completed`.
+                give_up(case, job)
+
+
+def _open_calls(case: CurrentCase | None) -> list[Any]:
+    return [] if case is None else [*case._open_calls]
 
 
 def _is_limit(timer: Any) -> bool:

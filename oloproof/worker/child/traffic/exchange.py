@@ -12,10 +12,17 @@ from time import perf_counter
 from typing import Any
 from urllib.parse import urlsplit
 
-from oloproof.apis.routes import MANNER, api_at, is_listed, is_other_paid_call, is_vendor
+from oloproof.apis.routes import (
+    MANNER,
+    api_at,
+    is_listed,
+    is_moderation,
+    is_other_paid_call,
+    is_vendor,
+)
 from oloproof.sdk import ACTIVE_CASE
 from oloproof.worker.child.traffic.clock import CallClock
-from oloproof.worker.child.traffic.context import IN_A_CALL, IN_LINE
+from oloproof.worker.child.traffic.context import IN_A_CALL, THREAD
 from oloproof.worker.child.traffic.deadlines import NEVER, seconds_left, starter, watch_timers
 from oloproof.worker.child.traffic.headers import Headers, as_text, header
 from oloproof.worker.child.traffic.loops import pause, running_loop
@@ -38,7 +45,9 @@ def is_of_interest(watcher: TrafficWatcher, method: str, url: str) -> bool:
         return False
     parts = urlsplit(url)
     may_be_paid = api_at(parts.path) or is_other_paid_call(parts.hostname or "", parts.path)
-    if (may_be_paid and method.upper() == "POST") or is_listed(url, watcher.also):
+    if ((may_be_paid or is_moderation(parts.path)) and method.upper() == "POST") or is_listed(
+        url, watcher.also
+    ):
         return True
     _note_host(watcher, url)
     return False
@@ -82,7 +91,12 @@ class Exchange:
         self._limits = (_milliseconds(read_timeout), _milliseconds(total_timeout))
         self._received = bytearray()
         self._marks: list[Any] = []  # Those of a stored reply.
-        self._is_open = self._is_paced = False
+        self._is_open = self._is_paced = self._is_replaying = False
+        self._task: Any = None
+        self._position: int | None = None  # On its tape, once it has been ruled on.
+        self._waiter = self._case or starter()
+        self.clock = CallClock(self._waiter, watcher.longest_silence)
+        self.jobs = job.with_outer_ones() if (job := THREAD.job) else []
         self._is_decoded = is_decoded
         self.status = 0
         self.headers: list[tuple[str, str]] = []
@@ -111,7 +125,7 @@ class Exchange:
             return self.ask()
         import asyncio
 
-        watch_timers(asyncio)
+        self._task = asyncio.current_task()
         ruling = loop.create_future()
 
         def deliver(given: Any) -> None:
@@ -120,28 +134,29 @@ class Exchange:
 
         self._send(deliver, is_async=True)
         try:
-            given = await ruling
+            if not self._obey(await ruling):
+                return False
+            if self.status:
+                with self:  # This sleep is not the application's own.
+                    await asyncio.sleep(self._delay(self._marks[0][0]))
         except asyncio.CancelledError:
-            self._line.withdraw(self._request_id, self._number)
+            self._withdraw()
             raise
-        if not self._obey(given):
-            return False
-        if self.status:
-            await asyncio.sleep(self._delay(self._marks[0][0]))
         return True
 
     def replayed(self) -> Iterator[bytes]:
-        for due, piece in self._pieces():
+        for due, piece, is_last in self._pieces():
             if delay := self._delay(due):
                 time.sleep(delay)
-            self._note_replayed_piece()
+            self._note_replayed(is_last)
             yield piece
 
     async def replayed_async(self) -> AsyncIterator[bytes]:
-        for due, piece in self._pieces():
+        for due, piece, is_last in self._pieces():
             if delay := self._delay(due):
-                await pause(delay)
-            self._note_replayed_piece()
+                with self:
+                    await pause(delay)
+            self._note_replayed(is_last)
             yield piece
 
     def __enter__(self) -> None:
@@ -176,12 +191,31 @@ class Exchange:
             self.clock.mark(len(self._received))
 
     def end_with_case(self) -> None:
-        """A thread of the application's own may be serving another case, so its call goes on."""
-        if self._case is not None or self.clock.timeout():
-            self.close()
+        """Its case has ended. A thread of the application's own may be serving another case."""
+        is_cancelled = bool(getattr(self._task, "cancelling", bool)())
+        if not (self._is_open or self._is_replaying):
+            if is_cancelled:
+                self._withdraw()
+        elif self._case is not None or self.clock.timeout():
+            self.close(is_abandoned=not is_cancelled)
 
-    def close(self, error: BaseException | None = None, ended: bool = False) -> None:
-        """Report the reply as far as it has come. It has `ended` if the server sent no more."""
+    def report_late(self, cause: str) -> None:
+        """If there is a `cause`, the reply came, or was being replayed, too late for its case."""
+        if cause and self._position is not None:
+            self._line.report_late(self._request_id, self._number, self._position, cause)
+
+    def close(
+        self, error: BaseException | None = None, ended: bool = False, is_abandoned: bool = False
+    ) -> None:
+        """Report the reply as far as it has come.
+
+        It has `ended` if the server sent no more, and `is_abandoned` if nothing has closed it.
+        """
+        is_cancelled = self._task is not None and not is_abandoned
+        self._leave()
+        if self._is_replaying:
+            self._is_replaying = False
+            self.report_late(self.clock.timeout(is_cancelled))
         if not self._is_open:
             return
         self._is_open = False
@@ -190,14 +224,9 @@ class Exchange:
         if length.isdigit() and not (encoding and self._is_decoded):
             ended = len(body) >= int(length) or (ended and self._method == "HEAD")
         cause = type(error).__name__ if isinstance(error, Exception) else ""
-        if self._waiter is not None:
-            self._waiter._open_calls.discard(self)
-            if not (ended or cause):
-                cause = self.clock.timeout()
-            if 0 < self.status < 300 and not cause:
-                self._make_up_for_timeout()
-        if not marks:
-            self.clock.mark(0)
+        if not (ended or cause):
+            cause = self.clock.timeout(is_cancelled)
+        marks = marks or [(round((perf_counter() - self._started) * 1000, 1), 0)]
         if encoding and not self._is_decoded:
             with self._watcher.log.quiet():
                 plain = decompressed(body, marks, encoding)
@@ -208,44 +237,53 @@ class Exchange:
         self._line.report(self._request_id, self._number, reply, body)
 
     def _send(self, deliver: Callable[[Any], None], is_async: bool) -> None:
+        watch_timers(sys.modules.get("asyncio"))
         loop = running_loop()
         patience = [*self._limits, self._deadline(loop), is_async, bool(loop) and not is_async]
         call = [self._method, self._url, self._sent_headers, self._watcher.at_import, *patience]
         if loop and self._case is not None and (task := sys.modules["asyncio"].current_task()):
             self._case._calling_tasks.add(task)
         self._started = perf_counter()
-        ahead, has_asked = IN_LINE.get() or (None, None)
-        if ahead and has_asked and not has_asked.is_set():
-            ahead.wait(_SECONDS_IN_LINE)
+        job = THREAD.job
+        if job and job.ahead and not job.has_asked.is_set():
+            job.ahead.wait(_SECONDS_IN_LINE)
         self._number = self._line.ask(self._request_id, call, self._body, deliver)
-        if has_asked:
-            has_asked.set()
+        if self._waiter is not None:
+            self._waiter._open_calls.add(self)
+        if job:
+            job.has_asked.set()
 
     def _obey(self, ruling: dict[str, Any] | None) -> bool:
         if ruling is None:
+            self._leave()
             _note_host(self._watcher, self._url)
             return False
         if "refusal" in ruling:
+            self._leave()
             raise CallRefused(ruling["refusal"])
+        self._position = ruling["position"]
         if "status" in ruling:
             self.status, self._marks = ruling["status"], ruling["marks"]
             self.headers = [(name, value) for name, value in ruling["headers"]]
             self._stored: bytes = ruling["body"].encode(errors="surrogateescape")
             self._is_paced = ruling["paced"]
+            self._is_replaying = bool(self._stored)
             self._compress_again()
-            self._make_up_for_timeout()
-            return True
-        self._waiter = self._case or starter()
-        self.clock = CallClock(self._waiter)
-        self._is_open = True
-        if self._waiter is not None:
-            self._waiter._open_calls.add(self)
+        else:
+            self._is_open = True
+            self._started = self.clock.restart()
         return True
 
-    def _make_up_for_timeout(self) -> None:
-        """A case that asks again after a wait, and is answered, may drop its slow call."""
-        if self._case is not None and self._case._timed_out_at < self._started:
-            self._case._timed_out_at = 0
+    def _withdraw(self) -> None:
+        """Its task was cancelled, perhaps before the ruling came."""
+        if self._position is None:
+            self._leave()
+            cause = self.clock.timeout(is_cancelled=True)
+            self._line.withdraw(self._request_id, self._number, cause)
+
+    def _leave(self) -> None:
+        if self._waiter is not None:
+            self._waiter._open_calls.discard(self)
 
     def _compress_again(self) -> None:
         """A model compresses only for a client that asks it to. Another server may do so anyway."""
@@ -257,17 +295,20 @@ class Exchange:
             reply = compressed(self.headers, self._stored, self._marks, is_wanted)
             self.headers, self._stored, self._marks = reply
 
-    def _pieces(self) -> Iterator[tuple[float, bytes]]:
-        for (due, _), piece in zip(self._marks[1:], pieces_of(self._stored, self._marks)):
+    def _pieces(self) -> Iterator[tuple[float, bytes, bool]]:
+        """Each piece of a stored reply, with when it is due and whether it is the last."""
+        for (due, end), piece in zip(self._marks[1:], pieces_of(self._stored, self._marks)):
             if piece:
-                yield due, piece
+                yield due, piece, end >= len(self._stored)
 
     def _delay(self, due_ms: float) -> float:
         return max(0, self._started + due_ms / 1000 - perf_counter()) if self._is_paced else 0
 
-    def _note_replayed_piece(self) -> None:
-        if self._case is not None:
-            self._case._heard_at = perf_counter()
+    def _note_replayed(self, is_last: bool) -> None:
+        self.clock.mark(0)
+        if is_last:
+            self._is_replaying = False
+            self._leave()
 
     def _deadline(self, loop: Any) -> float:
         """The milliseconds until this case's first timer ends. 0 if one may be set unseen."""

@@ -77,7 +77,16 @@ def install(aiohttp: Any, watcher: TrafficWatcher) -> None:
             self._loop, self._session = asyncio.get_running_loop(), None
             self._resolve_charset = getattr(session, "_resolve_charset", None)
             self.content = aiohttp.StreamReader(_NoConnection(), buffer, loop=self._loop)
+            self._exchange = exchange
             self._feeding = self._loop.create_task(self._feed(exchange, session))
+
+        def release(self) -> Any:
+            self._exchange.close()
+            return super().release()
+
+        def close(self) -> None:
+            self._exchange.close()
+            super().close()
 
         async def _feed(self, exchange: Exchange, session: Any) -> None:
             async for piece in exchange.replayed_async():

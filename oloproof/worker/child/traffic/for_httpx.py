@@ -73,6 +73,7 @@ def install(httpx: Any, watcher: TrafficWatcher) -> None:
                 self.close(was_read)
 
         def close(self, was_read: bool = False) -> None:
+            self._exchange.close()
             is_reusable = was_read and not self._exchange.closes_connection
             self._connections.release(self._place, is_reusable)
 

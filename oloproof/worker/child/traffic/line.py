@@ -46,8 +46,13 @@ class Line:
     def report(self, request_id: int, number: int, reply: list[Any], body: bytes) -> None:
         self._send(request_id, f'"call":{number},"got":{_written(reply)}', body)
 
-    def withdraw(self, request_id: int, number: int) -> None:
-        self._send(request_id, f'"call":{number}')
+    def report_late(self, request_id: int, number: int, position: int, cause: str) -> None:
+        """`position` is the one that the call's ruling gave."""
+        self._send(request_id, f'"call":{number},"late":{_written([position, cause])}')
+
+    def withdraw(self, request_id: int, number: int, cause: str) -> None:
+        """The caller was cancelled before its ruling came. A timeout has a `cause`."""
+        self._send(request_id, f'"call":{number},"withdrawn":{_written(cause)}')
 
     def _read(self) -> None:
         for line in os.fdopen(self._rulings_fd, "rb", closefd=False):

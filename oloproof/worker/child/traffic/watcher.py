@@ -22,6 +22,12 @@ _RACE = re.compile(
 _TIMEOUT = re.compile(
     rb"[tT]imeout|wait_for|move_on_after|fail_after|\.(join|wait|result)\([\dA-Z.]"
 )
+_POLL = re.compile(rb"\.(done|is_alive|ready)\(\)")
+_CLOCK = re.compile(rb"\b(monotonic|time|perf_counter)\(\)")
+
+# A case that drops a call, after hearing from no model for so many seconds, is taken to have a time
+# limit. The shorter one applies if a module both polls and reads the clock.
+_LONGEST_SILENCE, _LONGEST_POLLED_SILENCE = 5, 1
 
 # The module of this package that patches each library.
 PATCHES = {
@@ -44,6 +50,7 @@ class TrafficWatcher:
         self.also = also
         self.at_import = True
         self.has_races = self.has_timeouts = False
+        self.longest_silence = _LONGEST_SILENCE
         self.line: Line | None = None  # Made when the first HTTP library is imported.
         self._send = send
         self._rulings_fd = rulings_fd
@@ -68,11 +75,16 @@ class TrafficWatcher:
         """Hears of each of the user's modules as it is compiled."""
         self.has_races = self.has_races or bool(_RACE.search(source))
         self.has_timeouts = self.has_timeouts or bool(_TIMEOUT.search(source))
+        if _POLL.search(source) and _CLOCK.search(source):
+            self.longest_silence = _LONGEST_POLLED_SILENCE
 
     def end_case(self, case: CurrentCase) -> None:
-        """Report the streams that the case left open, before its own reply."""
+        """Report the calls that the case left open or gave up on, before its own reply."""
         for exchange in [*case._open_calls]:
             exchange.end_with_case()
+        for job in [*case._late_jobs]:
+            for exchange, cause in [*job.late.items()]:
+                exchange.report_late(cause)
 
     def shares_a_worker(self, case: CurrentCase) -> bool:
         """Whether a task that made its calls outlives it, and so may have served other cases."""
