@@ -23,6 +23,7 @@ from oloproof.graph.actions import Action
 from oloproof.graph.steps import Pool
 from oloproof.plan.targets import PlannedStep
 from oloproof.providers.retry import Pacer, Retrier
+from oloproof.worker.calls.backlog import Backlog
 from oloproof.worker.runtime import Runtime
 
 _COMMIT_SECONDS = 0.1
@@ -49,6 +50,7 @@ class Executor:
         self._early = early
         self._control = Control(meter, commits, lanes[0].reporter.listener)
         self._book = Book(lanes[0].plan.evidence, meter, self._control.stop_for_budget)
+        self._backlog = Backlog(is_allowed=meter.is_unlimited)
         self._rows = Rows()
         self._pacers: dict[Pool, Pacer] = {}
 
@@ -149,7 +151,13 @@ class Executor:
         calls, printed = StepCalls(step, lane, self._book), lane.reporter.listener.printed
         stack.callback(calls.close)
         runtime = Runtime(
-            self._pipes, self._groups, step.logs.record, printed, retrier, calls.outside
+            self._pipes,
+            self._groups,
+            step.logs.record,
+            printed,
+            retrier,
+            calls.outside,
+            self._backlog,
         )
         connecting = self._backend.connect(step, lane.plan.owner_of(step.spec), runtime)
         return Service(await stack.enter_async_context(connecting), retrier, calls)
@@ -157,6 +165,7 @@ class Executor:
     async def _commit_often(self) -> None:
         while True:
             await trio.sleep(_COMMIT_SECONDS)
+            self._backlog.catch_up()
             self._commits.commit()
 
     async def _checkpoint_often(self) -> None:

@@ -16,14 +16,14 @@ class Meter:
     def __init__(self, budget: Budget, pricing: Pricing) -> None:
         self._budget = budget
         self._pricing = pricing
-        self._unlimited = budget == Budget()
+        self.is_unlimited = budget == Budget()
         self._calls = self._reserved = self._tokens = 0
         self._usd = 0.0
         self._uncounted = self._unpriced = 0
 
     def refusal(self) -> str | None:
         """Why no further call may start."""
-        if self._unlimited:
+        if self.is_unlimited:
             return None
         spent = (self._calls, self._tokens, round(self._usd, 9))
         for name, limit, used in zip(Budget._fields, self._budget, spent, strict=True):
@@ -47,7 +47,7 @@ class Meter:
         self._calls += number
 
     def count_usage(self, usage: Sequence[Usage], sign: int = 1) -> None:
-        for call in () if self._unlimited else usage:
+        for call in () if self.is_unlimited else usage:
             cost = self._pricing.cost([call])
             self._usd += sign * (cost or 0)
             self._tokens += sign * ((call.input_tokens or 0) + (call.output_tokens or 0))
@@ -57,7 +57,7 @@ class Meter:
     def count_unobserved(self, outcome: Outcome | None, was_reserved: bool) -> None:
         """Count a target whose calls were not seen, by the usage that it reported."""
         self._reserved -= was_reserved
-        if outcome is not None and not self._unlimited:
+        if outcome is not None and not self.is_unlimited:
             self._calls += max(len(outcome.usage), was_reserved)
             is_silent = was_reserved and outcome.failure is None and not outcome.usage
             self.count_usage([Usage()] if is_silent else outcome.usage)

@@ -11,6 +11,7 @@ from oloproof.core.calls import ReplayPolicy
 from oloproof.core.posix import never_block
 from oloproof.core.records import Prefix, Read
 from oloproof.store.database import token
+from oloproof.worker.calls.backlog import Backlog
 from oloproof.worker.calls.observer import Observer
 from oloproof.worker.calls.switchboard import Switchboard
 from oloproof.worker.calls.tape import Tape
@@ -59,7 +60,8 @@ class Process:
         self.child, self._requests = child, child.requests
         never_block(self._requests)
         observer = Observer(replay, workspace.secrets)
-        self._switchboard = Switchboard(observer, runtime.nursery, runtime.outside, child.rulings)
+        self._backlog = runtime.backlog or Backlog(is_allowed=False)
+        self._switchboard = Switchboard(observer, runtime, self._backlog, child.rulings)
         runtime.nursery.start_soon(self._keep_time)
         runtime.nursery.start_soon(self._write)
         runtime.nursery.start_soon(self._read, child.replies)
@@ -133,6 +135,7 @@ class Process:
             self._wake(request_id, None)
 
     def _wake(self, request_id: int, reply: Reply | None) -> None:
+        self._backlog.catch_up()
         if waiter := self._waiting.pop(request_id, None):
             trio.lowlevel.reschedule(waiter[0], Value(reply))
 
@@ -195,8 +198,7 @@ class Process:
             return  # A spare worker has sent only its reads.
         if "call" in reply:
             _, deadline = self._waiting.get(reply["id"], (None, math.inf))
-            tape = self._unanswered.get(reply["id"])
-            self._switchboard.hear(reply, tape, deadline - trio.current_time())
+            self._switchboard.hear(reply, self._unanswered.get(reply["id"]), deadline)
             return
         reply["prefix"] = self.prefix
         if "ask" not in reply:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import trio
 
     from oloproof.providers.retry import Retrier
+    from oloproof.worker.calls.backlog import Backlog
     from oloproof.worker.calls.tape import Tape
     from oloproof.worker.launch import Child, Standby
 
@@ -25,5 +26,6 @@ class Runtime(NamedTuple):
     printed: Callable[[str], None]
     retrier: Retrier
     outside: Tape  # For the model calls that belong to no case.
+    backlog: Backlog | None = None  # Whoever gives one calls its `catch_up` before each commit.
     standby: Standby | None = None  # Set under `try --watch`.
     take_started: Callable[[], Child | None] = lambda: None  # A worker that is already importing.

@@ -155,3 +155,16 @@ def test_moderation_is_replayed_and_its_outage_is_seen(app, vendor):
     vendor.fault = lambda seen: error(503)
     app.build("--recheck", "--replay-only")
     assert app.outputs()["c1"] == "Q1!"
+
+
+def test_a_retry_after_a_broken_stream_takes_its_place_and_is_replayed(app, vendor):
+    broken = set()
+    vendor.fault = lambda seen: (
+        None if seen.prompt in broken else broken.add(seen.prompt) or (e for e in [SAID])
+    )
+    code(app, "''.join(pieces(given))\nreturn ''.join(pieces(given))")
+    app.build()
+    answers = app.outputs()
+    app.edit("app.py", "    ''.join(pieces(given))\n", "")
+    assert paid_by(app, vendor) == 0
+    assert app.outputs() == answers

@@ -69,12 +69,12 @@ thread.start()
 thread.join(60)
 print(json.dumps("too slow" if thread.is_alive() else given))
 """
-    vendor.seconds = 0.6
+    vendor.seconds = 1.5
     program(app, answer, replay="all")
     app.build()
-    app.edit("bot.py", "join(60)", "join(0.3)")
-    assert paid_by(app, vendor) == 0
-    assert verdicts(app, "same") == [False] * 4
+    app.edit("bot.py", "join(60)", "join(0.9)")
+    app.build(code=5)
+    assert "4 cases: a model call to" in app.said and "a timeout" in app.said
 
 
 GIVING_UP = {

@@ -1,7 +1,7 @@
 """What all the tapes of one build share: the store, the budget, and the calls in flight."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import trio
 
@@ -10,12 +10,17 @@ from oloproof.core.calls import Patience
 from oloproof.store.evidence import Evidence
 
 
-class Flight(NamedTuple):
+@dataclass(slots=True)
+class Flight:
     """A call that is being paid for. Another with its key waits for it, and is then replayed."""
 
     key: str
     patience: Patience
-    landed: trio.Event
+    landed: trio.Event | None = None  # Made by the first call that waits.
+
+    async def wait(self) -> None:
+        self.landed = self.landed or trio.Event()
+        await self.landed.wait()
 
 
 class Book:

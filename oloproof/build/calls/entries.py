@@ -1,7 +1,7 @@
 """One call on a tape, and the fault that it may leave behind."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from oloproof.build.calls.book import Flight
 from oloproof.core.calls import Kind, Patience, Request
@@ -24,7 +24,7 @@ class Fault(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Entry:
-    """One call. The request's body is dropped once the call is over."""
+    """One call. Of the request's body, only the outline is kept once the call is over."""
 
     request: Request
     body: Split
@@ -39,7 +39,6 @@ class Entry:
     replayed: bool = False
     usage: Usage = Usage()  # noqa: RUF009
     model: str | None = None
-    conversation: Any = None  # Stands for its messages, and is kept when the body is dropped.
     is_unheard: bool = False  # Its caller dropped it before any reply came.
 
     @property

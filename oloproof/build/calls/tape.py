@@ -17,7 +17,6 @@ from oloproof.core.differences import first_difference
 from oloproof.providers.addresses import host_of
 from oloproof.store.calls import Split, split
 
-_DROPPED = Split(None, {})
 _GO_AHEAD = Ruling()
 
 
@@ -105,7 +104,6 @@ class Tape:
         entry = Entry(
             request, body, patience, signature, occurrence, None if request.why_live else key, place
         )
-        entry.conversation = body.conversation
         self._current[number := len(self._entries)] = entry
         self._entries.append(entry)
         return number
@@ -113,7 +111,7 @@ class Tape:
     async def ruling(self, number: int) -> Ruling:
         in_flight, asked = self.terms.book.in_flight, trio.current_time()
         while (ruling := self.ruling_now(number, (trio.current_time() - asked) * 1000)) is None:
-            await in_flight[self._entries[number].key or ""].landed.wait()
+            await in_flight[self._entries[number].key or ""].wait()
         return ruling
 
     def ruling_now(self, number: int, waited_ms: float = 0) -> Ruling | None:
@@ -137,9 +135,7 @@ class Tape:
         if entry.request.kind != Kind.LISTED:
             book.meter.count_calls(1)
         if entry.key is not None and entry.key not in book.in_flight:
-            entry.flight = book.in_flight[entry.key] = Flight(
-                entry.key, entry.patience, trio.Event()
-            )
+            entry.flight = book.in_flight[entry.key] = Flight(entry.key, entry.patience)
         return _GO_AHEAD
 
     def finish(self, number: int, reply: Reply) -> None:
@@ -190,7 +186,7 @@ class Tape:
 
     def answered(self, entry: Entry, reply: Reply) -> None:
         entry.usage, entry.model = reply.usage, reply.model
-        entry.request, entry.body = entry.request._replace(body=None), _DROPPED
+        entry.request, entry.body = entry.request._replace(body=None), Split(entry.body.outline, {})
         self.forget_faults(entry)
 
     def forget_faults(self, answered: Entry) -> None:
@@ -298,7 +294,8 @@ class Tape:
         if (flight := entry.flight) is not None:
             in_flight, entry.flight = self.terms.book.in_flight, None
             del in_flight[flight.key]
-            flight.landed.set()
+            if flight.landed is not None:
+                flight.landed.set()
 
 
 def _is_in_time(reply: Reply, patience: Patience) -> bool:

@@ -35,9 +35,9 @@ class Timeouts:
 
     def _is_made_up_for(self, number: int, entries: Sequence[Entry]) -> bool:
         late, may_be_hedged = entries[number], self._causes[number] == STOPPED_WAITING
+        messages = late.body.conversation if may_be_hedged else None
         return any(
-            later.signature == late.signature
-            or (may_be_hedged and late.conversation and later.conversation == late.conversation)
+            later.signature == late.signature or (messages and later.body.conversation == messages)
             for position, later in enumerate(entries[number + 1 :], number + 1)
             if later.id is not None and not later.is_unheard and position not in self._causes
         )

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import trio
@@ -9,9 +10,11 @@ import trio
 from oloproof.core.calls import CUT_OFF, Patience, Reply, Request, Ruling
 from oloproof.core.canonical import compact
 from oloproof.core.posix import never_block
+from oloproof.worker.calls.backlog import Backlog
 from oloproof.worker.calls.observer import WITHDRAWN, Observer, Received
 from oloproof.worker.calls.tape import Tape
 from oloproof.worker.pipes import close_pipe, write_some
+from oloproof.worker.runtime import Runtime
 
 
 @dataclass(slots=True)
@@ -19,6 +22,7 @@ class _Open:
     tape: Tape
     number: int
     request: Request
+    body: str  # As it was sent.
     is_live: bool = False
     is_withdrawn: bool = False
 
@@ -27,25 +31,25 @@ class Switchboard:
     """Connects one worker's model calls to their tapes."""
 
     def __init__(
-        self, observer: Observer, nursery: trio.Nursery, outside: Tape, descriptor: int
+        self, observer: Observer, runtime: Runtime, backlog: Backlog, descriptor: int
     ) -> None:
         """`descriptor` is the pipe that takes the rulings. It is closed with the switchboard."""
         self._observer = observer
-        self._nursery = nursery
-        self._outside = outside
+        self._nursery = runtime.nursery
+        self._outside = runtime.outside
+        self._backlog = backlog
         self._descriptor: int | None = descriptor
         self._unsent = bytearray()
         self._open: dict[int, _Open] = {}
         never_block(descriptor)
 
-    def hear(self, message: dict[str, Any], tape: Tape | None, seconds: float) -> None:
-        """If a running case made the call, `tape` is that case's, and it has `seconds` left."""
+    def hear(self, message: dict[str, Any], tape: Tape | None, deadline: float) -> None:
+        """If a running case made the call, the `tape` and the `deadline` are that case's."""
         number = message["call"]
         if "asks" in message:
-            self._ask(number, message, tape or self._outside, seconds)
+            self._ask(number, message, tape or self._outside, deadline - trio.current_time())
         elif "got" in message:
-            status, headers, *rest = message["got"]
-            self._finish(number, Received(status, headers, message["body"], *rest))
+            self._take_reply(number, message)
         elif "withdrawn" in message:
             self._withdraw(number, message["withdrawn"])
         elif owner := tape or (self._outside if message["id"] < 0 else None):
@@ -53,6 +57,7 @@ class Switchboard:
 
     def close(self) -> None:
         """The process has ended, so no reply to its open calls will come."""
+        self._backlog.catch_up()
         for number, call in [*self._open.items()]:
             if call.is_live:
                 del self._open[number]
@@ -65,27 +70,29 @@ class Switchboard:
 
     def _ask(self, number: int, message: dict[str, Any], tape: Tape, seconds: float) -> None:
         method, url, headers, at_import, gap_ms, total_ms, deadline_ms, *manner = message["asks"]
-        if (request := self._observer.request(method, url, headers, message["body"])) is None:
+        self._backlog.before_asking(body := message["body"])
+        if (request := self._observer.request(method, url, headers, body)) is None:
             self._send(f"[{number},null]\n")
             return
         if at_import:
             request = request._replace(at_import=True)
         patience = Patience(gap_ms, total_ms, min(deadline_ms, seconds * 1000), *manner)
-        call = self._open[number] = _Open(tape, tape.open(request, patience), request)
+        call = self._open[number] = _Open(tape, tape.open(request, patience), request, body)
         if (ruling := tape.ruling_now(call.number)) is None:
             self._nursery.start_soon(self._await_ruling, number, call)
         else:
             self._announce(number, call, ruling)
 
     async def _await_ruling(self, number: int, call: _Open) -> None:
-        self._announce(number, call, await call.tape.ruling(call.number))
+        with self._backlog.suspended():
+            self._announce(number, call, await call.tape.ruling(call.number))
 
     def _announce(self, number: int, call: _Open, ruling: Ruling) -> None:
         call.is_live = not (ruling.reply or ruling.refusal)
         if not call.is_live:
             del self._open[number]
         elif call.is_withdrawn:
-            self._finish(number, WITHDRAWN)
+            self._finish_unsent(number, call)
         self._send(f"[{number},{_as_sent(ruling, call.number)}]\n")
 
     def _send(self, line: str) -> None:
@@ -115,11 +122,26 @@ class Switchboard:
                 call.tape.time_out(call.number, timeout)
             call.is_withdrawn = True
             if call.is_live:
-                self._finish(number, WITHDRAWN)
+                self._finish_unsent(number, call)
 
-    def _finish(self, number: int, received: Received) -> None:
-        if call := self._open.pop(number, None):
-            call.tape.finish(call.number, self._observer.reply(call.request, received))
+    def _take_reply(self, number: int, message: dict[str, Any]) -> None:
+        """Only a case's own chat reply can wait. Any other may matter to other calls or cases."""
+        if (call := self._open.pop(number, None)) is None:
+            return
+        if message["got"][0] == 200 and call.request.is_chat and call.tape is not self._outside:
+            self._backlog.add(call.body, partial(self._read_reply, call, message))
+        else:
+            self._backlog.catch_up()
+            self._read_reply(call, message)
+
+    def _read_reply(self, call: _Open, message: dict[str, Any]) -> None:
+        status, headers, *rest = message["got"]
+        received = Received(status, headers, message["body"], *rest)
+        call.tape.finish(call.number, self._observer.reply(call.request, received))
+
+    def _finish_unsent(self, number: int, call: _Open) -> None:
+        del self._open[number]
+        call.tape.finish(call.number, self._observer.reply(call.request, WITHDRAWN))
 
 
 def _as_sent(ruling: Ruling, position: int) -> str:

@@ -10,15 +10,10 @@ from contextlib import suppress
 from queue import SimpleQueue
 from time import perf_counter
 from typing import Any
-from urllib.parse import urlsplit
 
 from oloproof.apis.routes import (
     MANNER,
-    api_at,
     is_listed,
-    is_moderation,
-    is_other_paid_call,
-    is_vendor,
 )
 from oloproof.sdk import ACTIVE_CASE
 from oloproof.worker.child.traffic.clock import CallClock
@@ -26,31 +21,17 @@ from oloproof.worker.child.traffic.context import IN_A_CALL, THREAD
 from oloproof.worker.child.traffic.deadlines import NEVER, seconds_left, starter, watch_timers
 from oloproof.worker.child.traffic.headers import Headers, as_text, header
 from oloproof.worker.child.traffic.loops import pause, running_loop
-from oloproof.worker.child.traffic.stored import compressed, decompressed, pieces_of
+from oloproof.worker.child.traffic.outgoing import manners, note_host
+from oloproof.worker.child.traffic.stored import Playback, decompressed
 from oloproof.worker.child.traffic.watcher import TrafficWatcher
 
 _NO_CASE = -1
-_AMPLE_CONNECTIONS = 100  # No library has a lower limit by default.
 _SECONDS_IN_LINE = 0.2  # The longest wait for an earlier job's first call.
 _EXPLAINED = (400, 403, 404)  # Only its body says whether one of these is an outage.
 
 
 class CallRefused(BaseException):
     """Ends a case that may pay for no more. A client or an agent would retry an Exception."""
-
-
-def is_of_interest(watcher: TrafficWatcher, method: str, url: str) -> bool:
-    """Whether the parent must be asked about this request. If not, its host is noted."""
-    if IN_A_CALL.get() or not watcher.log.listening:
-        return False
-    parts = urlsplit(url)
-    may_be_paid = api_at(parts.path) or is_other_paid_call(parts.hostname or "", parts.path)
-    if ((may_be_paid or is_moderation(parts.path)) and method.upper() == "POST") or is_listed(
-        url, watcher.also
-    ):
-        return True
-    _note_host(watcher, url)
-    return False
 
 
 class Exchange:
@@ -80,18 +61,12 @@ class Exchange:
         self._case = ACTIVE_CASE.get(None)
         self._request_id = _NO_CASE if self._case is None else self._case._request_id
         self._method, self._sent_headers, self._body = method.upper(), as_text(headers), body
-        if connections and connections < _AMPLE_CONNECTIONS:
-            self.note_manner(f"{connections} connections")
-        if isinstance(read_timeout, str) or isinstance(total_timeout, str):
-            self.note_manner("a timeout that is text")
-        if header(self._sent_headers, "content-length") not in ("", str(len(body))):
-            self.note_manner("a wrong length")
-        if (host := header(self._sent_headers, "host")) not in url.lower():
-            self.note_manner(f"for the host {host}")
+        timeouts = (read_timeout, total_timeout)
+        for fact in manners(url, self._sent_headers, len(body), timeouts, connections):
+            self.note_manner(fact)
         self._limits = (_milliseconds(read_timeout), _milliseconds(total_timeout))
         self._received = bytearray()
-        self._marks: list[Any] = []  # Those of a stored reply.
-        self._is_open = self._is_paced = self._is_replaying = False
+        self._is_open = self._is_replaying = False
         self._task: Any = None
         self._position: int | None = None  # On its tape, once it has been ruled on.
         self._waiter = self._case or starter()
@@ -116,8 +91,8 @@ class Exchange:
         self._send(rulings.put, is_async=False)
         if not self._obey(rulings.get()):
             return False
-        if self.status and self._is_paced:
-            time.sleep(self._delay(self._marks[0][0]))
+        if self.status and (delay := self._playback.delay()):
+            time.sleep(delay)
         return True
 
     async def ask_async(self) -> bool:
@@ -138,22 +113,22 @@ class Exchange:
                 return False
             if self.status:
                 with self:  # This sleep is not the application's own.
-                    await asyncio.sleep(self._delay(self._marks[0][0]))
+                    await asyncio.sleep(self._playback.delay())
         except asyncio.CancelledError:
             self._withdraw()
             raise
         return True
 
     def replayed(self) -> Iterator[bytes]:
-        for due, piece, is_last in self._pieces():
-            if delay := self._delay(due):
+        for delay, piece, is_last in self._playback.pieces():
+            if delay:
                 time.sleep(delay)
             self._note_replayed(is_last)
             yield piece
 
     async def replayed_async(self) -> AsyncIterator[bytes]:
-        for due, piece, is_last in self._pieces():
-            if delay := self._delay(due):
+        for delay, piece, is_last in self._playback.pieces():
+            if delay:
                 with self:
                     await pause(delay)
             self._note_replayed(is_last)
@@ -256,19 +231,14 @@ class Exchange:
     def _obey(self, ruling: dict[str, Any] | None) -> bool:
         if ruling is None:
             self._leave()
-            _note_host(self._watcher, self._url)
+            note_host(self._watcher, self._url)
             return False
         if "refusal" in ruling:
             self._leave()
             raise CallRefused(ruling["refusal"])
         self._position = ruling["position"]
         if "status" in ruling:
-            self.status, self._marks = ruling["status"], ruling["marks"]
-            self.headers = [(name, value) for name, value in ruling["headers"]]
-            self._stored: bytes = ruling["body"].encode(errors="surrogateescape")
-            self._is_paced = ruling["paced"]
-            self._is_replaying = bool(self._stored)
-            self._compress_again()
+            self._play(ruling)
         else:
             self._is_open = True
             self._started = self.clock.restart()
@@ -285,24 +255,15 @@ class Exchange:
         if self._waiter is not None:
             self._waiter._open_calls.discard(self)
 
-    def _compress_again(self) -> None:
+    def _play(self, ruling: dict[str, Any]) -> None:
         """A model compresses only for a client that asks it to. Another server may do so anyway."""
-        if self._is_decoded or self._method == "HEAD":
-            return
-        if encoding := header(self.headers, "content-encoding"):
+        self._playback = playback = Playback(ruling, self._started)
+        encoding = header(playback.headers, "content-encoding")
+        if encoding and not self._is_decoded and self._method != "HEAD":
             is_asked_for = encoding in header(self._sent_headers, "accept-encoding")
-            is_wanted = is_asked_for or is_listed(self._url, self._watcher.also)
-            reply = compressed(self.headers, self._stored, self._marks, is_wanted)
-            self.headers, self._stored, self._marks = reply
-
-    def _pieces(self) -> Iterator[tuple[float, bytes, bool]]:
-        """Each piece of a stored reply, with when it is due and whether it is the last."""
-        for (due, end), piece in zip(self._marks[1:], pieces_of(self._stored, self._marks)):
-            if piece:
-                yield due, piece, end >= len(self._stored)
-
-    def _delay(self, due_ms: float) -> float:
-        return max(0, self._started + due_ms / 1000 - perf_counter()) if self._is_paced else 0
+            playback.compress(is_asked_for or is_listed(self._url, self._watcher.also))
+        self.status, self.headers = ruling["status"], playback.headers
+        self._is_replaying = bool(ruling["body"])
 
     def _note_replayed(self, is_last: bool) -> None:
         self.clock.mark(0)
@@ -323,12 +284,6 @@ def _status_in(error: BaseException | None) -> int:
     """aiohttp and litellm may raise an error in place of giving the reply."""
     found = (getattr(error, name, None) for name in ("status", "status_code"))
     return next((status for status in found if isinstance(status, int)), 0)
-
-
-def _note_host(watcher: TrafficWatcher, url: str) -> None:
-    parts = urlsplit(url)
-    if parts.hostname and not is_vendor(parts.hostname):
-        watcher.note_host(parts.hostname, parts.port)
 
 
 def _milliseconds(seconds: Any) -> float | None:

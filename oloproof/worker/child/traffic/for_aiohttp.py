@@ -8,7 +8,8 @@ from http.client import responses
 from typing import Any
 
 from oloproof.worker.child.traffic.bodies import as_bytes, is_stream
-from oloproof.worker.child.traffic.exchange import Exchange, is_of_interest
+from oloproof.worker.child.traffic.exchange import Exchange
+from oloproof.worker.child.traffic.outgoing import is_of_interest
 from oloproof.worker.child.traffic.watcher import TrafficWatcher
 
 

@@ -7,8 +7,9 @@ from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from oloproof.worker.child.traffic.connections import Connections
-from oloproof.worker.child.traffic.exchange import Exchange, is_of_interest
+from oloproof.worker.child.traffic.exchange import Exchange
 from oloproof.worker.child.traffic.loops import pause
+from oloproof.worker.child.traffic.outgoing import is_of_interest
 from oloproof.worker.child.traffic.watcher import TrafficWatcher
 
 _CONNECTIONS = "_oloproof_connections"

@@ -9,7 +9,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from oloproof.worker.child.traffic.bodies import Pieces, as_bytes, is_used_up
-from oloproof.worker.child.traffic.exchange import Exchange, is_of_interest
+from oloproof.worker.child.traffic.exchange import Exchange
+from oloproof.worker.child.traffic.outgoing import is_of_interest
 from oloproof.worker.child.traffic.watcher import TrafficWatcher
 
 

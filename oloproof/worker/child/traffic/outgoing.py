@@ -1,0 +1,60 @@
+"""Says which requests the parent is asked about, and what is unusual in how one is sent."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+from urllib.parse import urlsplit
+
+from oloproof.apis.routes import (
+    api_at,
+    is_listed,
+    is_moderation,
+    is_other_paid_call,
+    is_vendor,
+)
+from oloproof.worker.child.traffic.context import IN_A_CALL
+from oloproof.worker.child.traffic.headers import Named
+from oloproof.worker.child.traffic.watcher import TrafficWatcher
+
+_AMPLE_CONNECTIONS = 100  # No library has a lower limit by default.
+
+
+def is_of_interest(watcher: TrafficWatcher, method: str, url: str) -> bool:
+    """Whether the parent must be asked about this request. If not, its host is noted."""
+    if IN_A_CALL.get() or not watcher.log.listening:
+        return False
+    if _may_be_a_model_call(method, url) or is_listed(url, watcher.also):
+        return True
+    note_host(watcher, url)
+    return False
+
+
+def note_host(watcher: TrafficWatcher, url: str) -> None:
+    parts = urlsplit(url)
+    if parts.hostname and not is_vendor(parts.hostname):
+        watcher.note_host(parts.hostname, parts.port)
+
+
+def manners(
+    url: str, headers: Named, size: int, timeouts: tuple[Any, Any], connections: int | None
+) -> list[str]:
+    """The facts about a request's client that could make a real call fail. Most have none."""
+    found, named = [], {name.lower(): value for name, value in reversed(headers)}
+    if connections and connections < _AMPLE_CONNECTIONS:
+        found.append(f"{connections} connections")
+    if isinstance(timeouts[0], str) or isinstance(timeouts[1], str):
+        found.append("a timeout that is text")
+    if named.get("content-length", "").strip() not in ("", str(size)):
+        found.append("a wrong length")
+    if (host := named.get("host", "").strip().lower()) not in url.lower():
+        found.append(f"for the host {host}")
+    return found
+
+
+@lru_cache(256)
+def _may_be_a_model_call(method: str, url: str) -> bool:
+    parts = urlsplit(url)
+    host, path = parts.hostname or "", parts.path
+    is_known = api_at(path) or is_other_paid_call(host, path) or is_moderation(path)
+    return bool(is_known) and method.upper() == "POST"
