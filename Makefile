@@ -70,7 +70,7 @@ generated: setup
 	$(BIN)/python tests/release/public.py
 
 bench: setup .bench/installed .apps/python/installed
-	@missed=0; for part in "run.py --peer .bench/bin/python" repository.py calls.py watch.py intervals.py team.py page.py gateway.py cluster.py scale.py; do \
+	@missed=0; for part in "run.py --peer .bench/bin/python" repository.py calls.py no_calls.py watch.py intervals.py team.py page.py gateway.py cluster.py scale.py; do \
 		$(BIN)/python benchmarks/$$part || missed=1; \
 	done; exit $$missed
 

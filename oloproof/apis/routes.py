@@ -32,6 +32,7 @@ _OTHER_PAID = re.compile(
     r"(/(completions|responses|embeddings|rerank|embed|chat|ocr|interactions|compact)|/(audio|images)/\w+|:predict"
     r"|/invoke(-with-response-stream)?)$"
 )
+_KEEP_ALIVE = re.compile(rb"(?:(?::|event: ?ping\r?\ndata:).*\n\s*)+")
 _VENDORS = re.compile(
     r"(\w+\.)?api\.(openai\.com|mistral\.ai|x\.ai)|openrouter\.ai|integrate\.api\.nvidia\.com"
     r"|api\.(anthropic|groq|deepseek|cohere|voyageai|deepinfra)\.com"
@@ -62,6 +63,11 @@ def is_other_paid_call(host: str, path: str) -> bool:
 def is_moderation(path: str) -> bool:
     """OpenAI's moderation is no model call, but is recorded as if `replay_also` named it."""
     return path.rstrip("/").endswith("/moderations")
+
+
+def is_keep_alive(piece: bytes) -> bool:
+    """Whether a piece of a stream is only a ping or a comment, which a stalled model sends too."""
+    return bool(_KEEP_ALIVE.fullmatch(piece))
 
 
 def is_listed(url: str, globs: Sequence[str]) -> bool:

@@ -41,7 +41,7 @@ class Recorder:
 
     def store(self, target: Target, outcome: Outcome) -> None:
         assert target.key is not None
-        value, failure, note, artifacts, latency_ms, usage, prefix, masked, observed = outcome
+        value, failure, note, artifacts, latency_ms, usage, prefix, masked, observed, _ = outcome
         is_answer = target.step.gives_answer
         output, digests = None, ("", "")
         if is_answer:

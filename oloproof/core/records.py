@@ -161,6 +161,8 @@ class Outcome(NamedTuple):
             return Status.OK
         return Status.TIMEOUT if self.failure.timed_out else Status.ERROR
 
+    server: int = 0  # Which of several servers gave it, if they share a `prefix`.
+
 
 class Result(NamedTuple):
     """A stored outcome without its bulk, which `Evidence.payload` has."""

@@ -59,10 +59,10 @@ async def run_program(
     try:
         async with loopback.serving(lambda: turn) as variables:
             ran = await run(child_environ(workspace) | variables, turn.note_output)
-            turn.conclude()
-            return ran
     except ExceptionGroup as group:
         raise first_of(group) from None
+    turn.conclude()
+    return ran
 
 
 @asynccontextmanager

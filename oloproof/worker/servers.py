@@ -155,7 +155,7 @@ class Servers:
         try:
             outcome = await work()
             await slot.settle()
-            return outcome
+            return outcome._replace(server=id(slot))
         finally:
             slot.turn = Turn(self.runtime.outside)
             self._idle.append(slot)

@@ -81,6 +81,15 @@ def error(status, message="It failed."):
     return Status(status, {"error": {"message": message}}, (JSON,))
 
 
+def trickle(vendor, seconds, event=SAID):
+    """A stream that repeats one event for so long, and then ends well."""
+    yield SAID
+    for _ in range(round(seconds / 0.05)):
+        if not vendor.closing.wait(0.05):
+            yield event
+    yield b"data: [DONE]\n\n"
+
+
 def check(name, text):
     return {"type": "expression", "criterion": name, "check": text}
 

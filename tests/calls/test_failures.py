@@ -1,5 +1,6 @@
 """Calls that fail, hang or are cancelled, and whether the answer that follows is a result."""
 
+import time
 from textwrap import dedent
 
 import pytest
@@ -9,6 +10,7 @@ from tests.calls.apps import (
     code,
     error,
     paid_by,
+    questions,
     verdicts,
 )
 from tests.support.server import DROP, Status
@@ -130,6 +132,15 @@ def test_the_answers_of_an_open_circuit_breaker_are_no_results(app, vendor, firs
     assert "2 cases: it did not call the model m, which had just had an outage" in app.said
     vendor.fault = lambda seen: None
     assert paid_by(app, vendor) == 4
+
+
+def test_a_call_that_was_in_flight_does_not_show_a_breaker_to_be_closed(app, vendor):
+    vendor.fault = lambda seen: error(503) if "Q0" in seen.prompt else time.sleep(0.5)
+    body = BREAKER.replace("< 2", "< 1").replace("    return given", "    return slowly(given)")
+    code(app, body, "failures, slowly = [], lambda text: time.sleep(0.2) or text")
+    app.cases(questions(8))
+    app.build("-j", "2", code=5)
+    assert verdicts(app, "same") == ["ERROR", True, *["ERROR"] * 6]
 
 
 def test_a_case_that_needs_no_model_is_a_result_once_the_model_has_answered_again(app, vendor):

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from oloproof.worker.calls.addresses import base_urls, destination, origin_of
-from tests.calls.apps import KEY, check, error, paid_by, verdicts
+from tests.calls.apps import KEY, check, error, paid_by, trickle, verdicts
 
 
 def program(app, answer, **settings):
@@ -80,14 +80,21 @@ print(json.dumps("too slow" if thread.is_alive() else given))
 GIVING_UP = {
     "it hangs up": "try: ask_within(1)\nexcept httpx.TimeoutException: pass",
     "it exits": "Thread(target=ask, args=[given], daemon=True).start()\ntime.sleep(1)",
-    "it answers first": "Thread(target=ask, args=[given]).start()\ntime.sleep(1)",
+    "it answers first": "Thread(target=ask, args=[given]).start()\ntime.sleep(2)",
+    "it hangs up beside a stream": "Thread(target=lambda: [*pieces('Go on')]).start()\n"
+    "try: ask_within(1.5)\nexcept httpx.TimeoutException: pass",
     "it asks a guard": "Thread(target=ask, args=[given]).start()\ntime.sleep(1)\nask('Safe?')",
 }
 
 
 @pytest.mark.parametrize("way", GIVING_UP)
 def test_a_programs_own_timeout_is_an_outage(app, vendor, way):
-    vendor.fault = lambda seen: vendor.closing.wait(2) or None if "Q" in seen.prompt else None
+    def slow(seen):
+        if seen.prompt == "Go on":
+            return trickle(vendor, 2)
+        return vendor.closing.wait(3) or None if "Q" in seen.prompt else None
+
+    vendor.fault = slow
     top = "import time\nfrom threading import Thread\n"
     top += "ask_within = lambda limit: post('/chat/completions', body(given), timeout=limit)\n"
     program(app, f"{top}{GIVING_UP[way]}\nprint(json.dumps(given), flush=True)", replay="all")
@@ -96,6 +103,14 @@ def test_a_programs_own_timeout_is_an_outage(app, vendor, way):
     vendor.fault = lambda seen: None
     app.build()
     assert verdicts(app, "same") == [True] * 4
+
+
+def test_a_programs_background_call_is_no_outage(app, vendor):
+    vendor.seconds = 1.5
+    answer = "import threading, time\nthreading.Thread(target=ask, args=[given]).start()\n"
+    program(app, answer + "time.sleep(0.7)\nprint(json.dumps(given), flush=True)", replay="all")
+    assert paid_by(app, vendor) == 4
+    assert paid_by(app, vendor, "--recheck") == 0
 
 
 def test_a_program_in_which_no_call_was_seen_gets_a_note(app):

@@ -5,7 +5,7 @@ from textwrap import dedent
 
 import pytest
 
-from tests.calls.apps import SAID, add_log_line, code, paid_by, verdicts
+from tests.calls.apps import SAID, add_log_line, code, paid_by, trickle, verdicts
 
 LIMITS = {
     "wait_for": "return await asyncio.wait_for(ask_async(given), 1)",
@@ -71,11 +71,7 @@ WAITING = """
 @pytest.mark.parametrize("is_flowing", [False, True])
 @pytest.mark.parametrize("wait", WAITS)
 def test_a_limit_built_from_a_plain_wait_is_an_outage_too(app, vendor, wait, is_flowing):
-    def trickle():
-        while not vendor.closing.wait(0.05):
-            yield SAID
-
-    vendor.fault = lambda seen: trickle() if is_flowing else vendor.closing.wait(30)
+    vendor.fault = lambda seen: trickle(vendor, 30) if is_flowing else vendor.closing.wait(30)
     body = f"{dedent(WAITS[wait])}\nreturn given"
     code(app, body, WAITING, "async def" if wait == "a sleep" else "def")
     app.build(code=5)
@@ -186,22 +182,25 @@ def test_a_lowered_limit_is_an_outage_when_replayed_as_it_is_live(app, vendor, f
     assert verdicts(app, "same") == ["ERROR"] * 4
 
 
-def test_a_stream_that_stalls_behind_a_queue_is_an_outage(app, vendor):
-    def stall():
-        yield SAID
-        vendor.closing.wait(30)
-
-    vendor.fault = lambda seen: stall()
+@pytest.mark.parametrize("ping", [b": wait\n\n", b'event: ping\ndata: {"type": "ping"}\n\n'])
+def test_a_stream_that_stalls_behind_a_queue_is_an_outage(app, vendor, ping):
+    vendor.fault = lambda seen: trickle(vendor, 30, ping)
     body = """
         said = queue.Queue()
-        pool.submit(lambda: [*map(said.put, pieces(given))])
+        pool.submit(lambda: [*map(said.put, first_and_rest(given))])
         try:
             while True:
                 said.get(timeout=1)
         except queue.Empty:
             return given
     """
-    code(app, body, WAITING + "    import queue")
+    top = """
+    import queue
+    def first_and_rest(text):
+        with http.stream("POST", URL + "/chat/completions", json=body(text)) as reply:
+            yield from (line for line in reply.iter_lines() if "choices" in line)
+    """
+    code(app, body, WAITING + top)
     app.build(code=5)
     assert "4 cases: a model call to" in app.said
 
@@ -226,11 +225,13 @@ def test_a_slow_guardrail_that_is_no_model_may_cancel_a_call(app, vendor, beat):
 
 
 def test_a_call_that_is_cancelled_on_purpose_is_no_outage_beside_a_replay(app, vendor):
-    vendor.seconds = 0.3
+    vendor.seconds = 0.6
     vendor.fault = lambda seen: vendor.closing.wait(30) if "slow" in seen.prompt else None
     body = """
         main = asyncio.create_task(ask_async("slow"))
-        guard = await ask_async(given)
+        guard = asyncio.create_task(ask_async(given))
+        await asyncio.wait([guard], timeout=0.2)  # To show a notice if it is slow.
+        guard = await guard
         main.cancel()
         await asyncio.wait([main])
         return guard

@@ -7,7 +7,9 @@ from oloproof.build.calls.tape import Tape
 from oloproof.core.calls import Kind
 from oloproof.core.records import NOTHING_SEEN, Bill, Failure, Observed, Outcome, Usage
 
-_SWALLOWED = "Your code answered without it, so that answer is not counted. Run again."
+_SWALLOWED = (
+    "No retry of that very request succeeded, so your code's answer is not counted. Run again."
+)
 _NO_MODEL = "Your code caught the error, so its answer is not counted. Check the model's name."
 _NOT_STORED = (
     "Run once without --replay-only, where the API keys are set. That cannot help with a call "

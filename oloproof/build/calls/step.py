@@ -49,7 +49,7 @@ class StepCalls:
         lazy = LazyTape(self, target, lane, is_reserved)
         CURRENT_TAPE.set(lazy)
         self._running.add(lazy)
-        down = self._down.failures.copy() if self._down.failures else None
+        started = self._down.now
         try:
             outcome = await call(argument)
             while lazy.made and outcome and self._must_repeat(lazy.made, outcome, lane):
@@ -63,8 +63,8 @@ class StepCalls:
             outcome = self._concluded(lazy, outcome)
         else:
             self._book.meter.count_unobserved(outcome, is_reserved)
-        if outcome and (lazy.made or down or self._down.failures):
-            failure = self._down.review(lazy.made, down)
+        if outcome and (lazy.made or self._down.outages):
+            failure = self._down.review(lazy.made, outcome, started)
             if failure and not (outcome.failure and outcome.failure.is_outage):
                 return outcome._replace(value=None, failure=failure)
         return outcome

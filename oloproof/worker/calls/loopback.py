@@ -143,7 +143,7 @@ class Loopback:
         started = perf_counter()
         request = self._observer.request(method, url, headers, from_bytes(body))
         if request is None:
-            await self._forward(caller, asked, _Recording(lambda: None))
+            await self._forward(caller, asked, _Recording(lambda _: None))
             await caller.end()
             return
         # The official SDKs name their own timeout, in seconds.
@@ -200,7 +200,7 @@ class Loopback:
 
 
 class _Recording:
-    def __init__(self, heard: Callable[[], None]) -> None:
+    def __init__(self, heard: Callable[[bytes], None]) -> None:
         self._heard = heard
         self._started = perf_counter()
         self._head = Received()
@@ -214,7 +214,7 @@ class _Recording:
         self.add(b"")
 
     def add(self, piece: bytes) -> None:
-        self._heard()
+        self._heard(piece)
         self._body += piece
         self._marks.append([round((perf_counter() - self._started) * 1000, 1), len(self._body)])
 
@@ -224,16 +224,16 @@ class _Recording:
 
 
 async def _replay(
-    caller: _Caller, reply: Reply, started: float | None, heard: Callable[[], None]
+    caller: _Caller, reply: Reply, started: float | None, heard: Callable[[bytes], None]
 ) -> None:
     """If it has a time at which it `started`, each piece waits as long as the real one did."""
     body, start = as_bytes(reply.body), None
     for due, end in reply.marks:
         if started is not None:
             await trio.sleep(max(0, started + due / 1000 - perf_counter()))
+        heard(piece := body[start or 0 : int(end)])
         if start is None:
             await caller.begin(reply.status, reply.headers)
-        elif end > start:
-            await caller.write(body[start : int(end)])
+        elif piece:
+            await caller.write(piece)
         start = int(end)
-        heard()

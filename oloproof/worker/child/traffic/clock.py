@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from time import perf_counter
 
-from oloproof.apis.routes import STOPPED_WAITING
+from oloproof.apis.routes import STOPPED_WAITING, is_keep_alive
 from oloproof.sdk import CurrentCase
 
 TIMED_OUT = "TimeoutError"
 
-_MOMENT = 0.25  # Seconds. A shorter wait is no time limit, and a limit takes effect within this.
+_MOMENT = 0.25  # The seconds within which a time limit takes effect.
+_SHORTEST_LIMIT = 0.4
 _STALL = 1  # The seconds for which a stream must be silent during a wait.
 _MOST_OF_ITS_AGE = 0.75
 
@@ -34,11 +35,13 @@ class CallClock:
         self._started = perf_counter()
         return self._started
 
-    def mark(self, size: int) -> None:
-        """The reply has begun, or has grown to this size."""
-        self._heard = now = perf_counter()
-        if self._case is not None:
-            self._case._heard_at = now
+    def mark(self, size: int, piece: bytes = b"") -> None:
+        """The reply has begun, or a `piece` has made it grow to this size."""
+        now = perf_counter()
+        if not is_keep_alive(piece):
+            self._heard = now
+            if self._case is not None:
+                self._case._heard_at = now
         self.marks.append((round((now - self._started) * 10_000) / 10, size))
 
     def pass_deadline(self) -> None:
@@ -50,11 +53,19 @@ class CallClock:
         now = perf_counter()
         seconds, before = now - began, self._last_wait
         self._last_wait = seconds
-        is_most_of_it = seconds > max(_MOMENT, _MOST_OF_ITS_AGE * (now - self._started))
+        is_most_of_it = seconds > max(_SHORTEST_LIMIT, _MOST_OF_ITS_AGE * (now - self._started))
         if before / 1.5 < seconds < before * 1.5:
             self._long_wait = (0, 0)
         elif is_most_of_it or (self.marks and min(seconds, now - self._heard) > _STALL - _MOMENT):
             self._long_wait = (now, seconds)
+
+    @property
+    def has_met_a_wait(self) -> bool:
+        return bool(self._deadline_passed or self._long_wait[0])
+
+    def forget_waits(self) -> None:
+        """Another call was slow at the same time and has been answered, so they were for that."""
+        self._deadline_passed, self._long_wait = 0, (0, 0)
 
     def timeout(self, is_cancelled: bool = False, is_elsewhere: bool = False) -> str:
         """If dropping the call now would be a timeout, its cause.

@@ -123,7 +123,7 @@ class Exchange:
         for delay, piece, is_last in self._playback.pieces():
             if delay:
                 time.sleep(delay)
-            self._note_replayed(is_last)
+            self._note_replayed(piece, is_last)
             yield piece
 
     async def replayed_async(self) -> AsyncIterator[bytes]:
@@ -131,7 +131,7 @@ class Exchange:
             if delay:
                 with self:
                     await pause(delay)
-            self._note_replayed(is_last)
+            self._note_replayed(piece, is_last)
             yield piece
 
     def __enter__(self) -> None:
@@ -163,7 +163,7 @@ class Exchange:
     def receive(self, piece: bytes) -> None:
         if self._is_open and piece:
             self._received += piece
-            self.clock.mark(len(self._received))
+            self.clock.mark(len(self._received), piece)
 
     def end_with_case(self) -> None:
         """Its case has ended. A thread of the application's own may be serving another case."""
@@ -201,6 +201,8 @@ class Exchange:
         cause = type(error).__name__ if isinstance(error, Exception) else ""
         if not (ended or cause):
             cause = self.clock.timeout(is_cancelled)
+        if self.status == 200 and not cause:
+            self._excuse_the_others()
         marks = marks or [(round((perf_counter() - self._started) * 1000, 1), 0)]
         if encoding and not self._is_decoded:
             with self._watcher.log.quiet():
@@ -265,11 +267,18 @@ class Exchange:
         self.status, self.headers = ruling["status"], playback.headers
         self._is_replaying = bool(ruling["body"])
 
-    def _note_replayed(self, is_last: bool) -> None:
-        self.clock.mark(0)
+    def _note_replayed(self, piece: bytes, is_last: bool) -> None:
+        self.clock.mark(0, piece)
         if is_last:
             self._is_replaying = False
             self._leave()
+            self._excuse_the_others()
+
+    def _excuse_the_others(self) -> None:
+        """After its answer. A wait that ran out may only have shown a notice, and gone on."""
+        if self._waiter is not None and self.clock.has_met_a_wait:
+            for other in [*self._waiter._open_calls]:
+                other.clock.forget_waits()
 
     def _deadline(self, loop: Any) -> float:
         """The milliseconds until this case's first timer ends. 0 if one may be set unseen."""
