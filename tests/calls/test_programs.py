@@ -69,17 +69,17 @@ thread.start()
 thread.join(60)
 print(json.dumps("too slow" if thread.is_alive() else given))
 """
-    vendor.seconds = 1.5
+    vendor.seconds = 2
     program(app, answer, replay="all")
     app.build()
-    app.edit("bot.py", "join(60)", "join(0.9)")
+    app.edit("bot.py", "join(60)", "join(1.4)")
     app.build(code=5)
     assert "4 cases: a model call to" in app.said and "a timeout" in app.said
 
 
 GIVING_UP = {
     "it hangs up": "try: ask_within(1)\nexcept httpx.TimeoutException: pass",
-    "it exits": "Thread(target=ask, args=[given], daemon=True).start()\ntime.sleep(1)",
+    "it exits": "Thread(target=ask, args=[given], daemon=True).start()\ntime.sleep(1.4)",
     "it answers first": "Thread(target=ask, args=[given]).start()\ntime.sleep(2)",
     "it hangs up beside a stream": "Thread(target=lambda: [*pieces('Go on')]).start()\n"
     "try: ask_within(1.5)\nexcept httpx.TimeoutException: pass",
