@@ -14,6 +14,7 @@ from oloproof.core.records import Usage
 from oloproof.store.database import Database
 
 _CONVERSATIONS = ("messages", "input", "contents")
+_PROMPTS = ("system", "instructions", "systemInstruction")
 _SHORTEST_PART = 100
 _MOST_REMEMBERED = 100_000
 _KEYS_FOR_A_QUERY = 20  # About so many keys can be read in the time of one look-up.
@@ -28,10 +29,10 @@ class Split(NamedTuple):
     parts: dict[str, str]
 
     @property
-    def conversation(self) -> Any:
-        """Equal for two requests that have the same messages. None if it has none."""
+    def conversation(self) -> list[Any]:
+        """Equal for two requests with the same messages and system prompt. Empty if it has none."""
         outline = self.outline if isinstance(self.outline, dict) else {}
-        return next(filter(None, map(outline.get, _CONVERSATIONS)), None)
+        return [outline[name] for name in (*_CONVERSATIONS, *_PROMPTS) if name in outline]
 
 
 def split(body: Any) -> Split:

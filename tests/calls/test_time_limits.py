@@ -107,7 +107,12 @@ def test_a_stream_that_is_typed_out_slowly_and_then_left_is_no_outage(app, vendo
 
 
 @pytest.mark.parametrize(
-    ("second", "verdict"), [("body(given, model='quick')", True), ("body(given + '?')", "ERROR")]
+    ("second", "verdict"),
+    [
+        ("body(given, model='quick')", True),
+        ("body(given + '?')", "ERROR"),
+        ("body(given, system='Say whether this is safe.')", "ERROR"),
+    ],
 )
 def test_a_hedge_makes_up_for_a_slow_call_only_with_the_same_messages(app, vendor, second, verdict):
     vendor.fault = lambda seen: vendor.closing.wait(30) if seen.body["model"] == "slow" else None
@@ -179,6 +184,15 @@ def test_a_lowered_limit_is_an_outage_when_replayed_as_it_is_live(app, vendor, f
     vendor.taken()
     app.build(*flags, code=5)
     assert len(vendor.taken()) == paid
+    assert verdicts(app, "same") == ["ERROR"] * 4
+
+
+def test_a_replay_that_was_too_slow_does_not_make_up_for_the_real_call(app, vendor):
+    vendor.seconds = 1.2
+    code(app, "futures.wait([pool.submit(ask, given)], timeout=50)\nreturn given", WAITING)
+    app.build()
+    app.edit("app.py", "=50", "=0.6")
+    app.build(code=5)
     assert verdicts(app, "same") == ["ERROR"] * 4
 
 

@@ -37,10 +37,9 @@ class Timeouts:
         late, may_be_hedged = entries[number], self._causes[number] == STOPPED_WAITING
         messages = late.body.conversation if may_be_hedged else None
         return any(
-            (position > number and other.signature == late.signature)
-            or (messages and other.body.conversation == messages)
-            for position, other in enumerate(entries)
-            if other.id is not None and not other.is_unheard and position not in self._causes
+            later.signature == late.signature or (messages and later.body.conversation == messages)
+            for position, later in enumerate(entries[number + 1 :], number + 1)
+            if later.id is not None and not later.is_unheard and position not in self._causes
         )
 
 

@@ -58,8 +58,9 @@ def install(threads: Any, watcher: TrafficWatcher) -> None:
         return value
 
     def cancel(future: Any) -> Any:
-        if not (was_stopped := plain_cancel(future)):
-            give_up(*getattr(future, _OWNERS, (None, None)))
+        case, job = getattr(future, _OWNERS, (None, None))
+        if not (was_stopped := plain_cancel(future)) and job and not any(job.late.values()):
+            give_up(case, job)
         return was_stopped
 
     threads.ThreadPoolExecutor.submit = submit
