@@ -187,13 +187,17 @@ def test_a_lowered_limit_is_an_outage_when_replayed_as_it_is_live(app, vendor, f
     assert verdicts(app, "same") == ["ERROR"] * 4
 
 
-def test_a_replay_that_was_too_slow_does_not_make_up_for_the_real_call(app, vendor):
-    vendor.seconds = 1.2
-    code(app, "futures.wait([pool.submit(ask, given)], timeout=50)\nreturn given", WAITING)
+@pytest.mark.parametrize("threads", [4, 8])
+def test_a_replay_that_was_too_slow_is_no_answer_even_if_it_fills_the_pool(app, vendor, threads):
+    vendor.seconds = 1.5
+    top = WAITING.replace("Executor(4)", f"Executor({threads})")
+    code(app, "futures.wait([pool.submit(ask, given)], timeout=50)\nreturn given", top)
     app.build()
     app.edit("app.py", "=50", "=0.6")
     app.build(code=5)
     assert verdicts(app, "same") == ["ERROR"] * 4
+    vendor.seconds = 0
+    assert paid_by(app, vendor) == 4
 
 
 @pytest.mark.parametrize("ping", [b": wait\n\n", b'event: ping\ndata: {"type": "ping"}\n\n'])

@@ -36,8 +36,7 @@ class PrepareCalls:
     def close(self) -> None:
         """What was paid for is kept, even if the step failed."""
         self._book.store.commit()
-        if self.tape.replays_were_too_slow():  # A step is not repeated, so its next run pays.
-            self._book.store.retire(self.tape.timeouts.too_slow)
+        self.tape.replays_were_too_slow()  # A step is not repeated, so its next run pays for them.
         self.tape.count_timeouts_as_faults()
         for entry in self.tape.finished:
             if entry.is_applications:

@@ -155,13 +155,20 @@ class Tape:
 
     def replays_were_too_slow(self) -> bool:
         """Whether a replay timed out. If so, the next attempt makes that call for real."""
-        late = [entry for entry, _ in self.timeouts.outstanding(self._entries)]
-        self.timeouts.too_slow.update(entry.id for entry in late if entry.id)
-        return any(entry.replayed for entry in late)
+        late = self.timeouts.outstanding(self._entries)
+        self.timeouts.too_slow |= {entry.id: fault for entry, fault in late if entry.id}
+        return any(entry.replayed for entry, _ in late)
 
     def count_timeouts_as_faults(self) -> None:
-        for _, fault in self.timeouts.outstanding(self._entries):
-            self.faults[fault.remedy] = fault
+        """A repeat may never reach a slow call, as when the first attempt still fills its pool.
+
+        That timeout then stands, and the next run makes the call for real.
+        """
+        faults = [fault for _, fault in self.timeouts.outstanding(self._entries)]
+        sent = {entry.signature for entry in self._entries if not entry.replayed}
+        if unsent := {n: f for n, f in self.timeouts.too_slow.items() if f.remedy not in sent}:
+            self.terms.book.store.retire(unsent)
+        self.faults |= {fault.remedy: fault for fault in (*faults, *unsent.values())}
 
     def rewind(self, position: int) -> None:
         for number in [number for number in self._current if number >= position]:

@@ -16,7 +16,7 @@ class Timeouts:
 
     def __init__(self) -> None:
         self._causes: dict[int, str] = {}  # By the call's number.
-        self.too_slow: set[int] = set()  # The ids of stored calls that are not to be replayed.
+        self.too_slow: dict[int, Fault] = {}  # By id, the stored calls not to be replayed.
 
     def add(self, number: int, cause: str) -> None:
         if self._causes.get(number, STOPPED_WAITING) == STOPPED_WAITING:
