@@ -19,7 +19,8 @@ class Flight:
     landed: trio.Event | None = None  # Made by the first call that waits.
 
     async def wait(self) -> None:
-        self.landed = self.landed or trio.Event()
+        if self.landed is None:
+            self.landed = trio.Event()
         await self.landed.wait()
 
 
