@@ -10,6 +10,7 @@ from oloproof.sdk import CurrentCase
 TIMED_OUT = "TimeoutError"
 
 _MOMENT = 0.25  # The seconds within which a time limit takes effect.
+_FEW_LOOP_TURNS = 0.05  # A piece may still come between a timer and the cancellation.
 _SHORTEST_LIMIT = 0.4
 _STALL = 1  # The seconds for which a stream must be silent during a wait.
 _MOST_OF_ITS_AGE = 0.75
@@ -75,11 +76,13 @@ class CallClock:
         """
         if (case := self._case) is None:
             return ""
-        if self._deadline_passed + (_MOMENT if is_elsewhere else 0) > self._heard:
+        grace = _MOMENT if is_elsewhere else _FEW_LOOP_TURNS if is_cancelled else 0
+        if self._deadline_passed + grace > self._heard:
             return TIMED_OUT if self._deadline_passed > case._heard_at else STOPPED_WAITING
         now, (ran_out, seconds) = perf_counter(), self._long_wait
         if is_cancelled:
-            follows_wait = ran_out > max(case._heard_at, now - _MOMENT)
+            other_heard = case._heard_at if case._heard_at > self._heard else 0
+            follows_wait = ran_out > max(other_heard, now - _MOMENT)
         else:
             follows_wait = ran_out + seconds > self._heard
         silence = now - max(self._started, case._heard_at)
