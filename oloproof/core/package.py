@@ -28,6 +28,7 @@ def own_stamp() -> str:
     return sha256(repr(states).encode()).hexdigest()
 
 
+@cache
 def _own_files() -> list[str]:
     # Every command pays for this, and pathlib's glob would take three times as long.
     files = [*map(str, (*DATA.glob("schemas/*.json"), *DATA.glob("grammar/*.lark")))]

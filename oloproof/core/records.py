@@ -154,14 +154,13 @@ class Outcome(NamedTuple):
     prefix: Prefix | None = None
     masked: bool = False  # A cluster's worker took one of its own secrets out.
     observed: Observed | None = None
+    server: int = 0  # Which of several servers gave it, if they share a `prefix`.
 
     @property
     def status(self) -> Status:
         if self.failure is None:
             return Status.OK
         return Status.TIMEOUT if self.failure.timed_out else Status.ERROR
-
-    server: int = 0  # Which of several servers gave it, if they share a `prefix`.
 
 
 class Result(NamedTuple):

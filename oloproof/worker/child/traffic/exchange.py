@@ -11,10 +11,7 @@ from queue import SimpleQueue
 from time import perf_counter
 from typing import Any
 
-from oloproof.apis.routes import (
-    MANNER,
-    is_listed,
-)
+from oloproof.apis.routes import MANNER, is_listed
 from oloproof.sdk import ACTIVE_CASE
 from oloproof.worker.child.traffic.clock import CallClock
 from oloproof.worker.child.traffic.context import IN_A_CALL, THREAD

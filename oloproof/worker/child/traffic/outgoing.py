@@ -14,7 +14,7 @@ from oloproof.apis.routes import (
     is_vendor,
 )
 from oloproof.worker.child.traffic.context import IN_A_CALL
-from oloproof.worker.child.traffic.headers import Named
+from oloproof.worker.child.traffic.headers import Named, header
 from oloproof.worker.child.traffic.watcher import TrafficWatcher
 
 _AMPLE_CONNECTIONS = 100  # No library has a lower limit by default.
@@ -40,14 +40,14 @@ def manners(
     url: str, headers: Named, size: int, timeouts: tuple[Any, Any], connections: int | None
 ) -> list[str]:
     """The facts about a request's client that could make a real call fail. Most have none."""
-    found, named = [], {name.lower(): value for name, value in reversed(headers)}
+    found = []
     if connections and connections < _AMPLE_CONNECTIONS:
         found.append(f"{connections} connections")
     if isinstance(timeouts[0], str) or isinstance(timeouts[1], str):
         found.append("a timeout that is text")
-    if named.get("content-length", "").strip() not in ("", str(size)):
+    if header(headers, "content-length") not in ("", str(size)):
         found.append("a wrong length")
-    if (host := named.get("host", "").strip().lower()) not in url.lower():
+    if (host := header(headers, "host")) not in url.lower():
         found.append(f"for the host {host}")
     return found
 
