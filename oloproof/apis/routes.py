@@ -32,6 +32,7 @@ _OTHER_PAID = re.compile(
     r"(/(completions|responses|embeddings|rerank|embed|chat|ocr|interactions|compact)|/(audio|images)/\w+|:predict"
     r"|/invoke(-with-response-stream)?)$"
 )
+_MODEL_LIST = re.compile(r"/(v\d\w*|openai)/models(/[^:]*)?$|^/models/?$|^/api/tags$")
 _KEEP_ALIVE = re.compile(rb"(?:(?::|event: ?ping\r?\ndata:).*\n\s*)+")
 _VENDORS = re.compile(
     r"(\w+\.)?api\.(openai\.com|mistral\.ai|x\.ai)|openrouter\.ai|integrate\.api\.nvidia\.com"
@@ -63,6 +64,11 @@ def is_other_paid_call(host: str, path: str) -> bool:
 def is_moderation(path: str) -> bool:
     """OpenAI's moderation is no model call, but is recorded as if `replay_also` named it."""
     return path.rstrip("/").endswith("/moderations")
+
+
+def is_health_check(method: str, path: str) -> bool:
+    """Whether a request lists a server's models, as applications do to see whether it is up."""
+    return method == "GET" and bool(_MODEL_LIST.search(path))
 
 
 def is_keep_alive(piece: bytes) -> bool:

@@ -18,6 +18,9 @@ REPLAY_IS_OFF = "replay is off"
 NO_SUCH_MODEL = "no such model"
 """The reason on a reply which says that the model or its address is not there."""
 
+HEALTH_CHECK = "health check"
+"""The reason on a request for the list of models. Only its outage counts, and it is not stored."""
+
 UNUSUAL = "!"
 """In a request's `routing`, it comes before the digest of what is unusual in how that is sent."""
 

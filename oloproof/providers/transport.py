@@ -188,6 +188,10 @@ class Transport:
         self._network = Network(environ)
         self._idle: defaultdict[tuple[bool, str | None], list[Connection]] = defaultdict(list)
 
+    def warm_up(self) -> None:
+        """Import what the first connection needs, which would otherwise hold up every call."""
+        self._idle[False, None].append(self._connect(False, None))
+
     def exchange(self, request: Request) -> Exchange:
         idle = self._idle[route := self.route_to(request.url)]
         connection = idle.pop() if idle else self._connect(*route)

@@ -69,21 +69,21 @@ thread.start()
 thread.join(60)
 print(json.dumps("too slow" if thread.is_alive() else given))
 """
-    vendor.seconds = 2
+    vendor.seconds = 4
     program(app, answer, replay="all")
     app.build()
-    app.edit("bot.py", "join(60)", "join(1.4)")
+    app.edit("bot.py", "join(60)", "join(2)")
     app.build(code=5)
     assert "4 cases: a model call to" in app.said and "a timeout" in app.said
 
 
 GIVING_UP = {
-    "it hangs up": "try: ask_within(1)\nexcept httpx.TimeoutException: pass",
-    "it exits": "Thread(target=ask, args=[given], daemon=True).start()\ntime.sleep(1.4)",
-    "it answers first": "Thread(target=ask, args=[given]).start()\ntime.sleep(2)",
+    "it hangs up": "try: ask_within(1.5)\nexcept httpx.TimeoutException: pass",
+    "it exits": "Thread(target=ask, args=[given], daemon=True).start()\ntime.sleep(1.5)",
+    "it answers first": "Thread(target=ask, args=[given]).start()\ntime.sleep(2.8)",
     "it hangs up beside a stream": "Thread(target=lambda: [*pieces('Go on')]).start()\n"
     "try: ask_within(1.5)\nexcept httpx.TimeoutException: pass",
-    "it asks a guard": "Thread(target=ask, args=[given]).start()\ntime.sleep(1)\nask('Safe?')",
+    "it asks a guard": "Thread(target=ask, args=[given]).start()\ntime.sleep(1.5)\nask('Safe?')",
 }
 
 
@@ -92,7 +92,7 @@ def test_a_programs_own_timeout_is_an_outage(app, vendor, way):
     def slow(seen):
         if seen.prompt == "Go on":
             return trickle(vendor, 2)
-        return vendor.closing.wait(3) or None if "Q" in seen.prompt else None
+        return vendor.closing.wait(4.5) or None if "Q" in seen.prompt else None
 
     vendor.fault = slow
     top = "import time\nfrom threading import Thread\n"
@@ -106,7 +106,7 @@ def test_a_programs_own_timeout_is_an_outage(app, vendor, way):
 
 
 def test_a_programs_background_call_is_no_outage(app, vendor):
-    vendor.seconds = 1.5
+    vendor.seconds = 2
     answer = "import threading, time\nthreading.Thread(target=ask, args=[given]).start()\n"
     program(app, answer + "time.sleep(0.7)\nprint(json.dumps(given), flush=True)", replay="all")
     assert paid_by(app, vendor) == 4

@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+from oloproof.build.calls.entries import ANY_MODEL
 from oloproof.build.calls.tape import Tape
 from oloproof.core.records import Failure, Outcome
 
@@ -40,17 +41,20 @@ class DownModels:
             has_chat = tape is not None and any(each.request.is_chat for each in tape.finished)
             is_usual = outage.targets > 1 and model in (self._usual or ())
             if outage.ended > started and model not in asked and (is_usual or not has_chat):
-                cause = f"it did not call the model {model}, which had just had an outage"
+                name = "its model" if model == ANY_MODEL else f"the model {model}"
+                cause = f"it did not call {name}, which had just had an outage"
                 return Failure(cause, hint=_HINT, transient=True)
-        if tape is not None and asked:
+        if asked:
             self._usual = asked if self._usual is None else self._usual & asked
+        if tape is not None:
             self._learn(tape, process, started)
         return None
 
     def _learn(self, tape: Tape, process: Hashable, started: int) -> None:
         """Only a call that got past the breaker shows it to be closed, and not one in flight."""
         for model, outage in self.outages.get(process, {}).items():
-            is_answered = any(each.request.model == model for each in tape.paid)
+            paid = (each.request for each in tape.paid if each.is_applications)
+            is_answered = any(model in (request.model, ANY_MODEL) for request in paid)
             if is_answered and started >= outage.last_failure:
                 outage.targets, outage.ended = 0, min(outage.ended, self.now)
         for model in {fault.model for fault in tape.faults.values() if fault.model}:

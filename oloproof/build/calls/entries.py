@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from oloproof.build.calls.book import Flight
-from oloproof.core.calls import Kind, Patience, Request
+from oloproof.core.calls import HEALTH_CHECK, Kind, Patience, Request
 from oloproof.core.records import Usage
 from oloproof.store.calls import Split
+
+ANY_MODEL = "*"
+"""Stands for the model that is out of service when a whole server fails its health check."""
 
 
 class Fault(NamedTuple):
@@ -47,5 +50,7 @@ class Entry:
         return not self.request.by_user and self.request.kind != Kind.LISTED
 
     def outage(self, cause: str) -> Fault:
+        if self.request.why_live == HEALTH_CHECK:
+            return Fault(cause, HEALTH_CHECK, is_outage=True, model=ANY_MODEL)
         model = self.request.model if self.is_applications else None
         return Fault(cause, self.signature, is_outage=True, model=model)

@@ -37,7 +37,7 @@ class PrepareCalls:
         """What was paid for is kept, even if the step failed."""
         self._book.store.commit()
         self.tape.replays_were_too_slow()  # A step is not repeated, so its next run pays for them.
-        self.tape.count_timeouts_as_faults()
+        self.tape.settle_faults()
         for entry in self.tape.finished:
             if entry.is_applications:
                 self._account.add_usage(OUTSIDE, [entry.usage], not entry.replayed)

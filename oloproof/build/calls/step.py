@@ -83,7 +83,7 @@ class StepCalls:
             tape.terms.account.add_usage(OUTSIDE, paid, paid=True)
             return None
         tape.faults |= self.outside.faults
-        tape.count_timeouts_as_faults()
+        tape.settle_faults()
         if any(entry.is_applications for entry in (*tape.finished, *tape.paid)):
             bill = lazy.target.bill = bill_of(outcome.usage, tape)
             meter.correct(paid, bill.paid)

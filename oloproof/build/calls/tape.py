@@ -12,7 +12,16 @@ from oloproof.build.calls.book import Book, Flight
 from oloproof.build.calls.entries import Entry, Fault
 from oloproof.build.calls.keys import key_of, place_of, signature_of
 from oloproof.build.calls.timeouts import Timeouts
-from oloproof.core.calls import NO_SUCH_MODEL, UNUSUAL, Kind, Patience, Reply, Request, Ruling
+from oloproof.core.calls import (
+    HEALTH_CHECK,
+    NO_SUCH_MODEL,
+    UNUSUAL,
+    Kind,
+    Patience,
+    Reply,
+    Request,
+    Ruling,
+)
 from oloproof.core.differences import first_difference
 from oloproof.providers.addresses import host_of
 from oloproof.store.calls import Split, split
@@ -117,6 +126,8 @@ class Tape:
     def ruling_now(self, number: int, waited_ms: float = 0) -> Ruling | None:
         """None while an equal call is in flight, whose reply this one can then replay."""
         entry, book = self._entries[number], self.terms.book
+        if entry.request.why_live == HEALTH_CHECK:
+            return _GO_AHEAD
         if entry.key is not None:
             found = book.store.find(entry.key, self.since) or self._adopt(entry, entry.key)
             if found and found[0] in self.timeouts.too_slow:
@@ -141,7 +152,12 @@ class Tape:
     def finish(self, number: int, reply: Reply) -> None:
         entry = self._entries[number]
         entry.is_live = False
-        if reply.is_paid:
+        if entry.request.why_live == HEALTH_CHECK:
+            if reply.outage:
+                self.note_fault(entry, entry.outage(reply.outage))
+            elif reply.status == 200:
+                self.forget_faults(entry)
+        elif reply.is_paid:
             self._store(entry, reply)
         else:
             if entry.request.kind != Kind.LISTED:
@@ -159,16 +175,19 @@ class Tape:
         self.timeouts.too_slow |= {entry.id: fault for entry, fault in late if entry.id}
         return any(entry.replayed for entry, _ in late)
 
-    def count_timeouts_as_faults(self) -> None:
-        """A repeat may never reach a slow call, as when the first attempt still fills its pool.
+    def settle_faults(self) -> None:
+        """At the target's end, add its timeouts, and excuse a health check that stopped no call.
 
-        That timeout then stands, and the next run makes the call for real.
+        A repeat may never reach a slow call, as when the first attempt still fills its pool. That
+        timeout then stands, and the next run makes the call for real.
         """
         faults = [fault for _, fault in self.timeouts.outstanding(self._entries)]
         sent = {entry.signature for entry in self._entries if not entry.replayed}
         if unsent := {n: f for n, f in self.timeouts.too_slow.items() if f.remedy not in sent}:
             self.terms.book.store.retire(unsent)
         self.faults |= {fault.remedy: fault for fault in (*faults, *unsent.values())}
+        if HEALTH_CHECK in self.faults and self._has_heard_a_model():
+            del self.faults[HEALTH_CHECK]
 
     def rewind(self, position: int) -> None:
         for number in [number for number in self._current if number >= position]:
@@ -200,12 +219,18 @@ class Tape:
         self.faults.pop(answered.signature, None)
         if answered.is_applications:
             self.faults.pop(answered.request.kind, None)
+        elif answered.request.why_live == HEALTH_CHECK:
+            self.faults.pop(HEALTH_CHECK, None)
 
     def note_fault(self, entry: Entry, fault: Fault) -> None:
         self.faults[fault.remedy] = fault
 
     def refuse(self, entry: Entry, refusal: Refusal) -> None:
         self.refusal = self.refusal or refusal
+
+    def _has_heard_a_model(self) -> bool:
+        heard = (entry for entry in self.finished if not entry.is_unheard)
+        return any(entry.is_applications and entry.request.is_chat for entry in heard)
 
     def _key(self, request: Request, signature: str, occurrence: int) -> str:
         version, remote_state = self.terms.version, self.terms.remote_state

@@ -8,7 +8,7 @@ from oloproof.build.calls.entries import Entry, Fault
 from oloproof.build.calls.tape import Refusal, Tape, Terms
 from oloproof.build.calls.timeouts import timeout_of
 from oloproof.build.lane import Lane
-from oloproof.core.calls import Kind, Patience, Reply, Request, Ruling
+from oloproof.core.calls import HEALTH_CHECK, Kind, Patience, Reply, Request, Ruling
 from oloproof.core.runs import OUTSIDE, USER
 from oloproof.plan.targets import Target
 
@@ -104,8 +104,9 @@ class OutsideTape(Tape):
     def open(self, request: Request, patience: Patience) -> int:
         if request.kind != Kind.EMBEDDING:
             request = request._replace(why_live=request.why_live or NO_CASE)
-        for each in self._concerned(request):
-            each.is_partial = True
+        if request.why_live != HEALTH_CHECK:
+            for each in self._concerned(request):
+                each.is_partial = True
         return super().open(request, patience)
 
     def answered(self, entry: Entry, reply: Reply) -> None:

@@ -100,6 +100,7 @@ class Loopback:
         self._observer = observer
         self._environ = environ
         self._transport = Transport("the model", environ)
+        self._transport.warm_up()  # A pause here would shorten the silences that show a timeout.
 
     async def aclose(self) -> None:
         await self._transport.close()

@@ -10,6 +10,7 @@ from oloproof.apis.known import APIS
 from oloproof.apis.routes import (
     NATIVE,
     api_at,
+    is_health_check,
     is_listed,
     is_moderation,
     is_other_paid_call,
@@ -17,6 +18,7 @@ from oloproof.apis.routes import (
 )
 from oloproof.apis.shapes import Reading
 from oloproof.core.calls import (
+    HEALTH_CHECK,
     NO_SUCH_MODEL,
     NOT_A_VENDOR,
     REPLAY_IS_OFF,
@@ -103,6 +105,9 @@ class Observer:
             kind = Kind.UNREAD
         elif listed or (moderates and isinstance(data, dict) and "input" in data):
             kind = Kind.LISTED
+        elif is_health_check(method, path):
+            address = self._secrets.mask(self._envelope(url, tuple(map(tuple, headers)), False)[0])
+            return Request(Kind.LISTED, "", method, address, "", "", why_live=HEALTH_CHECK)
         else:
             return None
         lasting = tuple([(n, v) for n, v in headers if n.lower() != "content-length"])

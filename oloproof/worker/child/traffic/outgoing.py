@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from oloproof.apis.routes import (
     api_at,
+    is_health_check,
     is_listed,
     is_moderation,
     is_other_paid_call,
@@ -25,6 +26,8 @@ def is_of_interest(watcher: TrafficWatcher, method: str, url: str) -> bool:
     if IN_A_CALL.get() or not watcher.log.listening:
         return False
     if _may_be_a_model_call(method, url) or is_listed(url, watcher.also):
+        if method.upper() == "GET" and not is_listed(url, watcher.also):
+            note_host(watcher, url)  # It is only watched, so its reply is an unseen input.
         return True
     note_host(watcher, url)
     return False
@@ -57,4 +60,4 @@ def _may_be_a_model_call(method: str, url: str) -> bool:
     parts = urlsplit(url)
     host, path = parts.hostname or "", parts.path
     is_known = api_at(path) or is_other_paid_call(host, path) or is_moderation(path)
-    return bool(is_known) and method.upper() == "POST"
+    return bool(is_known) if method.upper() == "POST" else is_health_check(method.upper(), path)
