@@ -3,15 +3,19 @@
 import json
 from collections.abc import Callable
 from hashlib import sha256
-from json.encoder import encode_basestring_ascii
+from json.encoder import c_make_encoder, encode_basestring_ascii  # type: ignore[attr-defined]
 from typing import Any
 
 _NESTED = (dict, list)
 
 
 def _encoder(sort_keys: bool) -> Callable[[Any], str]:
-    options: dict[str, Any] = {"separators": (",", ":"), "allow_nan": False}
-    return json.JSONEncoder(sort_keys=sort_keys, check_circular=False, **options).encode
+    """`JSONEncoder.encode` builds its C encoder anew for each value, which doubles the time."""
+    refuse = json.JSONEncoder().default
+    chunks = c_make_encoder(
+        None, refuse, encode_basestring_ascii, None, ":", ",", sort_keys, False, False
+    )
+    return lambda value: "".join(chunks(value, 0))
 
 
 canonical = _encoder(sort_keys=True)

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Final
 
 Location = tuple[str | int, ...]
@@ -105,10 +105,11 @@ def count(number: int, noun: str, plural: str = "") -> str:
 def parse_json(text: str, *, lenient: bool = False) -> Any:
     """The data, or ABSENT if it is not JSON that can be stored. If `lenient`, NaN is null."""
     try:
-        data = (_decode_leniently if lenient else _decode)(text)
-    except (ValueError, RecursionError):
+        data, end = (_scan_leniently if lenient else _scan)(text := text.strip(" \t\r\n"), 0)
+    except (StopIteration, ValueError, RecursionError):
         return ABSENT
-    return ABSENT if text.count("[") + text.count("{") > MAX_DEPTH and too_deep(data) else data
+    may_be_deep = end > 2 * MAX_DEPTH and text.count("[") + text.count("{") > MAX_DEPTH
+    return ABSENT if end < len(text) or (may_be_deep and too_deep(data)) else data
 
 
 def _finite(text: str) -> float:
@@ -117,5 +118,9 @@ def _finite(text: str) -> float:
     return number
 
 
-_decode = json.JSONDecoder(parse_constant=_finite, parse_float=_finite).decode
-_decode_leniently = json.JSONDecoder(parse_constant=lambda _: None, parse_float=_finite).decode
+def _scanner(parse_constant: Callable[[str], Any]) -> Callable[[str, int], tuple[Any, int]]:
+    decoder: Any = json.JSONDecoder(parse_constant=parse_constant, parse_float=_finite)
+    return decoder.scan_once  # type: ignore[no-any-return]
+
+
+_scan, _scan_leniently = _scanner(_finite), _scanner(lambda _: None)

@@ -74,7 +74,8 @@ print(json.dumps("too slow" if thread.is_alive() else given))
     app.build()
     app.edit("bot.py", "join(60)", "join(2)")
     app.build(code=5)
-    assert "4 cases: a model call to" in app.said and "a timeout" in app.said
+    assert "4 missing" in app("inspect", "latest")
+    assert app("inspect", "latest", "--failures").out.count("(a timeout") == 4
 
 
 GIVING_UP = {
@@ -99,7 +100,8 @@ def test_a_programs_own_timeout_is_an_outage(app, vendor, way):
     top += "ask_within = lambda limit: post('/chat/completions', body(given), timeout=limit)\n"
     program(app, f"{top}{GIVING_UP[way]}\nprint(json.dumps(given), flush=True)", replay="all")
     app.build(code=5)
-    assert "4 cases: a model call to" in app.said and "a timeout" in app.said
+    assert "4 missing" in app("inspect", "latest")
+    assert app("inspect", "latest", "--failures").out.count("(a timeout") == 4
     vendor.fault = lambda seen: None
     app.build()
     assert verdicts(app, "same") == [True] * 4

@@ -22,7 +22,7 @@ CONTENTS = [{"role": "user", "parts": [{"text": "Hi"}]}]
 
 
 def request(url, body):
-    return OBSERVER.request("POST", url, [], json.dumps(body))
+    return OBSERVER.request("POST", url, (), json.dumps(body))
 
 
 @pytest.mark.parametrize(

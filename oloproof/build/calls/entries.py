@@ -35,7 +35,7 @@ class Entry:
     signature: str  # A digest of the request.
     occurrence: int
     key: str | None
-    place: str | None
+    rank: int | None = None  # Among its target's replayable calls of its kind, from 0.
     flight: Flight | None = None
     is_live: bool = False  # It has been let through, and its reply has not been reported.
     id: int | None = None  # Set once it has been replayed or stored.

@@ -105,14 +105,11 @@ class Tape:
             occurrence += 1
         if request.kind != Kind.EMBEDDING:
             self._taken.add((signature, occurrence))
-        key, place = self._key(request, signature, occurrence), None
-        if not (request.why_live or request.by_user) and self._scope:
-            position = self._placed.get(request.kind, 0)
-            self._placed[request.kind] = position + 1
-            place = place_of(self.terms.version, self._scope, request.kind, position)
-        entry = Entry(
-            request, body, patience, signature, occurrence, None if request.why_live else key, place
-        )
+        key = None if request.why_live else self._key(request, signature, occurrence)
+        entry = Entry(request, body, patience, signature, occurrence, key)
+        if key and not request.by_user and self._scope:
+            entry.rank = self._placed.get(request.kind, 0)
+            self._placed[request.kind] = entry.rank + 1
         self._current[number := len(self._entries)] = entry
         self._entries.append(entry)
         return number
@@ -236,6 +233,11 @@ class Tape:
         version, remote_state = self.terms.version, self.terms.remote_state
         return key_of(request.kind, version, remote_state, self._scope, signature, occurrence)
 
+    def _place(self, entry: Entry) -> str | None:
+        if entry.rank is None:
+            return None
+        return place_of(self.terms.version, self._scope, entry.request.kind, entry.rank)
+
     def _adopt(self, entry: Entry, key: str) -> tuple[int, Reply] | None:
         """Give its present key to a call that was stored with nothing unusual in its key.
 
@@ -259,7 +261,7 @@ class Tape:
             self._explain_miss(entry)
         entry.key = None if why_live else entry.key
         entry.id = book.store.add(
-            entry.key, entry.place, request, entry.body, reply, book.next_result
+            entry.key, self._place(entry), request, entry.body, reply, book.next_result
         )
         self._has_paid = True
         self.terms.account.count_paid(request, reply, why_live)
@@ -294,7 +296,7 @@ class Tape:
 
     def _vacate(self, entry: Entry) -> None:
         self._taken.discard((entry.signature, entry.occurrence))
-        if entry.place is not None:
+        if entry.rank is not None:
             self._placed[entry.request.kind] -= 1
 
     def _replay(self, entry: Entry, call_id: int, reply: Reply, waited_ms: float) -> Ruling:
@@ -316,9 +318,9 @@ class Tape:
     def _explain_miss(self, entry: Entry) -> None:
         """One example is enough, since a case's later requests differ because its first did."""
         book, differences = self.terms.book, self.terms.account.differences
-        if differences or entry.place is None or self.since or self._has_paid:
+        if differences or self.since or self._has_paid or not (place := self._place(entry)):
             return
-        last = book.store.last_at(entry.place, book.first)
+        last = book.store.last_at(place, book.first)
         if last and (difference := first_difference(last.request, entry.request)):
             differences.append((self.name, difference))
 

@@ -15,7 +15,7 @@ from oloproof.core.values import ABSENT
 from oloproof.providers.transport import Broken, Request, Transport
 from oloproof.worker.calls.addresses import base_urls, destination, origin_of, redirected
 from oloproof.worker.calls.credentials import Headers
-from oloproof.worker.calls.observer import WITHDRAWN, Observer, Received
+from oloproof.worker.calls.observer import WITHDRAWN, Observer, Received, SentHeaders
 from oloproof.worker.calls.turns import Turn
 
 _NOT_FORWARDED = (
@@ -25,6 +25,8 @@ _NOT_FORWARDED = (
 
 _CONNECTION_ERRORS = (h11.ProtocolError, trio.BrokenResourceError, Broken)
 
+_Asked = tuple[str, str, SentHeaders, bytes]
+
 
 class _Caller:
     """One connection from the program."""
@@ -33,7 +35,7 @@ class _Caller:
         self._stream = stream
         self._http = h11.Connection(h11.SERVER)
 
-    async def request(self) -> tuple[str, str, Headers, bytes] | None:
+    async def request(self) -> _Asked | None:
         """The method, the target, the headers and the body. None once the program has left."""
         if self._http.our_state is h11.DONE:
             self._http.start_next_cycle()
@@ -51,7 +53,7 @@ class _Caller:
                 return None
         assert head is not None
         named = ((name.decode(), value.decode("latin-1")) for name, value in head.headers)
-        headers = [(name, value) for name, value in named if name not in _NOT_FORWARDED]
+        headers = tuple((name, value) for name, value in named if name not in _NOT_FORWARDED)
         return head.method.decode(), head.target.decode(), headers, bytes(body)
 
     async def while_it_waits(self, answer: Callable[[], Awaitable[None]]) -> bool:
@@ -137,9 +139,7 @@ class Loopback:
                 else:
                     await caller.refuse(404, "this address forwards only to the program's models")
 
-    async def _answer(
-        self, caller: _Caller, turn: Turn, asked: tuple[str, str, Headers, bytes]
-    ) -> None:
+    async def _answer(self, caller: _Caller, turn: Turn, asked: _Asked) -> None:
         (method, url, headers, body), tape = asked, turn.tape
         started = perf_counter()
         request = self._observer.request(method, url, headers, from_bytes(body))
@@ -174,13 +174,11 @@ class Loopback:
                 tape.time_out(number, timeout)
         await caller.end()
 
-    async def _forward(
-        self, caller: _Caller, asked: tuple[str, str, Headers, bytes], recording: "_Recording"
-    ) -> None:
+    async def _forward(self, caller: _Caller, asked: _Asked, recording: "_Recording") -> None:
         """A failure is passed on by dropping the connection, as the program would have seen it."""
         method, url, headers, body = asked
         exchange = self._transport.exchange(
-            Request(method, url, {each[0]: each[1] for each in headers}, body or ABSENT, math.inf)
+            Request(method, url, dict(headers), body or ABSENT, math.inf)
         )
         try:
             with exchange.in_time():

@@ -48,6 +48,9 @@ from oloproof.worker.calls.headers import (
     routing_of,
 )
 
+SentHeaders = tuple[tuple[str, str], ...]
+"""A request's headers without its Content-Length, so that most calls have the same ones."""
+
 _LONGEST_TEXT = 100_000  # A longer body that is not JSON is kept only as its digest.
 _BOUNDARY = re.compile(r'multipart/.*boundary="?([^";]+)')
 _EXPIRED = re.compile(r"previous[_ ]response|item with id", re.IGNORECASE)
@@ -91,7 +94,7 @@ class Observer:
         self._route = lru_cache(256)(self._read_route)
         self._envelope = lru_cache(256)(self._read_envelope)  # Most calls repeat their headers.
 
-    def request(self, method: str, url: str, headers: Headers, body: str) -> Request | None:
+    def request(self, method: str, url: str, headers: SentHeaders, body: str) -> Request | None:
         """None if it is no model call, and `replay_also` does not name it."""
         if method == NATIVE:
             why = "litellm's native code, in which no model calls are seen"
@@ -106,12 +109,11 @@ class Observer:
         elif listed or (moderates and isinstance(data, dict) and "input" in data):
             kind = Kind.LISTED
         elif is_health_check(method, path):
-            address = self._secrets.mask(self._envelope(url, tuple(map(tuple, headers)), False)[0])
+            address = self._secrets.mask(self._envelope(url, headers, False)[0])
             return Request(Kind.LISTED, "", method, address, "", "", why_live=HEALTH_CHECK)
         else:
             return None
-        lasting = tuple([(n, v) for n, v in headers if n.lower() != "content-length"])
-        address, routing, keyed_by = self._envelope(url, lasting, kind == Kind.LISTED)
+        address, routing, keyed_by = self._envelope(url, headers, kind == Kind.LISTED)
         credentials.learn_from_body(body, self._secrets)
         if (masked := self._secrets.mask(body)) != body:
             data = parse_json(masked)

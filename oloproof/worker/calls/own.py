@@ -31,7 +31,7 @@ class OwnCalls:
 
     async def send(self, sent: Request, send: Callable[[Request], Awaitable[Outcome]]) -> Outcome:
         """Gives what `send` would give, and calls it only if the reply is not stored."""
-        headers, tape, started = [*sent.headers.items()], CURRENT_TAPE.get(), perf_counter()
+        headers, tape, started = (*sent.headers.items(),), CURRENT_TAPE.get(), perf_counter()
         request = self._observer.request(sent.method, sent.url, headers, compact(sent.body))
         if request is None:
             return await send(sent)

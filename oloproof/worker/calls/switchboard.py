@@ -1,8 +1,9 @@
 """Answers one worker process's questions about its model calls."""
 
+import json
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import trio
@@ -11,7 +12,7 @@ from oloproof.core.calls import CUT_OFF, Patience, Reply, Request, Ruling
 from oloproof.core.canonical import compact
 from oloproof.core.posix import never_block
 from oloproof.worker.calls.backlog import Backlog
-from oloproof.worker.calls.observer import WITHDRAWN, Observer, Received
+from oloproof.worker.calls.observer import WITHDRAWN, Observer, Received, SentHeaders
 from oloproof.worker.calls.tape import Tape
 from oloproof.worker.pipes import close_pipe, write_some
 from oloproof.worker.runtime import Runtime
@@ -41,6 +42,7 @@ class Switchboard:
         self._descriptor: int | None = descriptor
         self._unsent = bytearray()
         self._open: dict[int, _Open] = {}
+        self._envelope = lru_cache(256)(_read_envelope)
         never_block(descriptor)
 
     def hear(self, message: dict[str, Any], tape: Tape | None, deadline: float) -> None:
@@ -69,14 +71,16 @@ class Switchboard:
             close_pipe(descriptor)
 
     def _ask(self, number: int, message: dict[str, Any], tape: Tape, seconds: float) -> None:
-        method, url, headers, at_import, gap_ms, total_ms, deadline_ms, *manner = message["asks"]
+        envelope, at_import, deadline_ms, is_async, blocks_loop = message["asks"]
+        method, url, headers, gap_ms, total_ms = self._envelope(envelope)
         self._backlog.before_asking(body := message["body"])
         if (request := self._observer.request(method, url, headers, body)) is None:
             self._send(f"[{number},null]\n")
             return
         if at_import:
             request = request._replace(at_import=True)
-        patience = Patience(gap_ms, total_ms, min(deadline_ms, seconds * 1000), *manner)
+        deadline_ms = min(deadline_ms, seconds * 1000)
+        patience = Patience(gap_ms, total_ms, deadline_ms, is_async == 1, blocks_loop == 1)
         call = self._open[number] = _Open(tape, tape.open(request, patience), request, body)
         if (ruling := tape.ruling_now(call.number)) is None:
             self._nursery.start_soon(self._await_ruling, number, call)
@@ -142,6 +146,12 @@ class Switchboard:
     def _finish_unsent(self, number: int, call: _Open) -> None:
         del self._open[number]
         call.tape.finish(call.number, self._observer.reply(call.request, WITHDRAWN))
+
+
+def _read_envelope(written: str) -> tuple[str, str, SentHeaders, float | None, float | None]:
+    """A request's method, URL and headers, and its client's limits on a read and on the whole."""
+    method, url, headers, gap_ms, total_ms = json.loads(written)
+    return method, url, tuple(map(tuple, headers)), gap_ms, total_ms
 
 
 def _as_sent(ruling: Ruling, position: int) -> str:

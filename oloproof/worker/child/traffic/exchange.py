@@ -11,14 +11,15 @@ from queue import SimpleQueue
 from time import perf_counter
 from typing import Any
 
-from oloproof.apis.routes import MANNER, is_listed
+from oloproof.apis.routes import is_listed
 from oloproof.sdk import ACTIVE_CASE
 from oloproof.worker.child.traffic.clock import CallClock
 from oloproof.worker.child.traffic.context import IN_A_CALL, THREAD
-from oloproof.worker.child.traffic.deadlines import NEVER, seconds_left, starter, watch_timers
-from oloproof.worker.child.traffic.headers import Headers, as_text, header
+from oloproof.worker.child.traffic.deadlines import seconds_left, starter, watch_timers
+from oloproof.worker.child.traffic.envelope import envelope_of
+from oloproof.worker.child.traffic.headers import Headers, as_text, framing, header
 from oloproof.worker.child.traffic.loops import pause, running_loop
-from oloproof.worker.child.traffic.outgoing import manners, note_host
+from oloproof.worker.child.traffic.outgoing import note_host
 from oloproof.worker.child.traffic.stored import Playback, decompressed
 from oloproof.worker.child.traffic.watcher import TrafficWatcher
 
@@ -52,16 +53,12 @@ class Exchange:
         `connections` is the client's limit on them. The reply `is_decoded` if the library gives and
         takes its body decompressed.
         """
-        method, url, headers, body = request
+        _, self._url, _, self._body = request
         assert watcher.line is not None
-        self._watcher, self._line, self._url = watcher, watcher.line, url
+        self._watcher, self._line = watcher, watcher.line
         self._case = ACTIVE_CASE.get(None)
         self._request_id = _NO_CASE if self._case is None else self._case._request_id
-        self._method, self._sent_headers, self._body = method.upper(), as_text(headers), body
-        timeouts = (read_timeout, total_timeout)
-        for fact in manners(url, self._sent_headers, len(body), timeouts, connections):
-            self.note_manner(fact)
-        self._limits = (_milliseconds(read_timeout), _milliseconds(total_timeout))
+        self._envelope = envelope_of(request, read_timeout, total_timeout, connections)
         self._received = bytearray()
         self._is_open = self._is_replaying = False
         self._task: Any = None
@@ -74,13 +71,10 @@ class Exchange:
         self.headers: list[tuple[str, str]] = []
         self.why_live = ""  # If set, a phrase for why its reply is never to be replayed.
 
-    def note_manner(self, fact: str) -> None:
-        """Before `ask`. Only a call that was made in the same unusual way is then replayed."""
-        self._sent_headers.append((MANNER, fact))
-
     @property
     def closes_connection(self) -> bool:
-        return any(header(h, "connection") == "close" for h in (self._sent_headers, self.headers))
+        sides = (self._envelope.headers, self.headers)
+        return any(header(headers, "connection") == "close" for headers in sides)
 
     def ask(self) -> bool:
         """False if it is no model call after all."""
@@ -191,10 +185,10 @@ class Exchange:
         if not self._is_open:
             return
         self._is_open = False
-        body, marks, named = bytes(self._received), self.clock.marks, self.headers
-        encoding, length = header(named, "content-encoding"), header(named, "content-length")
+        body, marks = bytes(self._received), self.clock.marks
+        encoding, length = framing(self.headers)
         if length.isdigit() and not (encoding and self._is_decoded):
-            ended = len(body) >= int(length) or (ended and self._method == "HEAD")
+            ended = len(body) >= int(length) or (ended and self._envelope.method == "HEAD")
         cause = type(error).__name__ if isinstance(error, Exception) else ""
         if not (ended or cause):
             cause = self.clock.timeout(is_cancelled)
@@ -213,15 +207,15 @@ class Exchange:
     def _send(self, deliver: Callable[[Any], None], is_async: bool) -> None:
         watch_timers(sys.modules.get("asyncio"))
         loop = running_loop()
-        patience = [*self._limits, self._deadline(loop), is_async, bool(loop) and not is_async]
-        call = [self._method, self._url, self._sent_headers, self._watcher.at_import, *patience]
+        blocks_loop = bool(loop) and not is_async
+        call = (self._watcher.at_import, self._deadline(loop), is_async, blocks_loop)
         if loop and self._case is not None and (task := sys.modules["asyncio"].current_task()):
             self._case._calling_tasks.add(task)
         self._started = perf_counter()
         job = THREAD.job
         if job and job.ahead and not job.has_asked.is_set():
             job.ahead.wait(_SECONDS_IN_LINE)
-        self._number = self._line.ask(self._request_id, call, self._body, deliver)
+        self._number = self._line.ask(self._request_id, self._envelope, call, self._body, deliver)
         if self._waiter is not None:
             self._waiter._open_calls.add(self)
         if job:
@@ -258,8 +252,8 @@ class Exchange:
         """A model compresses only for a client that asks it to. Another server may do so anyway."""
         self._playback = playback = Playback(ruling, self._started)
         encoding = header(playback.headers, "content-encoding")
-        if encoding and not self._is_decoded and self._method != "HEAD":
-            is_asked_for = encoding in header(self._sent_headers, "accept-encoding")
+        if encoding and not self._is_decoded and self._envelope.method != "HEAD":
+            is_asked_for = encoding in header(self._envelope.headers, "accept-encoding")
             playback.compress(is_asked_for or is_listed(self._url, self._watcher.also))
         self.status, self.headers = ruling["status"], playback.headers
         self._is_replaying = bool(ruling["body"])
@@ -290,7 +284,3 @@ def _status_in(error: BaseException | None) -> int:
     """aiohttp and litellm may raise an error in place of giving the reply."""
     found = (getattr(error, name, None) for name in ("status", "status_code"))
     return next((status for status in found if isinstance(status, int)), 0)
-
-
-def _milliseconds(seconds: Any) -> float | None:
-    return seconds * 1000 if isinstance(seconds, (int, float)) and 0 < seconds < NEVER else None

@@ -7,6 +7,7 @@ import sys
 from http.client import responses
 from typing import Any
 
+from oloproof.apis.routes import MANNER
 from oloproof.worker.child.traffic.bodies import as_bytes, is_stream
 from oloproof.worker.child.traffic.exchange import Exchange
 from oloproof.worker.child.traffic.outgoing import is_of_interest
@@ -123,17 +124,18 @@ def install(aiohttp: Any, watcher: TrafficWatcher) -> None:
         body = await _body(aiohttp, session, headers, options)
         timeout, decodes = options.get("timeout", session.timeout), options.get("auto_decompress")
         limits = session.connector.limit, session.connector.limit_per_host
+        has_middleware = options.get("middlewares") or getattr(session, "_middlewares", None)
+        manners = [(MANNER, "a middleware")] if has_middleware else []
         exchange = Exchange(
             watcher,
-            (method, str(url), headers.items(), body),
+            (method, str(url), [*headers.items(), *manners], body),
             getattr(timeout, "sock_read", None),
             getattr(timeout, "total", timeout),
             min(filter(None, limits), default=0),
             is_decoded=session.auto_decompress if decodes is None else decodes,
         )
-        if options.get("middlewares") or getattr(session, "_middlewares", None):
+        if has_middleware:
             exchange.why_live = "an aiohttp middleware, which may change the request unseen"
-            exchange.note_manner("a middleware")
         if not await exchange.ask_async():
             return await send(session, method, str_or_url, **options)
         if exchange.status:

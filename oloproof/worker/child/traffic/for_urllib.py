@@ -8,6 +8,7 @@ from itertools import chain
 from types import SimpleNamespace
 from typing import Any
 
+from oloproof.apis.routes import MANNER
 from oloproof.worker.child.traffic.bodies import Pieces, as_bytes, is_used_up
 from oloproof.worker.child.traffic.exchange import Exchange
 from oloproof.worker.child.traffic.outgoing import is_of_interest
@@ -24,9 +25,10 @@ def install(urllib: Any, watcher: TrafficWatcher) -> None:
         data = as_bytes(request.data)
         if is_used_up(request.data):
             request._data = data  # Setting `data` would drop the request's Content-Length.
-        exchange = Exchange(watcher, (method, url, request.header_items(), data), request.timeout)
+        headers = request.header_items()
         if request.has_header("Accept-encoding"):
-            exchange.note_manner("decompressed by the application")
+            headers.append((MANNER, "decompressed by the application"))
+        exchange = Exchange(watcher, (method, url, headers, data), request.timeout)
         if not exchange.ask():
             return send(handler, connection, request, **options)
         if exchange.status:

@@ -17,6 +17,17 @@ def header(headers: Named, wanted: str) -> str:
     return ""
 
 
+def framing(headers: Named) -> tuple[str, str]:
+    """A reply's Content-Encoding and Content-Length, each as `header` gives it."""
+    encoding = length = ""
+    for name, value in reversed(headers):
+        if (name := name.lower()) == "content-encoding":
+            encoding = value.strip().lower()
+        elif name == "content-length":
+            length = value.strip()
+    return encoding, length
+
+
 def as_text(headers: Headers) -> list[tuple[str, str]]:
     return [
         (

@@ -9,6 +9,9 @@ from collections.abc import Callable
 from itertools import count
 from typing import Any, Protocol
 
+from oloproof.worker.child.traffic.envelope import Envelope
+
+_ASKS = '"call":%d,"asks":[%s,%d,%f,%d,%d]'
 _written = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 _parse = json.JSONDecoder().raw_decode
 
@@ -33,14 +36,22 @@ class Line:
         self._starting = threading.Lock()
 
     def ask(
-        self, request_id: int, call: list[Any], body: bytes, deliver: Callable[[Any], None]
+        self,
+        request_id: int,
+        envelope: Envelope,
+        call: tuple[bool, float, bool, bool],
+        body: bytes,
+        deliver: Callable[[Any], None],
     ) -> int:
-        """Gives the call's number. `deliver` gets the ruling later, on another thread."""
+        """Gives the call's number. `deliver` gets the ruling later, on another thread.
+
+        `call` is `at_import`, and then the last three fields of the parent's `Patience`.
+        """
         if self._starting.acquire(blocking=False):
             threading.Thread(target=self._read, daemon=True).start()
         number = next(self._numbers)
         self._waiting[number] = deliver
-        self._send(request_id, f'"call":{number},"asks":{_written(call)}', body)
+        self._send(request_id, _ASKS % (number, envelope.written, *call), body)
         return number
 
     def report(self, request_id: int, number: int, reply: list[Any], body: bytes) -> None:

@@ -1,9 +1,8 @@
-"""Says which requests the parent is asked about, and what is unusual in how one is sent."""
+"""Says which requests the parent is asked about."""
 
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import Any
 from urllib.parse import urlsplit
 
 from oloproof.apis.routes import (
@@ -15,10 +14,7 @@ from oloproof.apis.routes import (
     is_vendor,
 )
 from oloproof.worker.child.traffic.context import IN_A_CALL
-from oloproof.worker.child.traffic.headers import Named, header
 from oloproof.worker.child.traffic.watcher import TrafficWatcher
-
-_AMPLE_CONNECTIONS = 100  # No library has a lower limit by default.
 
 
 def is_of_interest(watcher: TrafficWatcher, method: str, url: str) -> bool:
@@ -37,22 +33,6 @@ def note_host(watcher: TrafficWatcher, url: str) -> None:
     parts = urlsplit(url)
     if parts.hostname and not is_vendor(parts.hostname):
         watcher.note_host(parts.hostname, parts.port)
-
-
-def manners(
-    url: str, headers: Named, size: int, timeouts: tuple[Any, Any], connections: int | None
-) -> list[str]:
-    """The facts about a request's client that could make a real call fail. Most have none."""
-    found = []
-    if connections and connections < _AMPLE_CONNECTIONS:
-        found.append(f"{connections} connections")
-    if isinstance(timeouts[0], str) or isinstance(timeouts[1], str):
-        found.append("a timeout that is text")
-    if header(headers, "content-length") not in ("", str(size)):
-        found.append("a wrong length")
-    if (host := header(headers, "host")) not in url.lower():
-        found.append(f"for the host {host}")
-    return found
 
 
 @lru_cache(256)
