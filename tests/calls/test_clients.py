@@ -327,6 +327,21 @@ def test_an_edit_that_makes_the_library_raise_is_not_replayed(app, vendor, old, 
     assert cause in app.said
 
 
+def test_only_a_wrong_content_length_makes_a_call_new(app, vendor):
+    body = """
+        data = json.dumps(body(given)).encode()
+        headers = {**HEADERS, 'Content-Type': 'application/json', 'Content-Length': str(len(data))}
+        return urlopen(Request(URL + "/chat/completions", data, headers)).read().decode()
+    """
+    code(app, body, "from urllib.request import Request, urlopen")
+    app.build()
+    app.edit("app.py", "str(len(data))", "len(data)")
+    assert paid_by(app, vendor, "--replay-only") == 0
+    app.edit("app.py", "len(data)", "len(data) - 1")
+    app.build("--replay-only", code=5)
+    assert "is not stored" in app.said
+
+
 @pytest.mark.parametrize(
     ("path", "options", "reason"),
     [("/moved", "", "a redirect"), ("/page", "middlewares=[passing]", "an aiohttp middleware")],

@@ -1,10 +1,11 @@
 """One call on a tape, and the fault that it may leave behind."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from oloproof.build.calls.book import Flight
-from oloproof.core.calls import HEALTH_CHECK, Kind, Patience, Request
+from oloproof.core.calls import HEALTH_CHECK, Kind, Patience, Reply, Request
 from oloproof.core.records import Usage
 from oloproof.store.calls import Split
 
@@ -49,8 +50,30 @@ class Entry:
         """Whether it is a model call of the application's own."""
         return not self.request.by_user and self.request.kind != Kind.LISTED
 
+    def could_get(self, stored: Reply) -> bool:
+        """Whether a real call, made as this one is, could have got the stored reply."""
+        return _is_in_time(stored, self.patience) and _is_let_in(self.request, stored)
+
     def outage(self, cause: str) -> Fault:
         if self.request.why_live == HEALTH_CHECK:
             return Fault(cause, HEALTH_CHECK, is_outage=True, model=ANY_MODEL)
         model = self.request.model if self.is_applications else None
         return Fault(cause, self.signature, is_outage=True, model=model)
+
+
+def _is_in_time(reply: Reply, patience: Patience) -> bool:
+    """Whether the caller's client would have waited for this reply."""
+    times = [0, *(milliseconds for milliseconds, _ in reply.marks)]
+    if patience.total_ms is not None and reply.milliseconds > patience.total_ms:
+        return False
+    return patience.gap_ms is None or all(b - a <= patience.gap_ms for a, b in pairwise(times))
+
+
+def _is_let_in(request: Request, stored: Reply) -> bool:
+    """Whether the request still sends a credential where the stored one did, and the same one.
+
+    A key may be rotated, so it is known by its variable. One that was in no variable may be any.
+    """
+    then, now = set(stored.keyed_by), set(request.keyed_by)
+    variables = {name for name in then if name.startswith("$")}
+    return all(names & now for names in (then - variables, variables) if names)

@@ -36,7 +36,7 @@ class PrepareCalls:
     def close(self) -> None:
         """What was paid for is kept, even if the step failed."""
         self._book.store.commit()
-        self.tape.replays_were_too_slow()  # A step is not repeated, so its next run pays for them.
+        self.tape.bar_slow_replies()  # A step is not repeated, so its next run pays for them.
         self.tape.settle_faults()
         for entry in self.tape.finished:
             if entry.is_applications:

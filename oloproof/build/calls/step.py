@@ -7,9 +7,9 @@ from oloproof.build.calls.book import Book
 from oloproof.build.calls.breakers import DownModels
 from oloproof.build.calls.copies import Copies
 from oloproof.build.calls.outcomes import bill_of, completed
-from oloproof.build.calls.tape import Tape, Terms
+from oloproof.build.calls.tape import Tape
 from oloproof.build.calls.tapes import LazyTape, OutsideTape, TargetTape
-from oloproof.build.calls.terms import terms_of
+from oloproof.build.calls.terms import Terms, terms_of
 from oloproof.build.cells import with_usage
 from oloproof.build.lane import Lane
 from oloproof.core.calls import Reply
@@ -96,7 +96,7 @@ class StepCalls:
         selection, book = lane.plan.selection, self._book
         if tape.refusal is not None:
             return False
-        if tape.replays_were_too_slow():
+        if tape.bar_slow_replies():
             return True
         replayed = [entry.id or 0 for entry in tape.finished if entry.replayed]
         is_retried = selection.retry_errors and outcome.failure is not None and not tape.outage

@@ -1,16 +1,14 @@
 """Gives each model call of one target its key, and has it replayed, made or refused."""
 
-from collections.abc import Callable, Collection
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Collection
 
 import trio
 
 from oloproof.apis.routes import STOPPED_WAITING
-from oloproof.build.call_account import CallAccount
-from oloproof.build.calls.book import Book, Flight
+from oloproof.build.calls.book import Flight
 from oloproof.build.calls.entries import Entry, Fault
 from oloproof.build.calls.keys import key_of, place_of, signature_of
+from oloproof.build.calls.terms import Refusal, Terms
 from oloproof.build.calls.timeouts import Timeouts
 from oloproof.core.calls import (
     HEALTH_CHECK,
@@ -27,24 +25,6 @@ from oloproof.providers.addresses import host_of
 from oloproof.store.calls import Split, split
 
 _GO_AHEAD = Ruling()
-
-
-class Terms(NamedTuple):
-    """The settings that apply to all the model calls of one step."""
-
-    book: Book
-    account: CallAccount
-    version: str  # All that enters each of its keys, an embedding's too.
-    refusal: Callable[[Request], "Refusal | None"]  # Asked before a call is paid for.
-    paced: bool = False
-    remote_state: str = ""  # It enters the key of each request that `replay_also` names.
-
-
-class Refusal(NamedTuple):
-    """Why a model call may not be made."""
-
-    reason: str
-    is_result: bool  # The target becomes missing. Otherwise it is left unbuilt.
 
 
 class Tape:
@@ -129,7 +109,7 @@ class Tape:
             found = book.store.find(entry.key, self.since) or self._adopt(entry, entry.key)
             if found and found[0] in self.timeouts.too_slow:
                 found = None
-            if found and _is_in_time(found[1], entry.patience) and _is_let_in(entry, found[1]):
+            if found and entry.could_get(found[1]):
                 return self._replay(entry, *found, waited_ms)
             flight = book.in_flight.get(entry.key)
             # The call in flight may need the very event loop that this one is blocking.
@@ -166,8 +146,8 @@ class Tape:
     def time_out(self, number: int, cause: str) -> None:
         self.timeouts.add(number, cause)
 
-    def replays_were_too_slow(self) -> bool:
-        """Whether a replay timed out. If so, the next attempt makes that call for real."""
+    def bar_slow_replies(self) -> bool:
+        """Have later attempts make each call that timed out for real. True if one was a replay."""
         late = self.timeouts.outstanding(self._entries)
         self.timeouts.too_slow |= {entry.id: fault for entry, fault in late if entry.id}
         return any(entry.replayed for entry, _ in late)
@@ -330,21 +310,3 @@ class Tape:
             del in_flight[flight.key]
             if flight.landed is not None:
                 flight.landed.set()
-
-
-def _is_in_time(reply: Reply, patience: Patience) -> bool:
-    """Whether the caller's client would have waited for this reply."""
-    times = [0, *(milliseconds for milliseconds, _ in reply.marks)]
-    if patience.total_ms is not None and reply.milliseconds > patience.total_ms:
-        return False
-    return patience.gap_ms is None or all(b - a <= patience.gap_ms for a, b in pairwise(times))
-
-
-def _is_let_in(entry: Entry, stored: Reply) -> bool:
-    """Whether the request still sends a credential where the stored one did, and the same one.
-
-    A key may be rotated, so it is known by its variable. One that was in no variable may be any.
-    """
-    then, now = set(stored.keyed_by), set(entry.request.keyed_by)
-    variables = {name for name in then if name.startswith("$")}
-    return all(names & now for names in (then - variables, variables) if names)

@@ -5,7 +5,8 @@ from typing import Protocol
 
 from oloproof.build.call_account import NO_CASE
 from oloproof.build.calls.entries import Entry, Fault
-from oloproof.build.calls.tape import Refusal, Tape, Terms
+from oloproof.build.calls.tape import Tape
+from oloproof.build.calls.terms import Refusal, Terms
 from oloproof.build.calls.timeouts import timeout_of
 from oloproof.build.lane import Lane
 from oloproof.core.calls import HEALTH_CHECK, Kind, Patience, Reply, Request, Ruling

@@ -1,15 +1,33 @@
 """Works out the terms on which one step's model calls are replayed and paid for."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from oloproof.build.call_account import CallAccount
 from oloproof.build.calls.book import Book
-from oloproof.build.calls.tape import Refusal, Terms
 from oloproof.core.calls import Kind, Request
 from oloproof.core.canonical import digest
 from oloproof.plan.preparation import FINGERPRINT, Preparation
 from oloproof.plan.targets import PlannedStep
 from oloproof.providers.addresses import host_of
+
+
+class Refusal(NamedTuple):
+    """Why a model call may not be made."""
+
+    reason: str
+    is_result: bool  # The target becomes missing. Otherwise it is left unbuilt.
+
+
+class Terms(NamedTuple):
+    """The settings that apply to all the model calls of one step."""
+
+    book: Book
+    account: CallAccount
+    version: str  # All that enters each of its keys, an embedding's too.
+    refusal: Callable[[Request], Refusal | None]  # Asked before a call is paid for.
+    paced: bool = False
+    remote_state: str = ""  # It enters the key of each request that `replay_also` names.
 
 
 def terms_of(

@@ -50,7 +50,7 @@ def envelope_of(
     """A length that is right is left out, since it differs from one call to the next."""
     method, url, headers, body = request
     size = len(body)
-    sizes = (str(size), b"%d" % size)
+    sizes = (size, str(size), b"%d" % size)
     lasting = tuple([h for h in headers if h[1] not in sizes or h[0].lower() not in _LENGTH])
     try:
         return _remembered(method, url, lasting, read_timeout, total_timeout, connections)
