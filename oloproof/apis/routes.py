@@ -33,6 +33,10 @@ _OTHER_PAID = re.compile(
     r"|/invoke(-with-response-stream)?)$"
 )
 _MODEL_LIST = re.compile(r"/(v\d\w*|openai)/models(/[^:]*)?$|^/models/?$|^/api/tags$")
+_HEALTH = re.compile(r"/(health(z|_?check)?|readyz?|livez|ping)(/\w+)?/?$")
+_OTHER_MODEL = re.compile(
+    r"(/rerank(ing)?|/embed|(?<!/chat)/completions|^/api/(chat|generate)|/audio/\w+)/?$"
+)
 _KEEP_ALIVE = re.compile(rb"(?:(?::|event: ?ping\r?\ndata:).*\n\s*)+")
 _VENDORS = re.compile(
     r"(\w+\.)?api\.(openai\.com|mistral\.ai|x\.ai)|openrouter\.ai|integrate\.api\.nvidia\.com"
@@ -66,9 +70,19 @@ def is_moderation(path: str) -> bool:
     return path.rstrip("/").endswith("/moderations")
 
 
-def is_health_check(method: str, path: str) -> bool:
+def is_model_list(method: str, path: str) -> bool:
     """Whether a request lists a server's models, as applications do to see whether it is up."""
     return method == "GET" and bool(_MODEL_LIST.search(path))
+
+
+def is_watched(method: str, path: str) -> bool:
+    """Whether a request's outage counts, although it is no call that can be read.
+
+    These are lists of models, health checks, and calls such as a reranker's, on any host.
+    """
+    if method == "POST":
+        return bool(_OTHER_MODEL.search(path))
+    return is_model_list(method, path) or (method == "GET" and bool(_HEALTH.search(path)))
 
 
 def is_keep_alive(piece: bytes) -> bool:

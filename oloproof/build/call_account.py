@@ -22,6 +22,7 @@ class CallAccount:
         self._counts: Counter[str] = Counter()
         self._live: Counter[tuple[str, str]] = Counter()  # By reason and host.
         self._refused: Counter[tuple[int, str]] = Counter()  # By status and host.
+        self._provisional: Counter[str] = Counter()  # By reason.
         self._unknown_usage = self._unfinished = 0
         self.differences: list[tuple[str, str]] = []  # A target, and where its request changed.
         self.spent: dict[str, Spend] = {}  # What no target's usage shows, by a name such as USER.
@@ -47,6 +48,9 @@ class CallAccount:
     def count_refused(self, request: Request, reply: Reply) -> None:
         self._refused[reply.status, host_of(request.url)] += 1
 
+    def count_provisional(self, reason: str) -> None:
+        self._provisional[reason] += 1
+
     def add_usage(self, name: str, calls: Iterable[Usage], paid: bool) -> None:
         for usage in calls:
             spend = (self.spent if paid else self.saved).setdefault(name, Spend())
@@ -69,9 +73,11 @@ class CallAccount:
             else:
                 yield f"{calls} cannot be replayed, because of {reason}."
         for (status, host), number in self._refused.items():
+            yield f"{host} refused {count(number, 'model call')} with HTTP {status}."
+        for reason, number in self._provisional.items():
             yield (
-                f"{host} refused {count(number, 'model call')} with HTTP {status}. If the server "
-                "was at fault and your code answered anyway, use --recheck once it is repaired."
+                f"The next run will check {count(number, 'result')} again, with the calls "
+                f"replayed, because {reason}."
             )
         if self._unfinished:
             yield (

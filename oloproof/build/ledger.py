@@ -60,6 +60,7 @@ class Ledger:
                 if result is not None:
                     if result.observed and result.observed is not NOTHING_SEEN:
                         self._count_observed(target, cell, spent, saved)
+                        all_built = all_built and not result.observed.is_provisional
                         seen = seen or step.gives_answer
                     else:
                         (own := spent if target.built else saved).count(cell)

@@ -64,8 +64,9 @@ class Recorder:
         target.result, target.built = result, True
         # An error in place of a verdict says nothing about the answer, so it is tried again.
         reusable = self._keeps and (failure is None or (is_answer and not failure.is_outage))
+        is_final = observed is None or not observed.is_provisional
         shared = target.step.identity in self._commits.shared
-        self._results.add(target.key, result, payload, shared, reusable)
+        self._results.add(target.key, result, payload, shared, reusable and is_final)
         if failure is not None and not reusable:
             self.crashes.note_outage(result.id)
         elif reusable and target.replaces:

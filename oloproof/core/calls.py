@@ -18,8 +18,14 @@ REPLAY_IS_OFF = "replay is off"
 NO_SUCH_MODEL = "no such model"
 """The reason on a reply which says that the model or its address is not there."""
 
-HEALTH_CHECK = "health check"
-"""The reason on a request for the list of models. Only its outage counts, and it is not stored."""
+BAD_INPUT = "bad input"
+"""The reason on a refusal that blames the request's content, which will always be refused."""
+
+MODEL_LIST = "a list of models"
+HEALTH_CHECK = "a health check"
+OTHER_MODEL = "another kind of model"
+WATCHED = (MODEL_LIST, HEALTH_CHECK, OTHER_MODEL)
+"""The reasons on requests that are only watched for outages, and are in no result's calls."""
 
 UNUSUAL = "!"
 """In a request's `routing`, it comes before the digest of what is unusual in how that is sent."""
@@ -65,11 +71,15 @@ class Request(NamedTuple):
     at_import: bool = False  # It was made while the application's module was being imported.
     by_user: bool = False  # The simulated user made it, and not the application.
     why_live: str = ""  # Why it is never replayed.
-    keyed_by: Sequence[str] = ()  # Where it sent a credential, and `$NAME` for its variable.
+    requirements: Sequence[str] = ()  # Its credentials and custom headers.
 
     @property
     def is_chat(self) -> bool:
         return self.kind == Kind.CHAT
+
+    @property
+    def is_watched(self) -> bool:
+        return self.why_live in WATCHED
 
 
 class Patience(NamedTuple):
@@ -97,7 +107,7 @@ class Reply(NamedTuple):
     why_live: str = ""  # Why it is never replayed.
     outage: str = ""  # The outage that the call met, if it met one.
     expired: bool = False  # It was refused because it named a response that the vendor has lost.
-    keyed_by: Sequence[str] = ()  # As for its request. One that sends none of these would fail.
+    requirements: Sequence[str] = ()  # Those of its request.
 
     @property
     def is_paid(self) -> bool:

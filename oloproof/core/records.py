@@ -97,6 +97,7 @@ class Observed(NamedTuple):
     has_chat: bool = False  # One of the application's calls is a chat call.
     is_partial: bool = False  # A call that could not be read, or given to a case, may be its own.
     is_estimate: bool = False  # Its latency counts replays that took no time.
+    is_provisional: bool = False  # The result counts in its own run, but is not reused.
 
 
 NOTHING_SEEN = Observed()

@@ -119,7 +119,7 @@ class Secrets:
 
     def checksums(self, masked: str) -> dict[str, str]:
         """For each marker in the text, a checksum of the secret that `reveal` would put there."""
-        return {m: _checksum(m, value) for m, value in self._values.items() if m in masked}
+        return {m: checksum(m, value) for m, value in self._values.items() if m in masked}
 
     def _add_forms(self, forms: dict[str, str]) -> None:
         known = forms | dict(self._forms)
@@ -139,7 +139,7 @@ class Secrets:
 
 
 @cache
-def _checksum(marker: str, secret: str) -> str:
+def checksum(marker: str, secret: str) -> str:
     """A checksum that shows when a secret has changed.
 
     It is too short to confirm a guess, and slow.

@@ -119,6 +119,8 @@ class Causes:
         if previous.prefix is not None:
             read, advice = self._trace_changes(step, previous.prefix, previous.status != Status.OK)
             changes += read
+        if not changes and previous.is_provisional:
+            return "a model's outage or refusal may have shaped its last result"
         if not (changes or previous.reusable) and self._last and self._last.throwaway:
             return "the last run's results were not kept"
         if not (changes or previous.reusable) and _is_a_copy(self._plan, target):

@@ -14,6 +14,9 @@ from oloproof.core.values import as_text, lookup, parse_json
 _SPENT = re.compile(
     r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_(exceeded|reached)"
     r"|credit balance is too low|reached your specified( \w+)? API usage limits"
+    r"|budget_exceeded|[Bb]udget has been exceeded|billing_(hard_limit_reached|not_active)"
+    r"|[Ii]nsufficient (balance|credits|funds)"
+    r"|(organization|account|project) (has been|is) (disabled|deactivated|suspended)"
 )
 _FLAGGED = re.compile(r"(?i)moderat|flagged|guardrail|content.?(policy|filter)|usage guidelines")
 _ABOUT_THE_KEY = re.compile(
@@ -24,6 +27,7 @@ _NO_MODEL = re.compile(
     r"(?i)(invalid|unknown|no such|no healthy).(model|deployment)|\bmodel\b.{0,120}"
     r"(not.(found|exist|available|loaded|a valid)|is invalid|decommissioned|deprecated)"
 )
+_TOO_LONG = re.compile(r"(?i)context.?(length|window)|too (long|large|many tokens)")
 _KEY_HINT = "Check the key, and what it may use."
 
 
@@ -37,6 +41,11 @@ def lacks_model(status: int, text: str) -> bool:
     """Whether a refusal says that the model is not there, which is no verdict on the request."""
     message = error_message(error_body(parse_json(text)))
     return status in (404, 405, 410) or bool(_NO_MODEL.search(message))
+
+
+def blames_input(status: int, text: str) -> bool:
+    """Whether a refusal says that the request is too long, or that moderation flagged it."""
+    return status == 413 or bool(_TOO_LONG.search(text) or _FLAGGED.search(text))
 
 
 def error_in_success(service: str, data: Any) -> Failure | None:

@@ -153,6 +153,12 @@ class Calls:
         [(call_id,)] = self._database.query(sql, place, before)
         return self.get(call_id) if call_id else None
 
+    def newest(self, number: int) -> list[Request]:
+        """The requests of the last calls, with their bodies as outlines."""
+        self.commit()
+        rows = self._database.query("SELECT body FROM calls ORDER BY id DESC LIMIT ?", number)
+        return [Request(*self._opened(body)[0]) for (body,) in rows]
+
     def is_empty(self) -> bool:
         return not self._database.query("SELECT 1 FROM calls LIMIT 1")
 

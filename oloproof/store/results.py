@@ -74,6 +74,7 @@ class Previous(NamedTuple):
     prefix: Prefix | None
     status: str
     reusable: bool
+    is_provisional: bool
 
 
 class Results:
@@ -241,7 +242,8 @@ class Results:
         """Each target's last build: the newest with these identities and traces, if it has one."""
         # SQLite takes the other columns from the row that has the max().
         sql = """
-            SELECT target, key, identity, parts, trace, trace_length, status, reusable, max(
+            SELECT target, key, identity, parts, trace, trace_length, status, reusable,
+            CASE WHEN NOT reusable THEN observed END, max(
                 id
                 + ((identity IN (SELECT value FROM json_each(?))) << 50)
                 + ((coalesce(trace, '') IN (SELECT value FROM json_each(?))) << 49)
@@ -256,8 +258,9 @@ class Results:
                 Prefix(trace, length) if trace else None,
                 status,
                 bool(reusable),
+                (self._observed(observed) or NOTHING_SEEN).is_provisional,
             )
-            for target, key, identity, parts, trace, length, status, reusable, _ in rows
+            for target, key, identity, parts, trace, length, status, reusable, observed, _ in rows
         }
 
     def _result(self, *row: Any) -> Result:

@@ -1,8 +1,5 @@
 """Calls that fail, hang or are cancelled, and whether the answer that follows is a result."""
 
-import time
-from textwrap import dedent
-
 import pytest
 
 from tests.calls.apps import (
@@ -10,7 +7,6 @@ from tests.calls.apps import (
     code,
     error,
     paid_by,
-    questions,
     verdicts,
 )
 from tests.support.server import DROP, Status
@@ -64,12 +60,42 @@ def test_an_outage_swallowed_at_import_or_in_a_prepare_step_is_not_built_upon(ap
     assert "prepare:index failed: a model call to" in app("build", code=5)
 
 
-def test_a_bad_request_that_the_application_handles_is_a_result(app, vendor):
-    vendor.fault = lambda seen: error(400)
+@pytest.mark.parametrize("why", ["The prompt is too long.", "It was flagged by a content filter."])
+def test_a_bad_request_that_the_application_handles_is_a_result(app, vendor, why):
+    vendor.fault = lambda seen: error(400, why)
     code(app, "try:\n    return ask(given)\nexcept Exception:\n    return given")
     app.build()
     assert "refused 4 model calls with HTTP 400" in app.said
     assert app.build() == 0
+
+
+def test_an_answer_after_any_other_refusal_counts_but_is_not_reused(app, vendor):
+    vendor.fault = lambda seen: error(400) if "Q1" in str(seen.body.get("messages")) else None
+    code(app, "embed(given)\ntry:\n    return ask(given)\nexcept Exception:\n    return given")
+    app.build()
+    assert "The next run will check 1 result again" in app.said
+    vendor.fault = lambda seen: None
+    assert paid_by(app, vendor) == 1
+    assert "outage or refusal may have shaped its last result" in app.said
+    assert app.build() == 0
+
+
+def test_a_result_that_would_be_sampled_again_is_reused_after_a_refusal(app, vendor):
+    vendor.fault = lambda seen: error(400) if seen.body["model"] == "picky" else None
+    code(app, "try:\n    ask(given, model='picky')\nexcept Exception:\n    return ask(given)")
+    app.system(replay="none")
+    assert app.build() == 4
+    assert app.build() == 0
+
+
+@pytest.mark.parametrize(
+    "why", ["Budget has been exceeded! Max budget: 10.0", "This organization has been disabled."]
+)
+def test_a_refusal_of_the_whole_account_is_an_outage(app, vendor, why):
+    vendor.fault = lambda seen: error(400, why)
+    code(app, "try:\n    return ask(given)\nexcept Exception:\n    return given")
+    app.build(code=5)
+    assert verdicts(app, "same") == ["ERROR"] * 4
 
 
 @pytest.mark.parametrize(
@@ -112,42 +138,6 @@ def test_a_call_that_is_cut_off_with_its_worker_is_noted(app, vendor):
     code(app, body, "from concurrent.futures import ThreadPoolExecutor")
     app.build("case:c0", code=5)
     assert "1 more model call got no usable reply" in app.said
-
-
-BREAKER = """
-    if len(failures) < 2:
-        try:
-            return ask(given)
-        except httpx.HTTPError:
-            failures.append(given)
-    return given
-"""
-
-
-@pytest.mark.parametrize("first", ["", "ask('Is it safe?', model='guard')"])
-def test_the_answers_of_an_open_circuit_breaker_are_no_results(app, vendor, first):
-    vendor.fault = lambda seen: error(503) if seen.body["model"] == "m" else None
-    code(app, first + dedent(BREAKER), "failures = []")
-    app.build("-j", "1", code=5)
-    assert "2 cases: it did not call the model m, which had just had an outage" in app.said
-    vendor.fault = lambda seen: None
-    assert paid_by(app, vendor) == 4
-
-
-def test_a_call_that_was_in_flight_does_not_show_a_breaker_to_be_closed(app, vendor):
-    vendor.fault = lambda seen: error(503) if "Q0" in seen.prompt else time.sleep(0.5)
-    body = BREAKER.replace("< 2", "< 1").replace("    return given", "    return slowly(given)")
-    code(app, body, "failures, slowly = [], lambda text: time.sleep(0.2) or text")
-    app.cases(questions(8))
-    app.build("-j", "2", code=5)
-    assert verdicts(app, "same") == ["ERROR", True, *["ERROR"] * 6]
-
-
-def test_a_case_that_needs_no_model_is_a_result_once_the_model_has_answered_again(app, vendor):
-    vendor.fault = lambda seen: error(503) if "Q0" in seen.prompt else None
-    code(app, "return ask(given) if given < 'Q2' else given")
-    app.build("-j", "1", code=5)
-    assert verdicts(app, "same") == ["ERROR", True, True, True]
 
 
 def test_moderation_is_replayed_and_its_outage_is_seen(app, vendor):

@@ -1,4 +1,4 @@
-"""An application that lists the models to see whether they are up, and otherwise falls back."""
+"""An application that checks whether its models are up, and otherwise falls back."""
 
 import sys
 
@@ -43,15 +43,53 @@ def test_a_fallback_after_a_failed_check_is_no_result(app, vendor, when, failure
     assert paid_by(app, vendor) == 4
 
 
-def test_a_failed_check_that_stops_no_call_is_ignored_and_none_is_replayed(app, vendor):
-    code(app, "return ask(given)", IS_UP + "is_up()")
+def test_a_backup_model_after_a_failed_check_gives_no_result(app, vendor):
+    code(app, "return ask(given, model=MODEL)", IS_UP + "MODEL = 'big' if is_up() else 'small'")
     checks_get(vendor, error(503))
-    assert paid_by(app, vendor) == 4
-    checks_get(vendor, error(401))
+    app.build(code=5)
+    assert verdicts(app, "same") == ["ERROR"] * 4
+
+
+@pytest.mark.parametrize(("path", "failure"), [("/models", error(403)), ("/health", DROP)])
+def test_a_check_that_may_always_fail_is_ignored_if_a_model_answers(app, vendor, path, failure):
+    code(app, "return ask(given)", IS_UP.replace("/models", path) + "is_up()")
+    vendor.fault = lambda seen: failure if seen.path.endswith(path) else None
+    assert app.build() == 4
+    assert app.build() == 0
+
+
+@pytest.mark.parametrize("call", ["get(URL + '/health')", "post(URL + '/rerank', json={})"])
+def test_an_outage_of_a_health_check_or_a_reranker_is_seen(app, vendor, call):
+    vendor.fault = lambda seen: error(503)
+    code(app, f"return ask(given) if http.{call}.is_success else given")
+    app.build(code=5)
+    assert verdicts(app, "same") == ["ERROR"] * 4
+    vendor.fault = lambda seen: None if "/chat/" in seen.path else LISTED
+    assert app.build() == 4
+    assert "4 paid" in app.said
+
+
+def test_the_list_is_replayed_only_under_replay_only_and_survives_clean(app, vendor):
+    code(app, "return ask(given)", "http.get(URL + '/models').raise_for_status()")
+    checks_get(vendor, LISTED)
+    app.build()
     vendor.taken()
-    app.build("--recheck", "--replay-only")
+    app.build("--recheck")
     assert [seen.path for seen in vendor.taken()] == ["/v1/models"]
-    assert "4 replayed, 0 paid" in app.said
+    app("clean", code=0)
+    app.build("--recheck", "--replay-only")
+    assert vendor.taken() == [] and "4 replayed, 0 paid" in app.said
+
+
+def test_a_fallback_for_a_model_that_is_not_listed_is_not_reused(app, vendor):
+    top = "is_listed = 'big' in http.get(URL + '/models').text"
+    code(app, "return ask(given, model='big') if is_listed and given < 'Q2' else given", top)
+    checks_get(vendor, LISTED)
+    app.build()
+    assert "your code listed the models, and then used none" in app.said
+    checks_get(vendor, Status(200, {"data": [{"id": "big"}]}, (JSON,)))
+    assert paid_by(app, vendor, "-j", "1") == 2
+    assert app.build() == 0
 
 
 def test_a_check_that_succeeds_when_it_is_retried_is_no_outage_and_no_model_call(app, vendor):

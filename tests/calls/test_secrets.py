@@ -35,7 +35,6 @@ def test_no_credential_is_stored_wherever_it_travels(app, vendor):
     for secret in (KEY, "a-cookie-of-the-vendors", *secrets.values()):
         assert secret.encode() not in stored_bytes(app) and secret not in shown
         assert app.files_holding(secret) in ([], [app.root / "app.py"])
-    app.edit("app.py", "hardcoded7", "rotated8")
     app.env["OPENAI_API_KEY"] = f"{KEY}-rotated"
     assert paid_by(app, vendor) == 0
 
@@ -61,3 +60,17 @@ def test_a_password_in_a_form_and_a_token_in_its_reply_are_not_stored(app, vendo
     app.build()
     stored = stored_bytes(app)
     assert b"pw=[secret:SERVICE_PASSWORD]" in stored and token.encode() not in stored
+
+
+def test_a_key_in_a_search_source_and_a_password_for_a_tool_are_not_stored(app, vendor):
+    body = """
+        post("/search", {"login": {"password": "Zq81xKp0w3" + "Lm55a"}})
+        source = {"authentication": {"type": "api_key", "key": "Zq81xKp0w3" + "Lm55b"}}
+        return ask(given, data_sources=[{"parameters": source}])
+    """
+    code(app, body)
+    vendor.fault = lambda seen: {"found": 1} if seen.path.endswith("/search") else None
+    app.system(replay="all", replay_also=["*/search"])
+    app.build()
+    stored = stored_bytes(app)
+    assert b"data_sources" in stored and b"login" in stored and b"Zq81xKp0w3" not in stored

@@ -262,3 +262,17 @@ def test_a_call_that_is_cancelled_on_purpose_is_no_outage_beside_a_replay(app, v
     app.write("compare.yaml", json.dumps({"rules": [rule]}))
     add_log_line(app)
     assert "no_answer_changed" in app("run", "--baseline", "latest", code=0)
+
+
+def test_a_limit_that_the_code_checks_against_the_clock_is_met_in_a_replay(app, vendor):
+    vendor.seconds = 0.6
+    body = """
+        started = time.monotonic()
+        answer = ask(given)
+        return "Too slow" if time.monotonic() - started > 60 else answer
+    """
+    code(app, body)
+    app.build()
+    app.edit("app.py", "> 60", "> 0.3")
+    assert paid_by(app, vendor) == 0
+    assert set(app.outputs().values()) == {"Too slow"}

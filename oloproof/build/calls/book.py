@@ -1,27 +1,11 @@
 """What all the tapes of one build share: the store, the budget, and the calls in flight."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
-import trio
-
+from oloproof.build.calls.entries import Flight
+from oloproof.build.calls.model_lists import ModelLists
 from oloproof.build.meter import Meter
-from oloproof.core.calls import Patience
 from oloproof.store.evidence import Evidence
-
-
-@dataclass(slots=True)
-class Flight:
-    """A call that is being paid for. Another with its key waits for it, and is then replayed."""
-
-    key: str
-    patience: Patience
-    landed: trio.Event | None = None  # Made by the first call that waits.
-
-    async def wait(self) -> None:
-        if self.landed is None:
-            self.landed = trio.Event()
-        await self.landed.wait()
 
 
 class Book:
@@ -38,6 +22,7 @@ class Book:
         self.first = self.store.begin_build()  # This build's own calls start at this id.
         self.in_flight: dict[str, Flight] = {}
         self.resampled: set[str] = set()  # The keys of the chat calls that were sampled afresh.
+        self.model_lists = ModelLists(self.store, self.next_result)
         self._evidence = evidence
 
     def retire_superseded(self) -> None:

@@ -1,10 +1,12 @@
-"""Spots the answers that a circuit breaker may have given, with no call, during an outage."""
+"""Spots the answers that an application may have given while it remembered an outage.
+
+A circuit breaker does that, and so does an index that is built, or not, on its first use.
+"""
 
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from oloproof.build.calls.entries import ANY_MODEL
 from oloproof.build.calls.tape import Tape
 from oloproof.core.records import Failure, Outcome
 
@@ -13,51 +15,52 @@ _HINT = "Your code may have skipped the call, as a circuit breaker does. Run aga
 
 @dataclass(slots=True)
 class _Outage:
-    """One model's outage, as one process met it. Times are those of `DownModels.now`."""
+    """One service's outage, as one process met it. Times are those of `Outages.now`."""
 
     last_failure: int
-    targets: int = 0  # Those that it has made missing.
     ended: float = math.inf
 
 
-class DownModels:
-    """Remembers, for each process, the models whose outage has made a target missing."""
+class Outages:
+    """Remembers, for each process, the services whose outage has made a target missing."""
 
     def __init__(self) -> None:
-        self.now = 0  # Counts the targets that have been reviewed.
-        self.outages: dict[Hashable, dict[str, _Outage]] = {}
-        self._usual: set[str | None] | None = None  # Those that every target with calls has asked.
+        self.now = 0  # Counts the targets that have been learnt from.
+        self._outages: dict[Hashable, dict[str, _Outage]] = {}
+        self._hiders: set[Hashable] = set()
 
-    def review(self, tape: Tape | None, outcome: Outcome, started: int) -> Failure | None:
-        """Learn from a finished target, and give its failure if it may have skipped a model.
+    def learn(self, tape: Tape, outcome: Outcome, started: int) -> None:
+        """Learn from a target's own `outcome`, before its tape has had a say in that.
 
-        A target that had an answer from another model may simply not need this one, unless every
-        other target did.
+        Only a call that got past a breaker shows it to be closed, and not one that was in flight.
         """
         self.now += 1
-        process = (outcome.prefix and outcome.prefix.trace, outcome.server)
-        asked = tape.models_asked if tape else set()
-        for model, outage in self.outages.get(process, {}).items():
-            has_chat = tape is not None and any(each.request.is_chat for each in tape.finished)
-            is_usual = outage.targets > 1 and model in (self._usual or ())
-            if outage.ended > started and model not in asked and (is_usual or not has_chat):
-                name = "its model" if model == ANY_MODEL else f"the model {model}"
+        process = _process_of(outcome)
+        for service, outage in self._outages.get(process, {}).items():
+            if started >= outage.last_failure and service in tape.services_heard:
+                outage.ended = min(outage.ended, self.now)
+        for service in services_down(tape):
+            self._outages.setdefault(process, {})[service] = _Outage(self.now)
+        if outcome.failure is None and tape.outage:
+            self._hiders.add(process)
+
+    def skipped(self, tape: Tape | None, outcome: Outcome, started: int) -> Failure | None:
+        """The failure of a target that did not ask a service which its process knew to be down."""
+        for service, outage in self._outages.get(_process_of(outcome), {}).items():
+            if outage.ended > started and not (tape and service in tape.services_asked):
+                name = service if "://" in service else f"the model {service}"
                 cause = f"it did not call {name}, which had just had an outage"
                 return Failure(cause, hint=_HINT, transient=True)
-        if asked:
-            self._usual = asked if self._usual is None else self._usual & asked
-        if tape is not None:
-            self._learn(tape, process, started)
         return None
 
-    def _learn(self, tape: Tape, process: Hashable, started: int) -> None:
-        """Only a call that got past the breaker shows it to be closed, and not one in flight."""
-        for model, outage in self.outages.get(process, {}).items():
-            paid = (each.request for each in tape.paid if each.is_applications)
-            is_answered = any(model in (request.model, ANY_MODEL) for request in paid)
-            if is_answered and started >= outage.last_failure:
-                outage.targets, outage.ended = 0, min(outage.ended, self.now)
-        for model in {fault.model for fault in tape.faults.values() if fault.model}:
-            outage = self.outages.setdefault(process, {}).setdefault(model, _Outage(self.now))
-            outage.targets += 1
-            outage.last_failure, outage.ended = self.now, math.inf
+    def was_hidden_before(self, outcome: Outcome) -> bool:
+        """Whether the code has caught an outage in the process that gave this outcome."""
+        return _process_of(outcome) in self._hiders
+
+
+def services_down(tape: Tape) -> set[str]:
+    return {fault.service for fault in tape.faults.values() if fault.service}
+
+
+def _process_of(outcome: Outcome) -> Hashable:
+    return outcome.prefix and outcome.prefix.trace, outcome.server

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from oloproof.build.calls.book import Flight
-from oloproof.core.calls import HEALTH_CHECK, Kind, Patience, Reply, Request
+import trio
+
+from oloproof.core.calls import HEALTH_CHECK, MODEL_LIST, Kind, Patience, Reply, Request
 from oloproof.core.records import Usage
 from oloproof.store.calls import Split
-
-ANY_MODEL = "*"
-"""Stands for the model that is out of service when a whole server fails its health check."""
+from oloproof.worker.calls.requirements import meets
 
 
 class Fault(NamedTuple):
@@ -23,7 +22,22 @@ class Fault(NamedTuple):
     cause: str
     remedy: str
     is_outage: bool
-    model: str | None = None  # The application's model that was out of service.
+    service: str | None = None  # The one that was out. See `Entry.service`.
+    may_be_usual: bool = False  # A check that may always fail. A model's answer excuses it.
+
+
+@dataclass(slots=True)
+class Flight:
+    """A call that is being paid for. Another with its key waits for it, and is then replayed."""
+
+    key: str
+    patience: Patience
+    landed: trio.Event | None = None  # Made by the first call that waits.
+
+    async def wait(self) -> None:
+        if self.landed is None:
+            self.landed = trio.Event()
+        await self.landed.wait()
 
 
 @dataclass(slots=True, eq=False)
@@ -44,21 +58,37 @@ class Entry:
     usage: Usage = Usage()  # noqa: RUF009
     model: str | None = None
     is_unheard: bool = False  # Its caller dropped it before any reply came.
+    is_answered: bool = False
 
     @property
     def is_applications(self) -> bool:
         """Whether it is a model call of the application's own."""
         return not self.request.by_user and self.request.kind != Kind.LISTED
 
+    @property
+    def service(self) -> str | None:
+        """What an application may remember to be down: a model, or a watched request's URL."""
+        if self.request.is_watched:
+            return self.request.url
+        return self.request.model if self.is_applications else None
+
     def could_get(self, stored: Reply) -> bool:
         """Whether a real call, made as this one is, could have got the stored reply."""
-        return _is_in_time(stored, self.patience) and _is_let_in(self.request, stored)
+        is_let_in = meets(self.request.requirements, stored.requirements)
+        return is_let_in and _is_in_time(stored, self.patience)
 
     def outage(self, cause: str) -> Fault:
-        if self.request.why_live == HEALTH_CHECK:
-            return Fault(cause, HEALTH_CHECK, is_outage=True, model=ANY_MODEL)
-        model = self.request.model if self.is_applications else None
-        return Fault(cause, self.signature, is_outage=True, model=model)
+        return Fault(cause, self.signature, is_outage=True, service=self.service)
+
+    def failed_check(self, reply: Reply) -> Fault:
+        """The outage that a watched request met.
+
+        A key may be barred from a check for good, and an optional service may never be there.
+        """
+        kind = self.request.why_live
+        is_barred = kind in (MODEL_LIST, HEALTH_CHECK) and reply.status in (401, 403)
+        is_absent = kind == HEALTH_CHECK and not reply.status
+        return self.outage(reply.outage)._replace(may_be_usual=is_barred or is_absent)
 
 
 def _is_in_time(reply: Reply, patience: Patience) -> bool:
@@ -67,13 +97,3 @@ def _is_in_time(reply: Reply, patience: Patience) -> bool:
     if patience.total_ms is not None and reply.milliseconds > patience.total_ms:
         return False
     return patience.gap_ms is None or all(b - a <= patience.gap_ms for a, b in pairwise(times))
-
-
-def _is_let_in(request: Request, stored: Reply) -> bool:
-    """Whether the request still sends a credential where the stored one did, and the same one.
-
-    A key may be rotated, so it is known by its variable. One that was in no variable may be any.
-    """
-    then, now = set(stored.keyed_by), set(request.keyed_by)
-    variables = {name for name in then if name.startswith("$")}
-    return all(names & now for names in (then - variables, variables) if names)

@@ -38,6 +38,7 @@ class PrepareCalls:
         self._book.store.commit()
         self.tape.bar_slow_replies()  # A step is not repeated, so its next run pays for them.
         self.tape.settle_faults()
+        self.tape.excuse_checks()  # A step may check for a server, and then start it.
         for entry in self.tape.finished:
             if entry.is_applications:
                 self._account.add_usage(OUTSIDE, [entry.usage], not entry.replayed)

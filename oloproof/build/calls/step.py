@@ -4,9 +4,9 @@ from typing import Any
 
 from oloproof.build.backend import Call
 from oloproof.build.calls.book import Book
-from oloproof.build.calls.breakers import DownModels
 from oloproof.build.calls.copies import Copies
 from oloproof.build.calls.outcomes import bill_of, completed
+from oloproof.build.calls.review import Review
 from oloproof.build.calls.tape import Tape
 from oloproof.build.calls.tapes import LazyTape, OutsideTape, TargetTape
 from oloproof.build.calls.terms import Terms, terms_of
@@ -31,8 +31,9 @@ class StepCalls:
         self._lane = lane
         self._book = book
         self._copies = Copies(lane.plan)
-        self._down = DownModels()
+        self._has_tapes = False
         self._running: set[LazyTape] = set()
+        self._review = Review(book.model_lists, self._running)
         selection = lane.plan.selection
         self.outside = OutsideTape(
             self._terms(lane),
@@ -49,7 +50,7 @@ class StepCalls:
         lazy = LazyTape(self, target, lane, is_reserved)
         CURRENT_TAPE.set(lazy)
         self._running.add(lazy)
-        started = self._down.now
+        started = self._review.outages.now
         try:
             outcome = await call(argument)
             while lazy.made and outcome and self._must_repeat(lazy.made, outcome, lane):
@@ -57,21 +58,22 @@ class StepCalls:
                 outcome = await call(argument)
         finally:
             self._running.discard(lazy)
-            if lazy.made:
-                lazy.made.close()
+            lazy.close()
+        given = outcome
         if lazy.made or lazy.is_partial or self.outside.faults or self.outside.refusal:
             outcome = self._concluded(lazy, outcome)
         else:
             self._book.meter.count_unobserved(outcome, is_reserved)
-        if outcome and (lazy.made or self._down.outages):
-            failure = self._down.review(lazy.made, outcome, started)
-            if failure and not (outcome.failure and outcome.failure.is_outage):
-                return outcome._replace(value=None, failure=failure)
+        if given and lazy.made:
+            self._review.outages.learn(lazy.made, given, started)
+        if outcome and (self._has_tapes or self.outside.position):
+            return await self._review.of(outcome, lazy.made, started, lane.account)
         return outcome
 
     def close(self) -> None:
         self.outside.close()
-        if ids := [entry.id for entry in self.outside.finished if entry.id and entry.key]:
+        kept = [entry.id for entry in self.outside.finished if entry.id and entry.key]
+        if ids := [*kept, *self._book.model_lists.ids]:
             self._book.store.note_at_import(self._step.logs.recorded, ids)
 
     def _concluded(self, lazy: LazyTape, outcome: Outcome | None) -> Outcome | None:
@@ -117,6 +119,7 @@ class StepCalls:
 
         An evaluator's target may stand for several cases, so only the input is in its scope.
         """
+        self._has_tapes = True
         selection, terms = lane.plan.selection, self._terms(lane)
         subject = [self._step.spec.product.name, target.case.input_digest]
 

@@ -5,13 +5,13 @@ from collections.abc import Collection
 import trio
 
 from oloproof.apis.routes import STOPPED_WAITING
-from oloproof.build.calls.book import Flight
-from oloproof.build.calls.entries import Entry, Fault
+from oloproof.build.calls.entries import Entry, Fault, Flight
 from oloproof.build.calls.keys import key_of, place_of, signature_of
 from oloproof.build.calls.terms import Refusal, Terms
 from oloproof.build.calls.timeouts import Timeouts
 from oloproof.core.calls import (
-    HEALTH_CHECK,
+    BAD_INPUT,
+    MODEL_LIST,
     NO_SUCH_MODEL,
     UNUSUAL,
     Kind,
@@ -48,8 +48,10 @@ class Tape:
         self.faults: dict[str, Fault] = {}  # Those that nothing has made up for, by their remedy.
         self.timeouts = Timeouts()
         self.refusal: Refusal | None = None
+        self.closed = trio.Event()
         self.skipped_ms = 0.0  # The time that its replays would have taken live.
         self.outran_deadline = self.met_expired_id = False
+        self.met_odd_refusal = False  # A model refused a call, and did not blame its input.
 
     @property
     def position(self) -> int:
@@ -71,8 +73,17 @@ class Tape:
         return next((fault.cause for fault in self.faults.values() if fault.is_outage), "")
 
     @property
-    def models_asked(self) -> set[str | None]:
-        return {entry.request.model for entry in self._entries if entry.is_applications}
+    def services_asked(self) -> set[str | None]:
+        return {entry.service for entry in self._entries}
+
+    @property
+    def services_heard(self) -> set[str | None]:
+        return {entry.service for entry in self._entries if entry.is_answered}
+
+    @property
+    def has_heard_a_chat(self) -> bool:
+        answered = (entry for entry in self._current.values() if entry.is_answered)
+        return any(entry.is_applications and entry.request.is_chat for entry in answered)
 
     @property
     def has_open_call(self) -> bool:
@@ -103,8 +114,8 @@ class Tape:
     def ruling_now(self, number: int, waited_ms: float = 0) -> Ruling | None:
         """None while an equal call is in flight, whose reply this one can then replay."""
         entry, book = self._entries[number], self.terms.book
-        if entry.request.why_live == HEALTH_CHECK:
-            return _GO_AHEAD
+        if entry.request.is_watched:
+            return self._rule_on_watched(entry)
         if entry.key is not None:
             found = book.store.find(entry.key, self.since) or self._adopt(entry, entry.key)
             if found and found[0] in self.timeouts.too_slow:
@@ -129,11 +140,8 @@ class Tape:
     def finish(self, number: int, reply: Reply) -> None:
         entry = self._entries[number]
         entry.is_live = False
-        if entry.request.why_live == HEALTH_CHECK:
-            if reply.outage:
-                self.note_fault(entry, entry.outage(reply.outage))
-            elif reply.status == 200:
-                self.forget_faults(entry)
+        if entry.request.is_watched:
+            self._finish_watched(entry, reply)
         elif reply.is_paid:
             self._store(entry, reply)
         else:
@@ -153,7 +161,7 @@ class Tape:
         return any(entry.replayed for entry, _ in late)
 
     def settle_faults(self) -> None:
-        """At the target's end, add its timeouts, and excuse a health check that stopped no call.
+        """At the target's end, add its timeouts, and excuse the checks that may always fail.
 
         A repeat may never reach a slow call, as when the first attempt still fills its pool. That
         timeout then stands, and the next run makes the call for real.
@@ -163,8 +171,11 @@ class Tape:
         if unsent := {n: f for n, f in self.timeouts.too_slow.items() if f.remedy not in sent}:
             self.terms.book.store.retire(unsent)
         self.faults |= {fault.remedy: fault for fault in (*faults, *unsent.values())}
-        if HEALTH_CHECK in self.faults and self._has_heard_a_model():
-            del self.faults[HEALTH_CHECK]
+        if self.faults and self.has_heard_a_chat:
+            self.excuse_checks()
+
+    def excuse_checks(self) -> None:
+        self.faults = {remedy: f for remedy, f in self.faults.items() if not f.may_be_usual}
 
     def rewind(self, position: int) -> None:
         for number in [number for number in self._current if number >= position]:
@@ -176,6 +187,7 @@ class Tape:
         self.timeouts.rewind(position)
         if position == 0:
             self.faults.clear()
+            self.met_odd_refusal = False
             self.skipped_ms, self.outran_deadline, self.met_expired_id = 0, False, False
 
     def reject(self, position: int, by_user: bool = True) -> None:
@@ -186,9 +198,11 @@ class Tape:
         """Nothing may wait any longer for a call of this tape."""
         for entry in self._entries:
             self._land(entry)
+        self.closed.set()
 
     def answered(self, entry: Entry, reply: Reply) -> None:
         entry.usage, entry.model = reply.usage, reply.model
+        entry.is_answered = not entry.is_unheard
         entry.request, entry.body = entry.request._replace(body=None), Split(entry.body.outline, {})
         self.forget_faults(entry)
 
@@ -196,8 +210,6 @@ class Tape:
         self.faults.pop(answered.signature, None)
         if answered.is_applications:
             self.faults.pop(answered.request.kind, None)
-        elif answered.request.why_live == HEALTH_CHECK:
-            self.faults.pop(HEALTH_CHECK, None)
 
     def note_fault(self, entry: Entry, fault: Fault) -> None:
         self.faults[fault.remedy] = fault
@@ -205,9 +217,20 @@ class Tape:
     def refuse(self, entry: Entry, refusal: Refusal) -> None:
         self.refusal = self.refusal or refusal
 
-    def _has_heard_a_model(self) -> bool:
-        heard = (entry for entry in self.finished if not entry.is_unheard)
-        return any(entry.is_applications and entry.request.is_chat for entry in heard)
+    def _rule_on_watched(self, entry: Entry) -> Ruling:
+        is_replayable = self.terms.replay_only and entry.request.why_live == MODEL_LIST
+        if not (is_replayable and (reply := self.terms.book.model_lists.stored(entry))):
+            return _GO_AHEAD
+        self.answered(entry, reply)
+        return Ruling(reply)
+
+    def _finish_watched(self, entry: Entry, reply: Reply) -> None:
+        if reply.outage:
+            self.note_fault(entry, entry.failed_check(reply))
+        elif 200 <= reply.status < 300:
+            if entry.request.why_live == MODEL_LIST:
+                self.terms.book.model_lists.keep(entry, reply)
+            self.answered(entry, reply)
 
     def _key(self, request: Request, signature: str, occurrence: int) -> str:
         version, remote_state = self.terms.version, self.terms.remote_state
@@ -269,6 +292,7 @@ class Tape:
             self.note_fault(entry, entry.outage(reply.outage))
         elif entry.is_applications and reply.is_refused:
             self.terms.account.count_refused(request, reply)
+            self.met_odd_refusal |= reply.why_live != BAD_INPUT
             if reply.why_live == NO_SUCH_MODEL:
                 host = host_of(request.url)
                 cause = f"a call to {host} found no such model (HTTP {reply.status})"

@@ -9,7 +9,7 @@ from oloproof.build.calls.tape import Tape
 from oloproof.build.calls.terms import Refusal, Terms
 from oloproof.build.calls.timeouts import timeout_of
 from oloproof.build.lane import Lane
-from oloproof.core.calls import HEALTH_CHECK, Kind, Patience, Reply, Request, Ruling
+from oloproof.core.calls import Kind, Patience, Reply, Request, Ruling
 from oloproof.core.runs import OUTSIDE, USER
 from oloproof.plan.targets import Target
 
@@ -46,6 +46,10 @@ class LazyTape:
     @property
     def position(self) -> int:
         return self.made.position if self.made else 0
+
+    def close(self) -> None:
+        if self.made is not None:
+            self.made.close()
 
     def open(self, request: Request, patience: Patience) -> int:
         if not request.by_user and request.kind != Kind.LISTED:
@@ -105,7 +109,7 @@ class OutsideTape(Tape):
     def open(self, request: Request, patience: Patience) -> int:
         if request.kind != Kind.EMBEDDING:
             request = request._replace(why_live=request.why_live or NO_CASE)
-        if request.why_live != HEALTH_CHECK:
+        if not request.is_watched:
             for each in self._concerned(request):
                 each.is_partial = True
         return super().open(request, patience)

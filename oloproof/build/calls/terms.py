@@ -28,6 +28,7 @@ class Terms(NamedTuple):
     refusal: Callable[[Request], Refusal | None]  # Asked before a call is paid for.
     paced: bool = False
     remote_state: str = ""  # It enters the key of each request that `replay_also` names.
+    replay_only: bool = False
 
 
 def terms_of(
@@ -38,8 +39,9 @@ def terms_of(
     stores = [each.identity for each in step.action.workspace.prepared if each.variable]
     state = [*filter(None, (step.parts.get(FINGERPRINT), *stores))]
     is_timed = "latency_ms" in step.spec.watched
-    refusal = _refuser(preparation, book)
-    return Terms(book, account, version, refusal, is_timed, digest(state) if state else "")
+    refusal, remote_state = _refuser(preparation, book), digest(state) if state else ""
+    replay_only = preparation.selection.replay_only
+    return Terms(book, account, version, refusal, is_timed, remote_state, replay_only)
 
 
 def _refuser(preparation: Preparation, book: Book) -> Callable[[Request], Refusal | None]:

@@ -39,7 +39,7 @@ class Timeouts:
         return any(
             later.signature == late.signature or (messages and later.body.conversation == messages)
             for position, later in enumerate(entries[number + 1 :], number + 1)
-            if later.id is not None and not later.is_unheard and position not in self._causes
+            if later.is_answered and position not in self._causes
         )
 
 

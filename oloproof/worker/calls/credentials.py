@@ -19,6 +19,9 @@ _SECRET_FIELD = re.compile(
     r'"((?:api_?[kK]ey|[aA]uthorization(?:_token)?|(?:access|refresh|id)_token))"'
     r': ?"(?:Bearer )?([^"\\]+)"'
 )
+# Azure's search takes its key as `{"authentication": {"type": "api_key", "key": …}}`.
+_SEARCH_KEY = re.compile(r'"(authentication)": ?\{[^{}]*?"key": ?"([^"\\]+)"')
+_PASSWORD_FIELD = re.compile(r'(?i)"(\w*(?:password|secret))": ?"([^"\\]+)"')
 
 
 def learn_from(headers: Headers, url: str, secrets: Secrets) -> None:
@@ -33,8 +36,13 @@ def learn_from_body(body: str, secrets: Secrets) -> list[str]:
     """Mask from now on the keys and tokens in a JSON body, and give them."""
     if not ('ey"' in body or 'uthorization"' in body or '_token"' in body):  # The pattern is slow.
         return []
-    _learn(found := _SECRET_FIELD.findall(body), secrets)
+    _learn(found := _SECRET_FIELD.findall(body) + _SEARCH_KEY.findall(body), secrets)
     return [value for _, value in found]
+
+
+def learn_passwords(body: str, secrets: Secrets) -> None:
+    """For a request that is no model call. In a chat, such a field is part of the conversation."""
+    _learn(_PASSWORD_FIELD.findall(body), secrets)
 
 
 def _learn(found: Headers, secrets: Secrets) -> None:
@@ -44,22 +52,6 @@ def _learn(found: Headers, secrets: Secrets) -> None:
         is_new = secrets.mask(value) == value and not value.startswith("Signature=")
         if is_new and name.lower() != "cookie" and is_credential("A_KEY", value):
             secrets.add(name.lower(), value)
-
-
-def carriers(headers: Headers, url: str, secrets: Secrets) -> list[str]:
-    """The headers and parameters that hold a credential, and not `Bearer None`.
-
-    The variables that the credentials came from are listed too, each as `$NAME` with no number at
-    its end, since a pool of numbered keys is one credential.
-    """
-    found = set()
-    for name, value in [*headers, *parse_qsl(urlsplit(url).query)]:
-        last = value.strip().rpartition(" ")[2]
-        may_be = last and is_secret(name) and name.lower() != "cookie"
-        if may_be and (secrets.is_in_a_variable(last) or is_credential("A_KEY", last)):
-            found.add(name.lower())
-            found |= {f"${each.rstrip('_0123456789')}" for each in secrets.variables_holding(last)}
-    return sorted(found)
 
 
 def written_parameters(url: str, secrets: Secrets) -> list[tuple[str, str]]:

@@ -27,6 +27,14 @@ _ACTED_ON = ("content-length", "content-encoding", "connection")  # By the clien
 _MALFORMED = re.compile(r"^\s|\s$|[^\t -~]")
 _KEY_OR_TOKEN = re.compile(r"(?!x-amz-|.*idempotency).*-(key|token)")
 _ACCOUNTS = ("openai-organization", "openai-project")
+_GATEWAY_ACCOUNT = re.compile(r"(?!x-goog-).*\b(team|tenant|org|project|account|workspace)\b.*")
+_POLICY = re.compile(r"guard|security|moderat|safety|filter|shield|policy|pii|redact|fallback")
+# Libraries and tracers add and drop these as they please, and no server insists on them.
+_OPTIONAL = re.compile(
+    r"accept(-.*)?|content-type|cookie|(http-)?referer|x-title|x-server-timeout|.*request-id"
+    r"|(sec-fetch|x-b3|x-ms|langsmith|x-cloud-trace|anthropic-dangerous)-.*|b3"
+)
+_USUAL_CREDENTIALS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 # Load balancers and bot filters set these cookies on every reply, and work without them.
 _OF_A_PROXY = re.compile(r"__?cf|AWSALB|AWSELB|ARRAffinity|GCLB|GAESA|incap_|visid_incap|nlbi_")
 
@@ -58,8 +66,18 @@ def oddities(headers: Headers, is_listed: bool) -> Iterator[str]:
     if is_listed:
         if "gzip" not in named.get("accept-encoding", ""):
             yield "no gzip"
-    elif "json" not in (kind := named.get("content-type", "").lower()):
+        return
+    if "json" not in (kind := named.get("content-type", "").lower()):
         yield f"type {kind.partition(';')[0]}"
+    for name, value in named.items():
+        if _POLICY.search(name) and not is_secret(name):  # Such as a guardrail's.
+            yield f"{name}={value}"
+
+
+def is_custom(name: str) -> bool:
+    """Whether the application, or its gateway's library, chose to send this header."""
+    is_usual = name in _USUAL_CREDENTIALS or _OPTIONAL.fullmatch(name)
+    return not (is_usual or (_INCIDENTAL.fullmatch(name) and not name.startswith("cf-")))
 
 
 def identities(
@@ -73,10 +91,16 @@ def identities(
     for name, value in ((name.lower(), value) for name, value in headers):
         if is_listed and name == "authorization":
             value = _account_in(value)
-        elif name not in _ACCOUNTS and not (is_listed and _KEY_OR_TOKEN.fullmatch(name)):
+        elif not _names_an_account(name, is_listed):
             continue
         if value and value not in given and not secrets.is_in_a_variable(value):
             yield f"{name}={value}"
+
+
+def _names_an_account(header: str, is_listed: bool) -> bool:
+    if is_listed:
+        return header in _ACCOUNTS or bool(_KEY_OR_TOKEN.fullmatch(header))
+    return header in _ACCOUNTS or bool(_GATEWAY_ACCOUNT.fullmatch(header) and not is_secret(header))
 
 
 def _account_in(authorization: str) -> str:

@@ -10,17 +10,21 @@ from oloproof.apis.known import APIS
 from oloproof.apis.routes import (
     NATIVE,
     api_at,
-    is_health_check,
     is_listed,
+    is_model_list,
     is_moderation,
     is_other_paid_call,
     is_vendor,
+    is_watched,
 )
 from oloproof.apis.shapes import Reading
 from oloproof.core.calls import (
+    BAD_INPUT,
     HEALTH_CHECK,
+    MODEL_LIST,
     NO_SUCH_MODEL,
     NOT_A_VENDOR,
+    OTHER_MODEL,
     REPLAY_IS_OFF,
     UNUSUAL,
     Kind,
@@ -36,7 +40,7 @@ from oloproof.core.records import Usage
 from oloproof.core.secrets import Secrets
 from oloproof.core.values import ABSENT, as_text, brief, parse_json
 from oloproof.providers.addresses import host_of
-from oloproof.providers.refusals import broken_reply, lacks_model, refusal
+from oloproof.providers.refusals import blames_input, broken_reply, lacks_model, refusal
 from oloproof.worker.calls import credentials
 from oloproof.worker.calls.credentials import Headers
 from oloproof.worker.calls.headers import (
@@ -47,6 +51,7 @@ from oloproof.worker.calls.headers import (
     public_headers,
     routing_of,
 )
+from oloproof.worker.calls.requirements import requirements_of
 
 SentHeaders = tuple[tuple[str, str], ...]
 """A request's headers without its Content-Length, so that most calls have the same ones."""
@@ -108,13 +113,17 @@ class Observer:
             kind = Kind.UNREAD
         elif listed or (moderates and isinstance(data, dict) and "input" in data):
             kind = Kind.LISTED
-        elif is_health_check(method, path):
+        elif is_watched(method, path):
             address = self._secrets.mask(self._envelope(url, headers, False)[0])
-            return Request(Kind.LISTED, "", method, address, "", "", why_live=HEALTH_CHECK)
+            return Request(
+                Kind.LISTED, "", method, address, "", "", why_live=_watched_as(method, path)
+            )
         else:
             return None
-        address, routing, keyed_by = self._envelope(url, headers, kind == Kind.LISTED)
+        address, routing, requirements = self._envelope(url, headers, kind == Kind.LISTED)
         credentials.learn_from_body(body, self._secrets)
+        if kind == Kind.LISTED:
+            credentials.learn_passwords(body, self._secrets)
         if (masked := self._secrets.mask(body)) != body:
             data = parse_json(masked)
         if not isinstance(data, (dict, list)):
@@ -137,7 +146,7 @@ class Observer:
             _as_stored(masked, headers) if data is ABSENT else data,
             api.model(data, path) if api else None,
             why_live=why_live,
-            keyed_by=keyed_by,
+            requirements=requirements,
         )
 
     def reply(self, request: Request, received: Received) -> Reply:
@@ -157,7 +166,14 @@ class Observer:
         else:
             reading, usage, model = None, Usage(request.model), None
         reply = Reply(
-            status, headers, body, received.marks, usage, model, why_live, keyed_by=request.keyed_by
+            status,
+            headers,
+            body,
+            received.marks,
+            usage,
+            model,
+            why_live,
+            requirements=request.requirements,
         )
         if status >= 300:
             return _turned_down(request, reply)
@@ -206,7 +222,7 @@ class Observer:
     def _read_envelope(
         self, url: str, headers: Headers, is_listed: bool
     ) -> tuple[str, str, list[str]]:
-        """The public address, the digest of its routing, and where its credentials are."""
+        """The public address, the digest of its routing, and its requirements."""
         credentials.learn_from(headers, url, self._secrets)
         routing = routing_of(headers, every_header=is_listed)
         if is_listed and (written := credentials.written_parameters(url, self._secrets)):
@@ -217,11 +233,7 @@ class Observer:
             unusual += cookies_in_key(headers, self._given_cookies, self._secrets)
         if unusual:
             routing += UNUSUAL + digest(sorted(unusual))
-        return (
-            credentials.public_url(url),
-            routing,
-            credentials.carriers(headers, url, self._secrets),
-        )
+        return credentials.public_url(url), routing, requirements_of(headers, url, self._secrets)
 
     def _without_secrets(self, reply: Reply, reading: Reading | None) -> Reply:
         """A masked reply is not what the application got, so it is kept only to be read."""
@@ -242,8 +254,15 @@ def _turned_down(request: Request, reply: Reply) -> Reply:
         return reply._replace(outage=f"{described(request)} got HTTP {status}")
     if _EXPIRED.search(body):
         return reply._replace(expired=True)
-    is_absent = request.kind != Kind.LISTED and lacks_model(status, body)
-    return reply._replace(why_live=NO_SUCH_MODEL if is_absent else "")
+    if request.kind != Kind.LISTED and lacks_model(status, body):
+        return reply._replace(why_live=NO_SUCH_MODEL)
+    return reply._replace(why_live=BAD_INPUT if blames_input(status, body) else "")
+
+
+def _watched_as(method: str, path: str) -> str:
+    if is_model_list(method, path):
+        return MODEL_LIST
+    return HEALTH_CHECK if method == "GET" else OTHER_MODEL
 
 
 def described(request: Request) -> str:

@@ -7,11 +7,11 @@ from urllib.parse import urlsplit
 
 from oloproof.apis.routes import (
     api_at,
-    is_health_check,
     is_listed,
     is_moderation,
     is_other_paid_call,
     is_vendor,
+    is_watched,
 )
 from oloproof.worker.child.traffic.context import IN_A_CALL
 from oloproof.worker.child.traffic.watcher import TrafficWatcher
@@ -22,11 +22,9 @@ def is_of_interest(watcher: TrafficWatcher, method: str, url: str) -> bool:
     if IN_A_CALL.get() or not watcher.log.listening:
         return False
     if _may_be_a_model_call(method, url) or is_listed(url, watcher.also):
-        if method.upper() == "GET" and not is_listed(url, watcher.also):
-            note_host(watcher, url)  # It is only watched, so its reply is an unseen input.
         return True
-    note_host(watcher, url)
-    return False
+    note_host(watcher, url)  # Even if it is watched, its reply is an input that cannot be seen.
+    return is_watched(method.upper(), urlsplit(url).path)
 
 
 def note_host(watcher: TrafficWatcher, url: str) -> None:
@@ -40,4 +38,4 @@ def _may_be_a_model_call(method: str, url: str) -> bool:
     parts = urlsplit(url)
     host, path = parts.hostname or "", parts.path
     is_known = api_at(path) or is_other_paid_call(host, path) or is_moderation(path)
-    return bool(is_known) if method.upper() == "POST" else is_health_check(method.upper(), path)
+    return method.upper() == "POST" and bool(is_known)

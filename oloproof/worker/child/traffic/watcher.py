@@ -24,6 +24,10 @@ _TIMEOUT = re.compile(
 )
 _POLL = re.compile(rb"\.(done|is_alive|ready)\(\)")
 _CLOCK = re.compile(rb"\b(monotonic|time|perf_counter)\(\)")
+_COMPARED_TIME = re.compile(
+    rb"(\b(monotonic|time|perf_counter)\(\)( - [\w.]+\)?)?|elapsed\w*|remaining\w*) [<>]"
+    rb"|[<>]=? [\w.]*\b(monotonic|time|perf_counter)\(\)"
+)
 
 # A case that drops a call, after hearing from no model for so many seconds, is taken to have a time
 # limit. The shorter one applies if a module both polls and reads the clock.
@@ -75,8 +79,10 @@ class TrafficWatcher:
         """Hears of each of the user's modules as it is compiled."""
         self.has_races = self.has_races or bool(_RACE.search(source))
         self.has_timeouts = self.has_timeouts or bool(_TIMEOUT.search(source))
-        if _POLL.search(source) and _CLOCK.search(source):
-            self.longest_silence = _LONGEST_POLLED_SILENCE
+        if _CLOCK.search(source):
+            self.has_races = self.has_races or bool(_COMPARED_TIME.search(source))
+            if _POLL.search(source):
+                self.longest_silence = _LONGEST_POLLED_SILENCE
 
     def end_case(self, case: CurrentCase) -> None:
         """Report the calls that the case left open or gave up on, before its own reply."""

@@ -1,0 +1,64 @@
+"""Decides whether an answer may have been shaped by trouble that its own calls do not show."""
+
+from collections.abc import Collection
+
+from oloproof.build.call_account import CallAccount
+from oloproof.build.calls.breakers import Outages, services_down
+from oloproof.build.calls.model_lists import ModelLists
+from oloproof.build.calls.tape import Tape
+from oloproof.build.calls.tapes import LazyTape
+from oloproof.core.records import NOTHING_SEEN, Outcome
+
+
+class Review:
+    """Reviews each outcome of one step.
+
+    An answer that skipped a service during its outage is missing. One that is only in doubt is
+    provisional: it counts in this run, and the next run builds it again.
+    """
+
+    def __init__(self, model_lists: ModelLists, running: Collection[LazyTape]) -> None:
+        self._model_lists = model_lists
+        self._running = running
+        self.outages = Outages()
+
+    async def of(
+        self, outcome: Outcome, tape: Tape | None, started: int, account: CallAccount
+    ) -> Outcome:
+        if outcome.failure is not None and outcome.failure.is_outage:
+            return outcome
+        await self._wait_for_retries(tape)
+        if failure := self.outages.skipped(tape, outcome, started):
+            return outcome._replace(value=None, failure=failure)
+        if (doubt := self._doubt(outcome, tape)) and _can_be_replayed(outcome, tape):
+            account.count_provisional(doubt)
+            observed = (outcome.observed or NOTHING_SEEN)._replace(is_provisional=True)
+            return outcome._replace(observed=observed)
+        return outcome
+
+    async def _wait_for_retries(self, tape: Tape | None) -> None:
+        """Wait for the running targets that have met an outage, which a retry may yet make up for.
+
+        A target that asked that service itself has not skipped it, and so need not wait.
+        """
+        for other in [each.made for each in self._running if each.made and each.made.faults]:
+            if services_down(other) - (tape.services_asked if tape else set()):
+                await other.closed.wait()
+
+    def _doubt(self, outcome: Outcome, tape: Tape | None) -> str:
+        if outcome.failure is not None:
+            return ""
+        if tape is not None and tape.met_odd_refusal:
+            return "your code went on after a model refused a call"
+        if self.outages.was_hidden_before(outcome):
+            return "your code had caught an outage, and may have remembered it"
+        if not (tape and tape.has_heard_a_chat) and self._model_lists.may_lack_the_model():
+            return "your code listed the models, and then used none"
+        return ""
+
+
+def _can_be_replayed(outcome: Outcome, tape: Tape | None) -> bool:
+    """If not, building it again would take new samples, and a failure could pass by luck."""
+    if outcome.observed is not None and outcome.observed.is_partial:
+        return False
+    return tape is None or all(entry.key for entry in tape.finished if entry.is_applications)
