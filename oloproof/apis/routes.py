@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from urllib.parse import urlsplit
 
 NATIVE = "NATIVE"
 """Stands for the method of a call that is made in native code, of which nothing can be read."""
@@ -33,7 +34,9 @@ _OTHER_PAID = re.compile(
     r"|/invoke(-with-response-stream)?)$"
 )
 _MODEL_LIST = re.compile(r"/(v\d\w*|openai)/models(/[^:]*)?$|^/models/?$|^/api/tags$")
-_HEALTH = re.compile(r"/(health(z|_?check)?|readyz?|livez|ping)(/\w+)?/?$")
+_HEALTH = re.compile(
+    r"/(health(z|_?check)?|readyz?|livez|ping)(/\w+)?/?$|^/(status|api/(version|ps))$"
+)
 _OTHER_MODEL = re.compile(
     r"(/rerank(ing)?|/embed|(?<!/chat)/completions|^/api/(chat|generate)|/audio/\w+)/?$"
 )
@@ -75,14 +78,18 @@ def is_model_list(method: str, path: str) -> bool:
     return method == "GET" and bool(_MODEL_LIST.search(path))
 
 
-def is_watched(method: str, path: str) -> bool:
+@lru_cache(256)
+def is_watched(method: str, url: str) -> bool:
     """Whether a request's outage counts, although it is no call that can be read.
 
     These are lists of models, health checks, and calls such as a reranker's, on any host.
     """
-    if method == "POST":
-        return bool(_OTHER_MODEL.search(path))
-    return is_model_list(method, path) or (method == "GET" and bool(_HEALTH.search(path)))
+    parts = urlsplit(url)
+    if method not in ("GET", "HEAD"):
+        return method == "POST" and bool(_OTHER_MODEL.search(parts.path))
+    # Ollama is checked at its root. A web site's front page has no port in its address.
+    is_root = parts.path in ("", "/") and not parts.query and ":" in parts.netloc
+    return is_root or is_model_list(method, parts.path) or bool(_HEALTH.search(parts.path))
 
 
 def is_keep_alive(piece: bytes) -> bool:

@@ -48,6 +48,12 @@ class Secrets:
     def variables_holding(self, value: str) -> list[str]:
         return [name for name, held in self._environ.items() if held.strip() == value]
 
+    def secret_variables(self) -> dict[str, str]:
+        values = ((name, value.strip()) for name, value in self._environ.items())
+        return {
+            name: value for name, value in values if len(value) >= _SHORTEST and self.covers(name)
+        }
+
     def public_part(self, value: str) -> str:
         """What counts of a variable that is no secret: a URL without its password."""
         return credentials.without_passwords(value)

@@ -148,6 +148,14 @@ class Calls:
             self._count_miss()
         return (call_id, _reply(self._opened(body)[1])) if call_id and call_id >= since else None
 
+    def find_all(self, key: str, since: int) -> list[tuple[int, Reply]]:
+        """The calls with this key, from the newest back to the id `since`."""
+        if key in self._by_key:
+            self.commit()
+        sql = "SELECT id, body FROM calls WHERE key = ? AND id >= ? ORDER BY id DESC"
+        rows = self._database.query(sql, key, since)
+        return [(call_id, _reply(self._opened(body)[1])) for call_id, body in rows]
+
     def last_at(self, place: str, before: int) -> Call | None:
         sql = "SELECT max(id) FROM calls WHERE place = ? AND id < ?"
         [(call_id,)] = self._database.query(sql, place, before)

@@ -80,22 +80,44 @@ def test_a_backup_model_after_one_failure_gives_no_results(app, vendor):
     assert verdicts(app, "same") == ["ERROR"] * 4
 
 
-def test_a_retry_that_succeeds_makes_no_other_case_missing(app, vendor):
-    replies = iter([error(429)])
-    vendor.fault = lambda seen: next(replies, None) if "Q0" in seen.prompt else None
-    body = """
-        if given != "Q0":
-            time.sleep(0.3)
-            return ask(given, model="small")
+COOLING_OFF = """
+    if not failures:
         try:
             return ask(given)
         except httpx.HTTPError:
-            time.sleep(1)
+            failures.append(given)
             return ask(given)
-    """
-    code(app, body)
-    assert app.build("-j", "4") == 4
+    return {instead}
+"""
+
+
+@pytest.mark.parametrize("instead", ["given", "ask(given, model='small')"])
+def test_a_fallback_after_a_rate_limit_that_was_retried_is_no_result(app, vendor, instead):
+    replies = iter([error(429)])
+    vendor.fault = lambda seen: next(replies, None)
+    code(app, COOLING_OFF.format(instead=instead), "failures = []")
+    app.build("-j", "1", code=5)
+    assert verdicts(app, "same") == [True, "ERROR", "ERROR", "ERROR"]
+
+
+def test_a_routers_usual_model_is_only_in_doubt_after_a_retry_of_another(app, vendor):
+    replies = iter([error(429)])
+    vendor.fault = lambda seen: next(replies, None) if "Q1" in seen.prompt else None
+    small = "ask(given, model='small')"
+    code(app, COOLING_OFF.format(instead=small), "failures = []")
+    app.edit("app.py", "not failures", "given == 'Q1'")
+    assert app.build("-j", "1") == 4
+    assert "The next run will check 2 results again" in app.said
+    assert paid_by(app, vendor) == 0
     assert app.build() == 0
+
+
+def test_the_answers_of_a_breaker_that_refusals_opened_are_not_reused(app, vendor):
+    vendor.fault = lambda seen: error(424)
+    code(app, BREAKER, "failures = []")
+    app.build("-j", "1")
+    vendor.fault = lambda seen: None
+    assert paid_by(app, vendor) == 4
 
 
 def test_the_answers_after_a_caught_outage_are_checked_again_for_no_call(app, vendor):

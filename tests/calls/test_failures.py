@@ -169,3 +169,11 @@ def test_a_retry_after_a_broken_stream_takes_its_place_and_is_replayed(app, vend
     app.edit("app.py", "    ''.join(pieces(given))\n", "")
     assert paid_by(app, vendor) == 0
     assert app.outputs() == answers
+
+
+@pytest.mark.parametrize("page", [b'{"choices": []}', b'{"success": false}', b"upstream error"])
+def test_a_models_success_with_no_answer_in_it_is_an_outage(app, vendor, page):
+    vendor.fault = lambda seen: Status(200, page)
+    code(app, "try:\n    return ask(given)\nexcept Exception:\n    return given")
+    app.build(code=5)
+    assert "its reply had no answer in it" in app.said

@@ -58,7 +58,9 @@ def test_a_check_that_may_always_fail_is_ignored_if_a_model_answers(app, vendor,
     assert app.build() == 0
 
 
-@pytest.mark.parametrize("call", ["get(URL + '/health')", "post(URL + '/rerank', json={})"])
+@pytest.mark.parametrize(
+    "call", ["get(URL + '/health')", "get(URL[:-3])", "post(URL + '/rerank', json={})"]
+)
 def test_an_outage_of_a_health_check_or_a_reranker_is_seen(app, vendor, call):
     vendor.fault = lambda seen: error(503)
     code(app, f"return ask(given) if http.{call}.is_success else given")
@@ -101,3 +103,10 @@ def test_a_check_that_succeeds_when_it_is_retried_is_no_outage_and_no_model_call
     app.config(evaluators=[check("few", "len(model_calls) < 1")])
     app("build", code=None)
     assert True not in verdicts(app, "few")
+
+
+def test_a_server_that_says_it_is_still_loading_is_out_of_service(app, vendor):
+    vendor.fault = lambda seen: Status(200, {"status": "loading model"}, (JSON,))
+    code(app, "return given if 'loading' in http.get(URL + '/health').text else ask(given)")
+    app.build(code=5)
+    assert "/v1/health found its server loading" in app.said

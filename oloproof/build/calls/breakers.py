@@ -4,62 +4,95 @@ A circuit breaker does that, and so does an index that is built, or not, on its 
 """
 
 import math
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
 
 from oloproof.build.calls.tape import Tape
 from oloproof.core.records import Failure, Outcome
 
 _HINT = "Your code may have skipped the call, as a circuit breaker does. Run again."
+_ANY_PROCESS = "any"
 
 
 @dataclass(slots=True)
 class _Outage:
-    """One service's outage, as one process met it. Times are those of `Outages.now`."""
+    """A time in which one service failed. Times are those of `Outages.now`."""
 
     last_failure: int
     ended: float = math.inf
+    # The services that a target may use in its place, as those of other targets did. None stands
+    # for using none. A target that stays within these is only in doubt, and not missing.
+    usual: set[str | None] = field(default_factory=set)
+    is_refusal: bool = False
 
 
 class Outages:
-    """Remembers, for each process, the services whose outage has made a target missing."""
+    """Remembers the services that have failed in one step, until they answer again.
+
+    An outage that made a target missing is remembered for that target's process. A failure that
+    has only just happened, or that a retry made up for, is remembered for every process.
+    """
 
     def __init__(self) -> None:
-        self.now = 0  # Counts the targets that have been learnt from.
+        self.now = 0  # Counts the failures, and the targets that have been learnt from.
         self._outages: dict[Hashable, dict[str, _Outage]] = {}
         self._hiders: set[Hashable] = set()
+        self._used: set[str | None] = set()  # By the targets that have finished.
 
-    def learn(self, tape: Tape, outcome: Outcome, started: int) -> None:
+    def note(self, model: str, is_refusal: bool, running: Iterable[Tape]) -> None:
+        """A call to this model has just failed."""
+        self.now += 1
+        recent = self._outages.setdefault(_ANY_PROCESS, {})
+        if (outage := recent.get(model)) is None or outage.ended < math.inf:
+            usual = self._used.union(*(tape.services_asked for tape in running))
+            outage = recent[model] = _Outage(self.now, usual=usual, is_refusal=is_refusal)
+        outage.last_failure, outage.is_refusal = self.now, outage.is_refusal and is_refusal
+
+    def learn(self, tape: Tape | None, outcome: Outcome, started: int) -> None:
         """Learn from a target's own `outcome`, before its tape has had a say in that.
 
         Only a call that got past a breaker shows it to be closed, and not one that was in flight.
         """
         self.now += 1
+        self._used |= (asked := _services_of(tape))
+        if tape is None:
+            return
         process = _process_of(outcome)
-        for service, outage in self._outages.get(process, {}).items():
-            if started >= outage.last_failure and service in tape.services_heard:
-                outage.ended = min(outage.ended, self.now)
-        for service in services_down(tape):
+        for key in (process, _ANY_PROCESS):
+            for service, outage in self._outages.get(key, {}).items():
+                if service in tape.services_heard:
+                    outage.usual |= asked if key == _ANY_PROCESS else set()
+                    if started >= outage.last_failure:
+                        outage.ended = min(outage.ended, self.now)
+        for service in {fault.service for fault in tape.faults.values() if fault.service}:
             self._outages.setdefault(process, {})[service] = _Outage(self.now)
         if outcome.failure is None and tape.outage:
             self._hiders.add(process)
 
-    def skipped(self, tape: Tape | None, outcome: Outcome, started: int) -> Failure | None:
-        """The failure of a target that did not ask a service which its process knew to be down."""
-        for service, outage in self._outages.get(_process_of(outcome), {}).items():
-            if outage.ended > started and not (tape and service in tape.services_asked):
+    def failure_of(self, tape: Tape | None, outcome: Outcome, started: int) -> Failure | None:
+        """If a target skipped a service during its outage, and did something unusual instead."""
+        for service, outage in self._skipped(tape, outcome, started):
+            if not (outage.is_refusal or _services_of(tape) <= outage.usual):
                 name = service if "://" in service else f"the model {service}"
                 cause = f"it did not call {name}, which had just had an outage"
                 return Failure(cause, hint=_HINT, transient=True)
         return None
 
-    def was_hidden_before(self, outcome: Outcome) -> bool:
-        """Whether the code has caught an outage in the process that gave this outcome."""
-        return _process_of(outcome) in self._hiders
+    def may_be_remembered(self, tape: Tape | None, outcome: Outcome, started: int) -> bool:
+        """Whether a target skipped a service that had failed, or followed a hidden outage."""
+        return _process_of(outcome) in self._hiders or any(self._skipped(tape, outcome, started))
+
+    def _skipped(
+        self, tape: Tape | None, outcome: Outcome, started: int
+    ) -> Iterator[tuple[str, _Outage]]:
+        for key in (_process_of(outcome), _ANY_PROCESS):
+            for service, outage in self._outages.get(key, {}).items():
+                if outage.ended > started and service not in _services_of(tape):
+                    yield service, outage
 
 
-def services_down(tape: Tape) -> set[str]:
-    return {fault.service for fault in tape.faults.values() if fault.service}
+def _services_of(tape: Tape | None) -> set[str | None]:
+    return {*tape.services_asked} if tape and tape.services_asked else {None}
 
 
 def _process_of(outcome: Outcome) -> Hashable:

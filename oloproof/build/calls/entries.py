@@ -9,7 +9,6 @@ import trio
 from oloproof.core.calls import HEALTH_CHECK, MODEL_LIST, Kind, Patience, Reply, Request
 from oloproof.core.records import Usage
 from oloproof.store.calls import Split
-from oloproof.worker.calls.requirements import meets
 
 
 class Fault(NamedTuple):
@@ -72,10 +71,13 @@ class Entry:
             return self.request.url
         return self.request.model if self.is_applications else None
 
-    def could_get(self, stored: Reply) -> bool:
-        """Whether a real call, made as this one is, could have got the stored reply."""
-        is_let_in = meets(self.request.requirements, stored.requirements)
-        return is_let_in and _is_in_time(stored, self.patience)
+    def would_wait_for(self, reply: Reply) -> bool:
+        """Whether the caller's client would have waited as long as this reply took."""
+        gap_ms, total_ms = self.patience.gap_ms, self.patience.total_ms
+        if total_ms is not None and reply.milliseconds > total_ms:
+            return False
+        times = [0, *(milliseconds for milliseconds, _ in reply.marks)]
+        return gap_ms is None or all(b - a <= gap_ms for a, b in pairwise(times))
 
     def outage(self, cause: str) -> Fault:
         return Fault(cause, self.signature, is_outage=True, service=self.service)
@@ -89,11 +91,3 @@ class Entry:
         is_barred = kind in (MODEL_LIST, HEALTH_CHECK) and reply.status in (401, 403)
         is_absent = kind == HEALTH_CHECK and not reply.status
         return self.outage(reply.outage)._replace(may_be_usual=is_barred or is_absent)
-
-
-def _is_in_time(reply: Reply, patience: Patience) -> bool:
-    """Whether the caller's client would have waited for this reply."""
-    times = [0, *(milliseconds for milliseconds, _ in reply.marks)]
-    if patience.total_ms is not None and reply.milliseconds > patience.total_ms:
-        return False
-    return patience.gap_ms is None or all(b - a <= patience.gap_ms for a, b in pairwise(times))

@@ -35,7 +35,7 @@ class ModelLists:
 
     def stored(self, entry: Entry) -> Reply | None:
         found = self._store.find(entry.signature, 0)
-        if found is None or not entry.could_get(found[1]):
+        if found is None:
             return None
         self.ids.add(found[0])
         return found[1]

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from oloproof.build.call_account import CallAccount
-from oloproof.build.calls.breakers import Outages, services_down
+from oloproof.build.calls.breakers import Outages
 from oloproof.build.calls.model_lists import ModelLists
 from oloproof.build.calls.tape import Tape
 from oloproof.build.calls.tapes import LazyTape
@@ -22,36 +22,29 @@ class Review:
         self._running = running
         self.outages = Outages()
 
-    async def of(
+    def model_failed(self, model: str, is_refusal: bool) -> None:
+        self.outages.note(model, is_refusal, (each.made for each in self._running if each.made))
+
+    def of(
         self, outcome: Outcome, tape: Tape | None, started: int, account: CallAccount
     ) -> Outcome:
         if outcome.failure is not None and outcome.failure.is_outage:
             return outcome
-        await self._wait_for_retries(tape)
-        if failure := self.outages.skipped(tape, outcome, started):
+        if failure := self.outages.failure_of(tape, outcome, started):
             return outcome._replace(value=None, failure=failure)
-        if (doubt := self._doubt(outcome, tape)) and _can_be_replayed(outcome, tape):
+        if (doubt := self._doubt(outcome, tape, started)) and _can_be_replayed(outcome, tape):
             account.count_provisional(doubt)
             observed = (outcome.observed or NOTHING_SEEN)._replace(is_provisional=True)
             return outcome._replace(observed=observed)
         return outcome
 
-    async def _wait_for_retries(self, tape: Tape | None) -> None:
-        """Wait for the running targets that have met an outage, which a retry may yet make up for.
-
-        A target that asked that service itself has not skipped it, and so need not wait.
-        """
-        for other in [each.made for each in self._running if each.made and each.made.faults]:
-            if services_down(other) - (tape.services_asked if tape else set()):
-                await other.closed.wait()
-
-    def _doubt(self, outcome: Outcome, tape: Tape | None) -> str:
+    def _doubt(self, outcome: Outcome, tape: Tape | None, started: int) -> str:
         if outcome.failure is not None:
             return ""
         if tape is not None and tape.met_odd_refusal:
             return "your code went on after a model refused a call"
-        if self.outages.was_hidden_before(outcome):
-            return "your code had caught an outage, and may have remembered it"
+        if self.outages.may_be_remembered(tape, outcome, started):
+            return "your code may have remembered that a model had failed"
         if not (tape and tape.has_heard_a_chat) and self._model_lists.may_lack_the_model():
             return "your code listed the models, and then used none"
         return ""

@@ -58,17 +58,17 @@ class StepCalls:
                 outcome = await call(argument)
         finally:
             self._running.discard(lazy)
-            lazy.close()
+            if lazy.made:
+                lazy.made.close()
         given = outcome
         if lazy.made or lazy.is_partial or self.outside.faults or self.outside.refusal:
             outcome = self._concluded(lazy, outcome)
         else:
             self._book.meter.count_unobserved(outcome, is_reserved)
-        if given and lazy.made:
-            self._review.outages.learn(lazy.made, given, started)
-        if outcome and (self._has_tapes or self.outside.position):
-            return await self._review.of(outcome, lazy.made, started, lane.account)
-        return outcome
+        if not (given and (self._has_tapes or self.outside.position)):
+            return outcome
+        self._review.outages.learn(lazy.made, given, started)
+        return outcome and self._review.of(outcome, lazy.made, started, lane.account)
 
     def close(self) -> None:
         self.outside.close()
@@ -138,7 +138,7 @@ class StepCalls:
             lane.reporter.listener.user_spent(cell)
 
         since = self._book.first if afresh else 0
-        tape = TargetTape(terms, target.name, scope, since, user_spent)
+        tape = TargetTape(terms, target.name, scope, since, user_spent, self._review.model_failed)
         seen = map(lane.plan.evidence.results.observed, target.replaces)
         tape.vouched = {call for each in seen if each for call in each.calls}
         return tape

@@ -23,6 +23,7 @@ from oloproof.core.calls import (
 from oloproof.core.differences import first_difference
 from oloproof.providers.addresses import host_of
 from oloproof.store.calls import Split, split
+from oloproof.worker.calls.requirements import meets
 
 _GO_AHEAD = Ruling()
 
@@ -48,7 +49,6 @@ class Tape:
         self.faults: dict[str, Fault] = {}  # Those that nothing has made up for, by their remedy.
         self.timeouts = Timeouts()
         self.refusal: Refusal | None = None
-        self.closed = trio.Event()
         self.skipped_ms = 0.0  # The time that its replays would have taken live.
         self.outran_deadline = self.met_expired_id = False
         self.met_odd_refusal = False  # A model refused a call, and did not blame its input.
@@ -73,8 +73,8 @@ class Tape:
         return next((fault.cause for fault in self.faults.values() if fault.is_outage), "")
 
     @property
-    def services_asked(self) -> set[str | None]:
-        return {entry.service for entry in self._entries}
+    def services_asked(self) -> set[str]:
+        return {service for entry in self._entries if (service := entry.service)}
 
     @property
     def services_heard(self) -> set[str | None]:
@@ -117,10 +117,10 @@ class Tape:
         if entry.request.is_watched:
             return self._rule_on_watched(entry)
         if entry.key is not None:
-            found = book.store.find(entry.key, self.since) or self._adopt(entry, entry.key)
+            found = self._find(entry, entry.key)
             if found and found[0] in self.timeouts.too_slow:
                 found = None
-            if found and entry.could_get(found[1]):
+            if found and entry.would_wait_for(found[1]):
                 return self._replay(entry, *found, waited_ms)
             flight = book.in_flight.get(entry.key)
             # The call in flight may need the very event loop that this one is blocking.
@@ -198,7 +198,6 @@ class Tape:
         """Nothing may wait any longer for a call of this tape."""
         for entry in self._entries:
             self._land(entry)
-        self.closed.set()
 
     def answered(self, entry: Entry, reply: Reply) -> None:
         entry.usage, entry.model = reply.usage, reply.model
@@ -213,6 +212,11 @@ class Tape:
 
     def note_fault(self, entry: Entry, fault: Fault) -> None:
         self.faults[fault.remedy] = fault
+        if fault.is_outage and entry.is_applications:
+            self.note_failure(entry, is_refusal=False)
+
+    def note_failure(self, entry: Entry, is_refusal: bool) -> None:
+        """Hears at once that a model has failed, whatever then makes up for it."""
 
     def refuse(self, entry: Entry, refusal: Refusal) -> None:
         self.refusal = self.refusal or refusal
@@ -240,6 +244,23 @@ class Tape:
         if entry.rank is None:
             return None
         return place_of(self.terms.version, self._scope, entry.request.kind, entry.rank)
+
+    def _find(self, entry: Entry, key: str) -> tuple[int, Reply] | None:
+        """One key may have several replies, to requests with other credentials or headers.
+
+        Each request keeps its own, so that a branch and its baseline do not replace each other's.
+        """
+        store, sent = self.terms.book.store, entry.request.requirements
+        if (newest := store.find(key, self.since)) is None:
+            return self._adopt(entry, key)
+        if newest[1].requirements == sent:
+            return newest
+        stored = store.find_all(key, self.since)
+        usable = [each for each in stored if meets(sent, each[1].requirements)]
+        if not usable and not (differences := self.terms.account.differences):
+            differences.append((self.name, "it lacks a credential or a header, or has another key"))
+        own = (each for each in usable if each[1].requirements == sent)
+        return next(own, usable[0] if usable else None)
 
     def _adopt(self, entry: Entry, key: str) -> tuple[int, Reply] | None:
         """Give its present key to a call that was stored with nothing unusual in its key.
@@ -292,7 +313,9 @@ class Tape:
             self.note_fault(entry, entry.outage(reply.outage))
         elif entry.is_applications and reply.is_refused:
             self.terms.account.count_refused(request, reply)
-            self.met_odd_refusal |= reply.why_live != BAD_INPUT
+            if reply.why_live != BAD_INPUT:
+                self.met_odd_refusal = True
+                self.note_failure(entry, is_refusal=True)
             if reply.why_live == NO_SUCH_MODEL:
                 host = host_of(request.url)
                 cause = f"a call to {host} found no such model (HTTP {reply.status})"

@@ -47,10 +47,6 @@ class LazyTape:
     def position(self) -> int:
         return self.made.position if self.made else 0
 
-    def close(self) -> None:
-        if self.made is not None:
-            self.made.close()
-
     def open(self, request: Request, patience: Patience) -> int:
         if not request.by_user and request.kind != Kind.LISTED:
             self._owner.has_seen_calls = True
@@ -82,10 +78,21 @@ class TargetTape(Tape):
     """The tape of one case or verdict."""
 
     def __init__(
-        self, terms: Terms, name: str, scope: str, since: int, user_spent: Callable[[Reply], None]
+        self,
+        terms: Terms,
+        name: str,
+        scope: str,
+        since: int,
+        user_spent: Callable[[Reply], None],
+        model_failed: Callable[[str, bool], None],
     ) -> None:
         super().__init__(terms, name, scope, since)
         self._user_spent = user_spent
+        self._model_failed = model_failed
+
+    def note_failure(self, entry: Entry, is_refusal: bool) -> None:
+        if entry.service:
+            self._model_failed(entry.service, is_refusal)
 
     def answered(self, entry: Entry, reply: Reply) -> None:
         if entry.request.by_user:

@@ -59,6 +59,8 @@ def oddities(headers: Headers, is_listed: bool) -> Iterator[str]:
     named = {name.lower(): value for name, value in headers}
     yield from (value for name, value in headers if name == MANNER)
     yield from (f"malformed {name}" for name, value in named.items() if _MALFORMED.search(value))
+    if named.get("openai-project", "").startswith("org-"):
+        yield "an organization in place of a project"
     if credential := named.get("authorization"):
         *words, _ = credential.lower().split(" ")
         if words != ["bearer"] and words[:1] != ["aws4-hmac-sha256"]:

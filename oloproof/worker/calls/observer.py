@@ -58,6 +58,9 @@ SentHeaders = tuple[tuple[str, str], ...]
 
 _LONGEST_TEXT = 100_000  # A longer body that is not JSON is kept only as its digest.
 _BOUNDARY = re.compile(r'multipart/.*boundary="?([^";]+)')
+_NOT_READY = re.compile(
+    r'(?i)"status": ?"(loading|starting|initializing|unavailable|unhealthy|down)'
+)
 _EXPIRED = re.compile(r"previous[_ ]response|item with id", re.IGNORECASE)
 
 
@@ -113,7 +116,7 @@ class Observer:
             kind = Kind.UNREAD
         elif listed or (moderates and isinstance(data, dict) and "input" in data):
             kind = Kind.LISTED
-        elif is_watched(method, path):
+        elif is_watched(method, url):
             address = self._secrets.mask(self._envelope(url, headers, False)[0])
             return Request(
                 Kind.LISTED, "", method, address, "", "", why_live=_watched_as(method, path)
@@ -177,6 +180,10 @@ class Observer:
         )
         if status >= 300:
             return _turned_down(request, reply)
+        if request.why_live == HEALTH_CHECK and status:  # Its caller need not read all of it.
+            state = _NOT_READY.search(body[:1000])
+            outage = f"{described(request)} found its server {state[1]}" if state else ""
+            return reply._replace(outage=outage)
         is_whole = received.ended
         if reading is not None:
             is_whole = not reading.error and (reading.complete or (reading.finished and is_whole))
@@ -199,6 +206,8 @@ class Observer:
             trouble = trouble or "its stream was cut"
         elif reading is not None and received.ended and reply.body.lstrip()[:1] in ("", "<"):
             trouble = trouble or "its reply was empty, or a web page"
+        elif reading is not None and received.ended and _lacks_answer(request, reply, reading):
+            trouble = trouble or "its reply had no answer in it"
         if trouble:
             return reply._replace(outage=f"{described(request)} failed ({trouble})")
         if received.ended:
@@ -259,13 +268,21 @@ def _turned_down(request: Request, reply: Reply) -> Reply:
     return reply._replace(why_live=BAD_INPUT if blames_input(status, body) else "")
 
 
+def _lacks_answer(request: Request, reply: Reply, reading: Reading) -> bool:
+    """A server that is not known to be a model may be the user's own, with replies of any form."""
+    is_a_model = not request.why_live or '"choices"' in reply.body
+    return is_a_model and not (reading.text or reading.calls)
+
+
 def _watched_as(method: str, path: str) -> str:
     if is_model_list(method, path):
         return MODEL_LIST
-    return HEALTH_CHECK if method == "GET" else OTHER_MODEL
+    return OTHER_MODEL if method == "POST" else HEALTH_CHECK
 
 
 def described(request: Request) -> str:
+    if request.is_watched:
+        return f"a request to {host_of(request.url)}{urlsplit(request.url).path}"
     what = "a request" if request.kind == Kind.LISTED else "a model call"
     return f"{what} to {host_of(request.url)}"
 

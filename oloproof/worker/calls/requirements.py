@@ -4,12 +4,17 @@ They are kept out of its key, so that adding a header or rotating a key pays for
 reply is replayed only to a request that still meets them.
 
 A requirement is a list of alternatives, as in `api-key $MODEL_KEY|authorization $MODEL_KEY`. Each
-has a header or a parameter, and for a key its variable as `$NAME` or its checksum as `#1a2b3c`.
+has a header or a parameter, and may say where its value came from:
+
+    $NAME    a key that is in this variable
+    +NAME    a key that is made of this variable and something else
+    #1a2b3c  a key that is in no variable, by its checksum
+    =NAME    any other value that is in this variable
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from urllib.parse import parse_qsl, urlsplit
 
 from oloproof.core.credentials import is_credential
@@ -19,6 +24,7 @@ from oloproof.worker.calls.headers import is_custom
 
 # Any other bearer token may be one that a sign-in gives anew for each run.
 _VENDORS_KEY = re.compile(r"sk-|gsk_|xai-|AIza|hf_|pplx-|csk-|nvapi-|fw_")
+_SHORTEST_TELLING = 8
 
 
 def requirements_of(headers: Headers, url: str, secrets: Secrets) -> list[str]:
@@ -29,7 +35,7 @@ def requirements_of(headers: Headers, url: str, secrets: Secrets) -> list[str]:
         if _is_a_credential(name, key, secrets):
             place = _place(name, scheme)
             ways[key].update(f"{place} {source}".strip() for source in _sources(name, key, secrets))
-    custom = {name.lower() for name, _ in headers if is_custom(name.lower())}
+    custom = {_custom(name.lower(), value.strip(), secrets) for name, value in headers} - {""}
     return sorted({"|".join(sorted(each)) for each in ways.values()} | custom)
 
 
@@ -50,6 +56,20 @@ def _covers(offer: set[str], wanted: set[str]) -> bool:
     return all(has_variable and word.startswith("#") for word in wanted - offer)
 
 
+def key_variables(requirements: Sequence[str]) -> list[str]:
+    """The variables that a request's keys came from."""
+    return re.findall(r" [$+](\w+)", " ".join(requirements))
+
+
+def _custom(name: str, value: str, secrets: Secrets) -> str:
+    """An empty header is as good as none. A short value may be in some variable by chance."""
+    if not (value and is_custom(name)):
+        return ""
+    is_telling = len(value) >= _SHORTEST_TELLING and not _is_a_credential(name, value, secrets)
+    variables = sorted(secrets.variables_holding(value)) if is_telling else []
+    return "|".join(f"{name} ={variable}" for variable in variables) or name
+
+
 def _is_a_credential(name: str, value: str, secrets: Secrets) -> bool:
     """`Bearer None` is not one. AWS's session token is left out, as only some logins have one."""
     if not (value and is_secret(name)) or name == "cookie" or name.startswith("x-amz-"):
@@ -64,14 +84,16 @@ def _place(name: str, scheme: str) -> str:
     return f"{name} {'bare' if not scheme else 'bearer' if scheme.lower() == 'bearer' else 'other'}"
 
 
-def _sources(place: str, key: str, secrets: Secrets) -> Iterator[str]:
+def _sources(place: str, key: str, secrets: Secrets) -> list[str]:
     """A key is known by its variable, or else by a checksum if it is of a kind that lasts.
 
     A number at the end of a variable's name is dropped, since a pool of keys is one credential.
     """
-    if variables := secrets.variables_holding(key):
-        yield from (f"${name.rstrip('_0123456789')}" for name in variables)
-    elif _VENDORS_KEY.match(key) or place.endswith("api-key"):
-        yield f"#{checksum('a key', key)}"
-    else:
-        yield ""
+    variables = secrets.variables_holding(key)
+    held = {} if variables else secrets.secret_variables()
+    if variables := variables or [name for name, value in held.items() if key in value]:
+        return [f"${name.rstrip('_0123456789')}" for name in variables]
+    if parts := [f"+{name}" for name, value in held.items() if value in key]:
+        return parts
+    is_lasting = _VENDORS_KEY.match(key) or place.endswith("api-key")
+    return [f"#{checksum('a key', key)}" if is_lasting else ""]

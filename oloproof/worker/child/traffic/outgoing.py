@@ -24,7 +24,7 @@ def is_of_interest(watcher: TrafficWatcher, method: str, url: str) -> bool:
     if _may_be_a_model_call(method, url) or is_listed(url, watcher.also):
         return True
     note_host(watcher, url)  # Even if it is watched, its reply is an input that cannot be seen.
-    return is_watched(method.upper(), urlsplit(url).path)
+    return is_watched(method.upper(), url)
 
 
 def note_host(watcher: TrafficWatcher, url: str) -> None:
