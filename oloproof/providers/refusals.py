@@ -28,6 +28,7 @@ _NO_MODEL = re.compile(
     r"(not.(found|exist|available|loaded|a valid)|is invalid|decommissioned|deprecated)"
 )
 _TOO_LONG = re.compile(r"(?i)context.?(length|window)|too (long|large|many tokens)")
+_ABOUT_THE_SERVER = re.compile(r"(?i)upstream|overloaded|temporarily|at capacity|try again later")
 _KEY_HINT = "Check the key, and what it may use."
 
 
@@ -46,6 +47,12 @@ def lacks_model(status: int, text: str) -> bool:
 def blames_input(status: int, text: str) -> bool:
     """Whether a refusal says that the request is too long, or that moderation flagged it."""
     return status == 413 or bool(_TOO_LONG.search(text) or _FLAGGED.search(text))
+
+
+def blames_server(status: int, text: str) -> bool:
+    """Whether a 4xx is about the server's own state, as Bedrock's 424 and Groq's 498 are."""
+    is_about_it = status in (409, 421, 423, 424, 425, 498) or _ABOUT_THE_SERVER.search(text)
+    return bool(is_about_it) and not (blames_input(status, text) or lacks_model(status, text))
 
 
 def error_in_success(service: str, data: Any) -> Failure | None:

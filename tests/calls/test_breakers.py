@@ -113,7 +113,7 @@ def test_a_routers_usual_model_is_only_in_doubt_after_a_retry_of_another(app, ve
 
 
 def test_the_answers_of_a_breaker_that_refusals_opened_are_not_reused(app, vendor):
-    vendor.fault = lambda seen: error(424)
+    vendor.fault = lambda seen: error(400)
     code(app, BREAKER, "failures = []")
     app.build("-j", "1")
     vendor.fault = lambda seen: None

@@ -89,10 +89,16 @@ def test_a_result_that_would_be_sampled_again_is_reused_after_a_refusal(app, ven
 
 
 @pytest.mark.parametrize(
-    "why", ["Budget has been exceeded! Max budget: 10.0", "This organization has been disabled."]
+    "fault",
+    [
+        error(400, "Budget has been exceeded! Max budget: 10.0"),
+        error(400, "This organization has been disabled."),
+        error(400, "Unable to reach the upstream provider."),
+        error(424),
+    ],
 )
-def test_a_refusal_of_the_whole_account_is_an_outage(app, vendor, why):
-    vendor.fault = lambda seen: error(400, why)
+def test_a_refusal_that_is_not_about_the_request_is_an_outage(app, vendor, fault):
+    vendor.fault = lambda seen: fault
     code(app, "try:\n    return ask(given)\nexcept Exception:\n    return given")
     app.build(code=5)
     assert verdicts(app, "same") == ["ERROR"] * 4

@@ -31,7 +31,7 @@ _GATEWAY_ACCOUNT = re.compile(r"(?!x-goog-).*\b(team|tenant|org|project|account|
 _POLICY = re.compile(r"guard|security|moderat|safety|filter|shield|policy|pii|redact|fallback")
 # Libraries and tracers add and drop these as they please, and no server insists on them.
 _OPTIONAL = re.compile(
-    r"accept(-.*)?|content-type|cookie|(http-)?referer|x-title|x-server-timeout|.*request-id"
+    r"accept(-.*)?|content-type|cookie|x-server-timeout|.*request-id"
     r"|(sec-fetch|x-b3|x-ms|langsmith|x-cloud-trace|anthropic-dangerous)-.*|b3"
 )
 _USUAL_CREDENTIALS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")

@@ -40,7 +40,13 @@ from oloproof.core.records import Usage
 from oloproof.core.secrets import Secrets
 from oloproof.core.values import ABSENT, as_text, brief, parse_json
 from oloproof.providers.addresses import host_of
-from oloproof.providers.refusals import blames_input, broken_reply, lacks_model, refusal
+from oloproof.providers.refusals import (
+    blames_input,
+    blames_server,
+    broken_reply,
+    lacks_model,
+    refusal,
+)
 from oloproof.worker.calls import credentials
 from oloproof.worker.calls.credentials import Headers
 from oloproof.worker.calls.headers import (
@@ -259,7 +265,10 @@ class Observer:
 def _turned_down(request: Request, reply: Reply) -> Reply:
     """Says what a status of 300 or more means for the call."""
     status, body = reply.status, reply.body
-    if status >= 400 and refusal("", host_of(request.url), status, {}, body).is_outage:
+    if status >= 400 and (
+        refusal("", host_of(request.url), status, {}, body).is_outage
+        or (request.kind != Kind.LISTED and blames_server(status, body))
+    ):
         return reply._replace(outage=f"{described(request)} got HTTP {status}")
     if _EXPIRED.search(body):
         return reply._replace(expired=True)
