@@ -42,6 +42,9 @@ class Listener:
     def built(self) -> None:
         """No more targets will be reported, however the build ended."""
 
+    def waiting(self) -> None:
+        """The job is about to wait for another process, so work done now costs no time."""
+
     def analysing(self) -> None: ...
 
     @property

@@ -16,7 +16,6 @@ from oloproof.core.rules import Policy
 from oloproof.core.runs import Run, RunStatus, timestamp
 from oloproof.errors import UsageError
 from oloproof.jobs.assessing import assess, refuse_rules_on, require_rules
-from oloproof.jobs.building import build, new_run, without_policy
 from oloproof.jobs.changes import files_of_system, incomparable
 from oloproof.jobs.lanes import Lanes, LaneSpec, Planned, Request
 from oloproof.jobs.latest import resolve_baseline
@@ -29,6 +28,7 @@ from oloproof.policy.assessment import Assessment
 from oloproof.policy.decision import Action
 from oloproof.stats import preload
 from oloproof.store.comparisons import StoredComparison
+from oloproof.worker.interpreter import probing_ahead
 
 _NO_COMPARE_RULES = (
     "No rule compares the runs, so what was lost decides nothing. Add one to compare.yaml, such as "
@@ -109,7 +109,13 @@ def _refuse_to_replace_a_part(options: RunOptions) -> None:
 def _build(
     project: Project, lanes: Lanes, baseline: Run | LaneSpec | None, settler: Settler | None
 ) -> tuple[Run, Run | None]:
-    planned = lanes.prepare(lanes.plan())
+    system = lanes.specs[0].loaded.suite.system
+    with probing_ahead([system.workspace] if system.runs_code and not system.command else []):
+        from oloproof.jobs.building import build  # It is imported while that interpreter starts.
+
+        lanes.specs[0].listener.waiting()
+        planned = lanes.plan()
+    planned = lanes.prepare(planned)
     if isinstance(baseline, Run):
         _check_comparable(project, planned[0], baseline, lanes.specs[0].loaded.policies)
     suite = planned[0].suite
@@ -171,6 +177,8 @@ def _decide(
     project: Project, run: Run, policies: Sequence[Policy], baseline: Run | None
 ) -> Assessment:
     if not policies:
+        from oloproof.jobs.building import without_policy
+
         run = without_policy(project, run)
     assessment = assess(project, run, policies, baseline)
     decision = assessment.decision
@@ -196,6 +204,8 @@ def _check_comparable(
     project: Project, planned: Planned, baseline: Run, policies: Sequence[Policy]
 ) -> None:
     """Refuse a rule that cannot compare the two runs, before the candidate costs a call."""
+    from oloproof.jobs.building import new_run
+
     plan = planned.plan
     draft = replace(new_run(project, planned.suite, plan), baseline=baseline.id)
     refused = incomparable(project.evidence, draft, baseline)

@@ -25,6 +25,9 @@ class Narrator(Listener):
     def __init__(self, screen: Screen) -> None:
         self.screen = screen
 
+    def waiting(self) -> None:
+        import rich.table  # noqa: F401  # A run ends with tables, and this import is slow.
+
     def notice(self, text: str) -> None:
         self.screen.line(text)
 

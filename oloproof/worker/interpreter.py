@@ -2,8 +2,8 @@
 
 import os
 import subprocess
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -51,45 +51,51 @@ class _Question(NamedTuple):
     def about(cls, workspace: Workspace) -> "_Question":
         return cls(workspace.python, workspace.root, frozenset(workspace.environ.items()))
 
-    def ask(self) -> bytes:
-        return subprocess.run(
+    def start(self) -> "subprocess.Popen[bytes]":
+        return subprocess.Popen(
             [self.python, "-c", _PROBE],
             cwd=self.folder,
             env=dict(self.variables),
             stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=60,
-        ).stdout
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+
+    def ask(self) -> bytes:
+        with _asked_ahead.pop(self, None) or self.start() as process:
+            try:
+                return process.communicate(timeout=60)[0]
+            finally:
+                process.kill()
 
 
-_asked_ahead: dict[_Question, Callable[[], bytes]] = {}
+_asked_ahead: "dict[_Question, subprocess.Popen[bytes]]" = {}
 
 
 @contextmanager
 def probing_ahead(workspaces: Iterable[Workspace]) -> Iterator[None]:
     """Start these interpreters now, for the probes that the block is likely to need."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor() as threads:
-        for question in set(map(_Question.about, workspaces)):
-            _asked_ahead[question] = threads.submit(question.ask).result
-        try:
-            yield
-        finally:
-            forget_probes_ahead()
+    try:
+        for question in set(map(_Question.about, workspaces)) - _asked_ahead.keys():
+            with suppress(OSError, ValueError):  # The probe itself will report it.
+                _asked_ahead[question] = question.start()
+        yield
+    finally:
+        forget_probes_ahead()
 
 
 def forget_probes_ahead() -> None:
     """Call before anything that could change an interpreter."""
-    _asked_ahead.clear()
+    while _asked_ahead:
+        with _asked_ahead.popitem()[1] as process:
+            process.kill()
 
 
 @lru_cache(maxsize=32)
 def probe(workspace: Workspace) -> Interpreter:
     advice = "Set `python` in oloproof.yaml to the interpreter that your application uses."
-    question = _Question.about(workspace)
     try:
-        answer = _asked_ahead.get(question, question.ask)()
+        answer = _Question.about(workspace).ask()
         version, standard, built_in, *entries = os.fsdecode(answer).split("\0")[1:-1]
     except (OSError, ValueError, subprocess.TimeoutExpired):
         raise UsageError(f"{workspace.python} does not run as Python. {advice}") from None
