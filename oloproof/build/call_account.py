@@ -22,7 +22,7 @@ class CallAccount:
         self._counts: Counter[str] = Counter()
         self._live: Counter[tuple[str, str]] = Counter()  # By reason and host.
         self._refused: Counter[tuple[int, str]] = Counter()  # By status and host.
-        self._provisional: Counter[str] = Counter()  # By reason.
+        self._doubts: Counter[tuple[str, bool]] = Counter()  # By the arguments of `count_doubt`.
         self._unknown_usage = self._unfinished = 0
         self.differences: list[tuple[str, str]] = []  # A target, and where its request changed.
         self.spent: dict[str, Spend] = {}  # What no target's usage shows, by a name such as USER.
@@ -48,8 +48,8 @@ class CallAccount:
     def count_refused(self, request: Request, reply: Reply) -> None:
         self._refused[reply.status, host_of(request.url)] += 1
 
-    def count_provisional(self, reason: str) -> None:
-        self._provisional[reason] += 1
+    def count_doubt(self, reason: str, is_provisional: bool) -> None:
+        self._doubts[reason, is_provisional] += 1
 
     def add_usage(self, name: str, calls: Iterable[Usage], paid: bool) -> None:
         for usage in calls:
@@ -74,11 +74,15 @@ class CallAccount:
                 yield f"{calls} cannot be replayed, because of {reason}."
         for (status, host), number in self._refused.items():
             yield f"{host} refused {count(number, 'model call')} with HTTP {status}."
-        for reason, number in self._provisional.items():
-            yield (
-                f"The next run will check {count(number, 'result')} again, with the calls "
-                f"replayed, because {reason}."
-            )
+        for (reason, is_provisional), number in self._doubts.items():
+            results = count(number, "result")
+            if is_provisional:
+                yield (
+                    f"The next run will check {results} again, with the calls replayed, because "
+                    f"{reason}."
+                )
+            else:
+                yield f"In {results}, {reason}. Use --recheck once the server is well."
         if self._unfinished:
             yield (
                 f"{count(self._unfinished, 'more model call')} got no usable reply. The vendor may "

@@ -14,9 +14,6 @@ from oloproof.core.values import as_text, lookup, parse_json
 _SPENT = re.compile(
     r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_(exceeded|reached)"
     r"|credit balance is too low|reached your specified( \w+)? API usage limits"
-    r"|budget_exceeded|[Bb]udget has been exceeded|billing_(hard_limit_reached|not_active)"
-    r"|[Ii]nsufficient (balance|credits|funds)"
-    r"|(organization|account|project) (has been|is) (disabled|deactivated|suspended)"
 )
 _FLAGGED = re.compile(r"(?i)moderat|flagged|guardrail|content.?(policy|filter)|usage guidelines")
 _ABOUT_THE_KEY = re.compile(
@@ -28,7 +25,13 @@ _NO_MODEL = re.compile(
     r"(not.(found|exist|available|loaded|a valid)|is invalid|decommissioned|deprecated)"
 )
 _TOO_LONG = re.compile(r"(?i)context.?(length|window)|too (long|large|many tokens)")
+# Only a model's refusals are searched for these. In a user's own service they may be an answer.
 _ABOUT_THE_SERVER = re.compile(r"(?i)upstream|overloaded|temporarily|at capacity|try again later")
+_ABOUT_THE_ACCOUNT = re.compile(
+    r"budget_exceeded|[Bb]udget has been exceeded|billing_(hard_limit_reached|not_active)"
+    r"|[Ii]nsufficient (balance|credits|funds)"
+    r"|(organization|account|project) (has been|is) (disabled|deactivated|suspended)"
+)
 _KEY_HINT = "Check the key, and what it may use."
 
 
@@ -50,7 +53,9 @@ def blames_input(status: int, text: str) -> bool:
 
 
 def blames_server(status: int, text: str) -> bool:
-    """Whether a 4xx is about the server's own state, as Bedrock's 424 and Groq's 498 are."""
+    """Whether a model's 4xx is about the account, or the server's state, as Bedrock's 424 is."""
+    if _ABOUT_THE_ACCOUNT.search(text):
+        return True
     is_about_it = status in (409, 421, 423, 424, 425, 498) or _ABOUT_THE_SERVER.search(text)
     return bool(is_about_it) and not (blames_input(status, text) or lacks_model(status, text))
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from oloproof.providers.refusals import refusal
 from tests.calls.apps import (
     SAID,
     code,
@@ -85,6 +86,7 @@ def test_a_result_that_would_be_sampled_again_is_reused_after_a_refusal(app, ven
     code(app, "try:\n    ask(given, model='picky')\nexcept Exception:\n    return ask(given)")
     app.system(replay="none")
     assert app.build() == 4
+    assert "Use --recheck once the server is well" in app.said
     assert app.build() == 0
 
 
@@ -183,3 +185,13 @@ def test_a_models_success_with_no_answer_in_it_is_an_outage(app, vendor, page):
     code(app, "try:\n    return ask(given)\nexcept Exception:\n    return given")
     app.build(code=5)
     assert "its reply had no answer in it" in app.said
+
+
+@pytest.mark.parametrize("why", ["Insufficient funds.", "This account is suspended."])
+def test_the_users_own_service_may_speak_of_money_without_being_out(app, vendor, why):
+    vendor.fault = lambda seen: error(400, why)
+    code(app, "http.post(URL + '/transfer', json={})\nreturn given")
+    app.system(replay_also=["*/transfer"])
+    app.build()
+    assert verdicts(app, "same") == [True] * 4
+    assert not refusal("system", "bank", 400, {}, why).is_outage

@@ -32,11 +32,13 @@ class Review:
             return outcome
         if failure := self.outages.failure_of(tape, outcome, started):
             return outcome._replace(value=None, failure=failure)
-        if (doubt := self._doubt(outcome, tape, started)) and _can_be_replayed(outcome, tape):
-            account.count_provisional(doubt)
-            observed = (outcome.observed or NOTHING_SEEN)._replace(is_provisional=True)
-            return outcome._replace(observed=observed)
-        return outcome
+        if not (doubt := self._doubt(outcome, tape, started)):
+            return outcome
+        account.count_doubt(doubt, is_provisional := _can_be_replayed(outcome, tape))
+        if not is_provisional:
+            return outcome
+        observed = (outcome.observed or NOTHING_SEEN)._replace(is_provisional=True)
+        return outcome._replace(observed=observed)
 
     def _doubt(self, outcome: Outcome, tape: Tape | None, started: int) -> str:
         if outcome.failure is not None:
