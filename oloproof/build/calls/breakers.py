@@ -11,7 +11,6 @@ from oloproof.build.calls.tape import Tape
 from oloproof.core.records import Failure, Outcome
 
 _HINT = "Your code may have skipped the call, as a circuit breaker does. Run again."
-_ANY_PROCESS = "any"
 
 
 @dataclass(slots=True)
@@ -35,17 +34,17 @@ class Outages:
 
     def __init__(self) -> None:
         self.now = 0  # Counts the failures, and the targets that have been learnt from.
-        self._outages: dict[Hashable, dict[str, _Outage]] = {}
+        self._by_process: dict[Hashable, dict[str, _Outage]] = {}
+        self._recent: dict[str, _Outage] = {}  # Those that are remembered for every process.
         self._hiders: set[Hashable] = set()
         self._used: set[str | None] = set()  # By the targets that have finished.
 
     def note(self, model: str, is_refusal: bool, running: Iterable[Tape]) -> None:
         """A call to this model has just failed."""
         self.now += 1
-        recent = self._outages.setdefault(_ANY_PROCESS, {})
-        if (outage := recent.get(model)) is None or outage.ended < math.inf:
+        if (outage := self._recent.get(model)) is None or outage.ended < math.inf:
             usual = self._used.union(*(tape.services_asked for tape in running))
-            outage = recent[model] = _Outage(self.now, usual=usual, is_refusal=is_refusal)
+            outage = self._recent[model] = _Outage(self.now, usual=usual, is_refusal=is_refusal)
         outage.last_failure, outage.is_refusal = self.now, outage.is_refusal and is_refusal
 
     def learn(self, tape: Tape | None, outcome: Outcome, started: int) -> None:
@@ -57,15 +56,15 @@ class Outages:
         self._used |= (asked := _services_of(tape))
         if tape is None:
             return
-        process = _process_of(outcome)
-        for key in (process, _ANY_PROCESS):
-            for service, outage in self._outages.get(key, {}).items():
-                if service in tape.services_heard:
-                    outage.usual |= asked if key == _ANY_PROCESS else set()
-                    if started >= outage.last_failure:
-                        outage.ended = min(outage.ended, self.now)
+        process, heard = _process_of(outcome), tape.services_heard
+        for service, outage in self._recent.items():
+            if service in heard:
+                outage.usual |= asked
+        for service, outage in self._known_to(process):
+            if service in heard and started >= outage.last_failure:
+                outage.ended = min(outage.ended, self.now)
         for service in {fault.service for fault in tape.faults.values() if fault.service}:
-            self._outages.setdefault(process, {})[service] = _Outage(self.now)
+            self._by_process.setdefault(process, {})[service] = _Outage(self.now)
         if outcome.failure is None and tape.outage:
             self._hiders.add(process)
 
@@ -85,14 +84,17 @@ class Outages:
     def _skipped(
         self, tape: Tape | None, outcome: Outcome, started: int
     ) -> Iterator[tuple[str, _Outage]]:
-        for key in (_process_of(outcome), _ANY_PROCESS):
-            for service, outage in self._outages.get(key, {}).items():
-                if outage.ended > started and service not in _services_of(tape):
-                    yield service, outage
+        for service, outage in self._known_to(_process_of(outcome)):
+            if outage.ended > started and service not in _services_of(tape):
+                yield service, outage
+
+    def _known_to(self, process: Hashable) -> list[tuple[str, _Outage]]:
+        return [*self._by_process.get(process, {}).items(), *self._recent.items()]
 
 
 def _services_of(tape: Tape | None) -> set[str | None]:
-    return {*tape.services_asked} if tape and tape.services_asked else {None}
+    asked = tape.services_asked if tape else set()
+    return {*asked} if asked else {None}
 
 
 def _process_of(outcome: Outcome) -> Hashable:

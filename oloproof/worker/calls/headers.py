@@ -100,9 +100,11 @@ def identities(
 
 
 def _names_an_account(header: str, is_listed: bool) -> bool:
+    if header in _ACCOUNTS:
+        return True
     if is_listed:
-        return header in _ACCOUNTS or bool(_KEY_OR_TOKEN.fullmatch(header))
-    return header in _ACCOUNTS or bool(_GATEWAY_ACCOUNT.fullmatch(header) and not is_secret(header))
+        return bool(_KEY_OR_TOKEN.fullmatch(header))
+    return bool(_GATEWAY_ACCOUNT.fullmatch(header)) and not is_secret(header)
 
 
 def _account_in(authorization: str) -> str:

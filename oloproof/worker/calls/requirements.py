@@ -25,6 +25,7 @@ from oloproof.worker.calls.headers import is_custom
 # Any other bearer token may be one that a sign-in gives anew for each run.
 _VENDORS_KEY = re.compile(r"sk-|gsk_|xai-|AIza|hf_|pplx-|csk-|nvapi-|fw_")
 _SHORTEST_TELLING = 8
+_SCHEMES = {"": "bare", "bearer": "bearer"}  # Any other word may be a part of the secret.
 
 
 def requirements_of(headers: Headers, url: str, secrets: Secrets) -> list[str]:
@@ -81,7 +82,7 @@ def _place(name: str, scheme: str) -> str:
     """The scheme of `authorization` is in the request's key already."""
     if name == "authorization":
         return name
-    return f"{name} {'bare' if not scheme else 'bearer' if scheme.lower() == 'bearer' else 'other'}"
+    return f"{name} {_SCHEMES.get(scheme.lower(), 'other')}"
 
 
 def _sources(place: str, key: str, secrets: Secrets) -> list[str]:
